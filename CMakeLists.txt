@@ -1,0 +1,72 @@
+cmake_minimum_required(VERSION 3.18)
+project(gpuwhy VERSION 0.1.0 LANGUAGES CXX)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+option(BUILD_TESTING "Build the tests" ON)
+option(GPUWHY_STATIC "Link statically where the toolchain can" ON)
+option(GPUWHY_WERROR "Treat compiler warnings as errors" OFF)
+
+include(GNUInstallDirs)
+include(cmake/Dependencies.cmake)
+include(cmake/Embed.cmake)
+
+add_library(gpuwhy_options INTERFACE)
+target_compile_options(gpuwhy_options INTERFACE -Wall -Wextra -Wshadow -Wconversion
+                                                $<$<BOOL:${GPUWHY_WERROR}>:-Werror>)
+
+add_executable(gpuwhy-helper src/system/helper_main.cpp)
+target_compile_options(gpuwhy-helper PRIVATE -fno-exceptions -fno-sanitize=all)
+target_link_options(gpuwhy-helper PRIVATE -s -fno-sanitize=all LINKER:--as-needed)
+target_link_libraries(gpuwhy-helper PRIVATE gpuwhy_options ${CMAKE_DL_LIBS})
+
+gpuwhy_embed(embedded_source
+  helper_program ${PROJECT_BINARY_DIR}/gpuwhy-helper
+  describe_python_script ${PROJECT_SOURCE_DIR}/src/inventory/describe_python.py
+  libraries_table ${PROJECT_SOURCE_DIR}/data/libraries.toml
+  gpus_table ${PROJECT_SOURCE_DIR}/data/gpus.toml
+  frameworks_table ${PROJECT_SOURCE_DIR}/data/frameworks.toml)
+
+add_custom_target(gpuwhy_layers
+  COMMAND ${CMAKE_COMMAND} -DSOURCES=${PROJECT_SOURCE_DIR}/src
+          -P ${PROJECT_SOURCE_DIR}/cmake/CheckLayers.cmake
+  COMMENT "Checking the layers")
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+list(FILTER sources EXCLUDE REGEX "main\\.cpp$")
+add_library(gpuwhy_core STATIC ${sources} ${embedded_source})
+add_dependencies(gpuwhy_core gpuwhy_layers gpuwhy-helper)
+target_precompile_headers(gpuwhy_core PRIVATE <algorithm> <chrono> <functional> <map> <memory>
+                          <optional> <string> <vector> <tl/expected.hpp> <fmt/format.h>)
+target_include_directories(gpuwhy_core PUBLIC src)
+target_compile_definitions(gpuwhy_core PRIVATE GPUWHY_VERSION="${PROJECT_VERSION}")
+target_link_libraries(gpuwhy_core PUBLIC gpuwhy_options gpuwhy_dependencies)
+
+add_executable(gpuwhy src/cli/main.cpp)
+target_link_libraries(gpuwhy PRIVATE gpuwhy_core)
+
+# gpuwhy runs under the very LD_LIBRARY_PATH and LD_PRELOAD that it is asked to judge.
+if(GPUWHY_STATIC)
+  include(CheckCXXSourceRuns)
+  set(CMAKE_REQUIRED_LINK_OPTIONS -static-pie)
+  check_cxx_source_runs("int main() { try { throw 1; } catch (int) { return 0; } }" GPUWHY_CAN_LINK_STATIC)
+  unset(CMAKE_REQUIRED_LINK_OPTIONS)
+  if(GPUWHY_CAN_LINK_STATIC)
+    target_link_options(gpuwhy PRIVATE -static-pie)
+  endif()
+endif()
+
+install(TARGETS gpuwhy)
+
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

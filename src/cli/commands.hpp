@@ -1,0 +1,9 @@
+#pragma once
+
+#include "cli/options.hpp"
+
+namespace gpuwhy::cli {
+
+Result<Reply> run_command(const Options& options);
+
+}  // namespace gpuwhy::cli

@@ -1,0 +1,41 @@
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+
+#include "cli/commands.hpp"
+#include "report/page.hpp"
+
+namespace gpuwhy::cli {
+namespace {
+
+Result<Reply> reply_to(std::vector<std::string> arguments) {
+  return parse_arguments(std::move(arguments))
+      .and_then([](const std::variant<Options, Reply>& parsed) {
+        const Options* options = std::get_if<Options>(&parsed);
+        return options != nullptr ? run_command(*options) : Result<Reply>(std::get<Reply>(parsed));
+      });
+}
+
+int give_up(const std::string& cause) {
+  std::fprintf(stderr, "gpuwhy: %s\n", report::printable(cause).c_str());
+  return kCouldNotWork;
+}
+
+}  // namespace
+}  // namespace gpuwhy::cli
+
+int main(int count, char** arguments) {
+  using gpuwhy::cli::give_up;
+  try {
+    const auto reply = gpuwhy::cli::reply_to({arguments + 1, arguments + count});
+    if (!reply) {
+      return give_up(reply.error());
+    }
+    if (std::fputs(reply->text.c_str(), stdout) == EOF || std::fflush(stdout) != 0) {
+      return give_up(std::string("cannot write the report: ") + std::strerror(errno));
+    }
+    return reply->status;
+  } catch (const std::exception& error) {
+    return give_up(std::string("internal error: ") + error.what());
+  }
+}

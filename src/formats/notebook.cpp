@@ -1,0 +1,120 @@
+#include "formats/notebook.hpp"
+
+#include <array>
+
+#include <nlohmann/json.hpp>
+
+#include "formats/text.hpp"
+
+namespace gpuwhy {
+namespace {
+
+using Json = nlohmann::json;
+
+template <typename Value, typename Reader>
+Result<Value> read_json(std::string_view text, Reader reader) {
+  // Outputs hold most of a notebook's bytes, and nothing that is needed here.
+  const auto keep = [](int /*depth*/, Json::parse_event_t event, const Json& value) {
+    return event != Json::parse_event_t::key || value != "outputs";
+  };
+  try {
+    return reader(Json::parse(decoded(std::string(text)), keep));
+  } catch (const Json::exception& error) {
+    return failure(std::string(before(after(error.what(), "] "), "; last read")));
+  }
+}
+
+std::string quoted(std::string_view text) {
+  return "'" + replaced(replaced(std::string(text), "\\", "\\\\"), "'", "\\'") + "'";
+}
+
+std::string magic_as_python(std::string_view magic) {
+  if (!magic.starts_with("%env ") && !magic.starts_with("%set_env ")) {
+    return "pass";
+  }
+  const std::string_view setting = trimmed(after(magic, " "));
+  const std::string_view separator = contains(setting, "=") ? "=" : " ";
+  if (!contains(setting, separator)) {
+    return "pass";
+  }
+  const std::string_view value = trimmed(after(setting, separator));
+  // IPython expands these from Python's variables.
+  const bool literal = value.find_first_of("${") == std::string_view::npos;
+  return "import os; os.environ[" + quoted(trimmed(before(setting, separator))) +
+         "] = " + (literal ? quoted(value) : "unknown");
+}
+
+bool ends_between_statements(std::string_view python) {
+  python::LineReader reader(python);
+  while (reader.next()) {
+  }
+  return !reader.problem();
+}
+
+std::string cell_as_python(const std::string& source) {
+  constexpr std::array kRunsPython{"%%time", "%%capture", "%%timeit", "%%prun"};
+  const std::string_view first_word = before(before(trimmed(source), "\n"), " ");
+  if (first_word.starts_with("%%") && !has(kRunsPython, trimmed(first_word))) {
+    return "";
+  }
+  std::string python;
+  size_t checked = 0;  // All before this is whole statements.
+  bool continued = false;
+  for (const std::string& line : split(source, "\n")) {
+    const std::string_view text = trimmed(line);
+    const std::string_view assigned = trimmed(after(text, "="));
+    const bool looks_magic = text.starts_with('%') || text.starts_with('!') ||
+                             assigned.starts_with('!') || assigned.starts_with('%');
+    if (continued ||
+        (looks_magic && ends_between_statements(std::string_view(python).substr(checked)))) {
+      python +=
+          continued ? "" : line.substr(0, line.find_first_not_of(" \t")) + magic_as_python(text);
+      continued = text.ends_with('\\');
+      checked = python.size();
+    } else {
+      python += line;
+    }
+    python += "\n";
+  }
+  return python;
+}
+
+std::string source_of(const Json& cell) {
+  const Json& source = cell.at("source");
+  return source.is_string() ? source.get<std::string>()
+                            : join(source.get<std::vector<std::string>>(), "");
+}
+
+}  // namespace
+
+Result<Notebook> parse_notebook(std::string_view text) {
+  return read_json<Notebook>(text, [](const Json& json) {
+    Notebook notebook;
+    int number = 0;
+    for (const Json& cell : json.at("cells")) {
+      ++number;
+      if (cell.at("cell_type") == "code") {
+        notebook.cells.push_back({number, cell_as_python(source_of(cell))});
+      }
+    }
+    notebook.kernel = json.value(Json::json_pointer("/metadata/kernelspec/name"), "");
+    return notebook;
+  });
+}
+
+Result<KernelSpec> parse_kernel_spec(std::string_view text, const Variables& outer) {
+  return read_json<KernelSpec>(text, [&](const Json& json) {
+    KernelSpec spec{json.at("argv").at(0), {}};
+    for (auto [name, value] : json.value("env", std::map<std::string, std::string>())) {
+      for (const auto& [outer_name, outer_value] : outer) {
+        value = replaced(value, "${" + outer_name + "}", outer_value);
+        value = replaced(value + ":", "$" + outer_name + ":", outer_value + ":");
+        value.pop_back();
+      }
+      spec.variables[name] = value;
+    }
+    return spec;
+  });
+}
+
+}  // namespace gpuwhy

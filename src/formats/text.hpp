@@ -1,0 +1,65 @@
+// Small helpers for text and for paths as text.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gpuwhy {
+
+// Keeps empty fields. Any one of `separators` ends a field.
+std::vector<std::string> split(std::string_view text, std::string_view separators);
+// Drops empty fields.
+std::vector<std::string> words(std::string_view text, std::string_view separators = " \t\r\n");
+inline std::vector<std::string> lines(std::string_view text) { return words(text, "\r\n"); }
+std::string join(const std::vector<std::string>& parts, std::string_view separator);
+// "a", "a and b", "a, b and c".
+std::string listed(const std::vector<std::string>& parts);
+
+std::string_view trimmed(std::string_view text);
+std::string lowered(std::string_view text);
+std::string replaced(std::string text, std::string_view from, std::string_view to);
+// The whole text where the marker is absent.
+std::string_view before(std::string_view text, std::string_view marker);
+// Empty where the marker is absent.
+std::string_view after(std::string_view text, std::string_view marker);
+inline bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+std::optional<int64_t> parse_integer(std::string_view text);
+
+// UTF-8 without a byte order mark, from UTF-8 or from UTF-16 with one.
+std::string decoded(std::string text);
+bool is_utf16(std::string_view text);
+
+std::string_view base_name(std::string_view path);
+std::string parent_of(std::string_view path);
+// `path` itself where it is absolute.
+std::string join_path(std::string_view directory, std::string_view path);
+// Folds "." and ".." as text, which is what Python does and the kernel does not.
+std::string normal_path(std::string_view path);
+bool is_inside(std::string_view path, std::string_view directory);
+
+template <typename Range, typename Value>
+bool has(const Range& range, const Value& value) {
+  return std::find(std::begin(range), std::end(range), value) != std::end(range);
+}
+
+template <typename Element>
+void add_once(std::vector<Element>& elements, const Element& element) {
+  if (!has(elements, element)) {
+    elements.push_back(element);
+  }
+}
+
+// The first element that matches, or null.
+template <typename Range, typename Predicate>
+auto* find_where(Range& range, Predicate matches) {
+  const auto found = std::find_if(std::begin(range), std::end(range), matches);
+  return found != std::end(range) ? &*found : nullptr;
+}
+
+}  // namespace gpuwhy

@@ -1,0 +1,160 @@
+#include "inventory/choose_python.hpp"
+
+#include "formats/notebook.hpp"
+#include "formats/text.hpp"
+#include "system/files.hpp"
+
+namespace gpuwhy::inventory {
+namespace {
+
+std::string absolute(const std::string& path) {
+  return normal_path(join_path(system::working_directory(), path));
+}
+
+// Where a chain of links ends, which is the file that has gone.
+std::string end_of_links(std::string path) {
+  constexpr int kMostLinks = 40;
+  for (int step = 0; step < kMostLinks; ++step) {
+    const auto target = system::link_target(path);
+    if (!target) {
+      break;
+    }
+    path = normal_path(join_path(parent_of(path), *target));
+  }
+  return path;
+}
+
+Result<std::string> usable_interpreter(const std::string& path) {
+  switch (system::file_kind(path)) {
+    case FileKind::absent: return failure("there is no Python at " + path);
+    case FileKind::dangling_link:
+      return failure(path + " is a dead link: " + end_of_links(path) +
+                     " is gone. The Python that this environment was made from was moved or "
+                     "removed; restore it, or make the environment again");
+    case FileKind::link_loop: return failure(path + " is a loop of links");
+    case FileKind::forbidden: return failure("no permission to reach " + path);
+    default: break;
+  }
+  return system::is_program(path) ? Result<std::string>(path) : failure(path + " is not a program");
+}
+
+Result<std::string> interpreter_at(const std::string& given, const Variables& variables) {
+  if (!contains(given, "/") && !system::is_directory(given)) {
+    if (std::string found = find_on_path(given, variables); !found.empty()) {
+      return found;
+    }
+  }
+  const std::string path = absolute(given);
+  if (!system::is_directory(path)) {
+    return usable_interpreter(path);
+  }
+  for (const char* name : {"bin/python", "bin/python3", "python", "python3"}) {
+    const FileKind kind = system::file_kind(join_path(path, name));
+    if (kind != FileKind::absent && kind != FileKind::directory) {
+      return usable_interpreter(join_path(path, name));
+    }
+  }
+  return failure(path + " is not a Python environment: it has no bin/python");
+}
+
+Result<PythonChoice> python_of_shell(const Variables& variables) {
+  // The shell passes over a dead link and runs another Python, which is never what was meant.
+  if (const std::string active = value_of(variables, "VIRTUAL_ENV"); !active.empty()) {
+    if (system::file_kind(active + "/bin/python") == FileKind::dangling_link) {
+      return failure(usable_interpreter(active + "/bin/python").error());
+    }
+  }
+  for (const std::string name : {"python", "python3"}) {
+    if (const std::string path = find_on_path(name, variables); !path.empty()) {
+      return PythonChoice{path, "the first " + name + " on PATH"};
+    }
+  }
+  return failure(
+      "no python or python3 is on PATH. Activate the environment, or name it with --python");
+}
+
+// In Jupyter's order.
+std::vector<std::string> jupyter_folders(const Variables& variables) {
+  std::vector<std::string> folders = words(value_of(variables, "JUPYTER_PATH"), ":");
+  if (const auto python = python_of_shell(variables)) {
+    folders.push_back(parent_of(parent_of(python->path)) + "/share/jupyter");
+  }
+  std::string shared = value_of(variables, "XDG_DATA_HOME");
+  shared = shared.empty() ? value_of(variables, "HOME") + "/.local/share" : shared;
+  const std::string own = value_of(variables, "JUPYTER_DATA_DIR");
+  folders.insert(folders.end(), {own.empty() ? shared + "/jupyter" : own,
+                                 "/usr/local/share/jupyter", "/usr/share/jupyter"});
+  return folders;
+}
+
+Result<PythonChoice> python_of_kernel(const std::string& kernel, const Variables& variables) {
+  for (const std::string& folder : jupyter_folders(variables)) {
+    const std::string file = join_path(folder, "kernels/" + lowered(kernel) + "/kernel.json");
+    if (!system::is_file(file)) {
+      continue;
+    }
+    const auto spec = system::read_file(file).and_then(
+        [&](const std::string& text) { return parse_kernel_spec(text, variables); });
+    if (!spec) {
+      return failure("cannot read the notebook's kernel " + file + ": " + spec.error());
+    }
+    if (!base_name(spec->program).starts_with("python")) {
+      return failure("the notebook's kernel starts through " + spec->program + " (see " + file +
+                     "), so its Python cannot be told. Name it with --python");
+    }
+    // A bare "python" means the one that Jupyter itself runs on.
+    const std::string beside = parent_of(parent_of(folder)) + "/bin/" + spec->program;
+    const bool bare = !contains(spec->program, "/") && !folder.starts_with("/usr/");
+    return interpreter_at(bare && system::is_program(beside) ? beside : spec->program, variables)
+        .map([&](const std::string& path) {
+          return PythonChoice{path, "the notebook's kernel " + kernel, spec->variables};
+        });
+  }
+  return python_of_shell(variables).map([&](PythonChoice choice) {
+    choice.because += ", as the notebook's kernel " + kernel + " is not installed";
+    return choice;
+  });
+}
+
+}  // namespace
+
+std::string find_on_path(const std::string& name, const Variables& variables) {
+  const std::string path = variables.contains("PATH") ? variables.at("PATH") : "/usr/bin:/bin";
+  for (const std::string& folder : split(path, ":")) {
+    if (const std::string file = join_path(folder.empty() ? "." : folder, name);
+        system::is_program(file)) {
+      return absolute(file);
+    }
+  }
+  return "";
+}
+
+Result<PythonChoice> choose_python(const std::string& given, const std::string& kernel,
+                                   const Variables& variables) {
+  if (!given.empty()) {
+    return interpreter_at(given, variables).map([](const std::string& path) {
+      return PythonChoice{path, "given with --python"};
+    });
+  }
+  return kernel.empty() ? python_of_shell(variables) : python_of_kernel(kernel, variables);
+}
+
+std::string inactive_project_environment(std::string folder, const std::string& prefix) {
+  for (; folder != "/"; folder = parent_of(folder)) {
+    for (const char* name : {".venv", ".pixi/envs/default", "venv"}) {
+      std::string candidate = join_path(folder, name);
+      if (system::is_file(candidate + "/pyvenv.cfg") ||
+          system::is_directory(candidate + "/conda-meta")) {
+        const bool active = system::real_path(candidate) == system::real_path(prefix) ||
+                            is_inside(prefix, folder + "/.pixi");
+        return active ? "" : candidate;
+      }
+    }
+    if (system::is_directory(folder + "/.git") || system::is_file(folder + "/pyproject.toml")) {
+      break;
+    }
+  }
+  return "";
+}
+
+}  // namespace gpuwhy::inventory

@@ -1,0 +1,27 @@
+// Which interpreter to examine, and why that one.
+#pragma once
+
+#include <string>
+
+#include "system/result.hpp"
+#include "system/variables.hpp"
+
+namespace gpuwhy::inventory {
+
+struct PythonChoice {
+  std::string path;
+  std::string because;
+  Variables kernel_variables{};
+};
+
+// `given` is --python. `kernel` is the name in a notebook. Either may be empty.
+Result<PythonChoice> choose_python(const std::string& given, const std::string& kernel,
+                                   const Variables& variables);
+
+// A project's own environment in `folder` or above it, unless that is `prefix`.
+std::string inactive_project_environment(std::string folder, const std::string& prefix);
+
+// Empty where PATH has no such program.
+std::string find_on_path(const std::string& name, const Variables& variables);
+
+}  // namespace gpuwhy::inventory

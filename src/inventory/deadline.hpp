@@ -1,0 +1,20 @@
+#pragma once
+
+#include <chrono>
+
+#include "formats/text.hpp"
+#include "system/variables.hpp"
+
+namespace gpuwhy::inventory {
+
+// How long a child may take. Eight GPUs without the persistence daemon need over ten seconds to
+// start, and calling that a hang would be a false alarm.
+inline std::chrono::milliseconds deadline(const Variables& variables) {
+  constexpr int64_t kDefaultSeconds = 20;
+  constexpr int64_t kMostSeconds = 3600;
+  const auto seconds = parse_integer(value_of(variables, "GPUWHY_DEADLINE"));
+  return std::chrono::seconds(
+      std::clamp<int64_t>(seconds.value_or(kDefaultSeconds), 1, kMostSeconds));
+}
+
+}  // namespace gpuwhy::inventory

@@ -1,0 +1,53 @@
+"""Tell gpuwhy about the interpreter that runs this text, as NUL-separated names and values.
+
+It runs under -S, so no .pth file and no sitecustomize runs. Its arguments are the folder of the
+virtual environment and a script to check for syntax errors; either may be empty.
+"""
+
+import sys
+
+# Under -c the working directory leads the path, and must not supply any module.
+sys.path[:] = [entry for entry in sys.path if entry]
+
+
+def say(name: str, *values: str) -> None:
+    for value in values:
+        text = name + "\0" + value + "\0"
+        sys.stdout.buffer.write(text.encode(sys.getfilesystemencoding(), "surrogateescape"))
+
+
+def check_syntax(script: str) -> None:
+    try:
+        with open(script, "rb") as source:
+            compile(source.read(), script, "exec", dont_inherit=True)
+    except SyntaxError as error:
+        say("syntax_line", str(error.lineno or 1))
+        say("syntax_error", ascii(error.msg)[1:-1])
+    except ValueError as error:
+        say("syntax_line", "1")
+        say("syntax_error", str(error))
+
+
+def describe(environment: str) -> None:
+    import _imp
+    import os
+    import site
+
+    say("version", ".".join(map(str, sys.version_info[:3])))
+    say("path", sys.executable)
+    say("executable", os.readlink("/proc/self/exe"))
+    say("base_prefix", sys.base_prefix)
+    say("standard_library", *sys.path)
+    say("extension_suffix", *_imp.extension_suffixes())
+    say("builtin", *sys.builtin_module_names)
+    say("user_site", site.getusersitepackages())
+    if environment:
+        # As site.venv() does. Debian's site module looks at these to choose its folders.
+        sys.prefix = sys.exec_prefix = environment
+        say("site", *site.getsitepackages([environment]))
+    say("base_site", *site.getsitepackages([sys.base_prefix, sys.base_exec_prefix]))
+
+
+describe(sys.argv[1])
+if sys.argv[2]:
+    check_syntax(sys.argv[2])

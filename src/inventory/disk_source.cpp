@@ -1,0 +1,138 @@
+#include "inventory/disk_source.hpp"
+
+#include "formats/elf_symbols.hpp"
+#include "formats/ld_cache.hpp"
+#include "formats/text.hpp"
+#include "inventory/versions.hpp"
+
+namespace gpuwhy::inventory {
+namespace {
+
+std::vector<UnresolvedSymbol> those_looked_up(const std::vector<SymbolReference>& symbols,
+                                              const ElfTables& tables) {
+  std::vector<UnresolvedSymbol> unresolved;
+  const RelocatedSymbols relocated =
+      symbols.empty() ? RelocatedSymbols() : relocated_symbols(tables);
+  for (const SymbolReference& symbol : symbols) {
+    const bool at_load = std::ranges::binary_search(relocated.at_load, symbol.index);
+    if (at_load || std::ranges::binary_search(relocated.at_call, symbol.index)) {
+      unresolved.push_back({std::string(symbol.name), std::string(symbol.version), !at_load});
+    }
+  }
+  return unresolved;
+}
+
+}  // namespace
+
+DiskSource::DiskSource(const World& world, Variables variables)
+    : world_(world),
+      variables_(std::move(variables)),
+      owners_(world.packages),
+      driver_(variables_) {}
+
+FileKind DiskSource::file(const std::string& path) { return system::file_kind(path); }
+
+std::vector<std::string> DiskSource::listing(const std::string& folder, const std::string& prefix) {
+  return system::list_directory(folder, prefix);
+}
+
+std::map<std::string, std::string> DiskSource::cached_libraries(const std::string& prefix) {
+  if (!ld_cache_) {
+    ld_cache_ = system::read_file("/etc/ld.so.cache").value_or("");
+  }
+  return read_ld_cache(*ld_cache_, prefix, world_.loader.machine, world_.loader.subfolders);
+}
+
+Library DiskSource::library(const std::string& path) {
+  Library library;
+  const auto file = system::MappedFile::open(path);
+  if (!file) {
+    library.real_path = system::real_path(path);
+    library.forbidden = !system::is_readable(path);
+    library.damage = "it cannot be read (" + file.error() + ")";
+    return library;
+  }
+  library.real_path = file->real_path();
+  library.identity = file->identity();
+  OpenLibrary& open = open_.try_emplace(library.real_path, OpenLibrary{*file, {}}).first->second;
+  if (auto elf = parse_elf(open.file.bytes(), world_.loader.machine)) {
+    library.elf = std::move(elf->summary);
+    open.tables = std::move(elf->tables);
+  } else {
+    library.damage = elf.error();
+  }
+  return library;
+}
+
+// Whether a symbol resolves does not depend on the order of the search. So each library is asked
+// for all that is still open, and the tables of those at the end of the scope are seldom touched.
+Binding DiskSource::bind(const Library& library, Scope scope) {
+  Binding binding;
+  const ElfTables& own = open_.at(library.real_path).tables;
+  std::vector<SymbolReference> open = undefined_symbols(own);
+  for (const Library* provider : scope) {
+    if (open.empty()) {
+      break;
+    }
+    const ElfTables& tables = open_.at(provider->real_path).tables;
+    if (std::erase_if(open, [&](const SymbolReference& each) { return defines(tables, each); }) >
+        0) {
+      binding.providers.push_back(provider->real_path);
+    }
+  }
+  binding.unresolved = those_looked_up(open, own);
+  if (!binding.unresolved.empty()) {
+    for (const Library* provider : scope) {
+      binding.scope.push_back(provider->real_path);
+    }
+  }
+  return binding;
+}
+
+Release DiskSource::release(const std::string& path) {
+  return release_from_files(path, owners_.owners_of(path, system::file_size(path)));
+}
+
+Release DiskSource::ask_release(const std::string& path) {
+  return inventory::ask_release(path, variables_);
+}
+
+bool DiskSource::has_gpu_code(const Library& library) {
+  return find_section(open_.at(library.real_path).file.bytes(), ".nvFatBinSegment").has_value();
+}
+
+bool DiskSource::mentions(const std::string& path, const std::string& text) {
+  return system::file_contains(path, text);
+}
+
+python::Code DiskSource::module(const std::string& path) {
+  const auto source = system::read_file(path);
+  if (!source) {
+    return {{}, false, python::SyntaxProblem{0, "cannot read it: " + source.error()}};
+  }
+  return python::scan(*source,
+                      {path, world_.python.version.part(0), world_.python.version.part(1)});
+}
+
+std::vector<std::string> DiskSource::literals(const std::string& path, const std::string& opening) {
+  const std::string text = system::read_file(path).value_or("");
+  std::vector<std::string> found;
+  if (path.ends_with(".py")) {
+    found = python::block_literals(text, opening);
+  } else {
+    const std::vector<std::string> fields = split(before(after(text, opening), "\n"), "\"");
+    for (size_t index = 1; index < fields.size(); index += 2) {
+      found.push_back(fields[index]);
+    }
+  }
+  std::erase_if(found, [](const std::string& literal) { return contains(literal, " "); });
+  return found;
+}
+
+Tool DiskSource::tool(const std::string& path) { return ask_tool(path, variables_); }
+
+Driver DiskSource::driver(const std::string& path, const std::optional<std::string>& visible) {
+  return driver_.ask(path, visible);
+}
+
+}  // namespace gpuwhy::inventory

@@ -1,0 +1,48 @@
+// Answers an Explorer's questions from this machine.
+#pragma once
+
+#include <unordered_map>
+
+#include "inventory/driver.hpp"
+#include "inventory/packages.hpp"
+#include "model/explorer.hpp"
+#include "system/files.hpp"
+
+namespace gpuwhy::inventory {
+
+class DiskSource : public Source {
+ public:
+  // `variables` are all of the launch's, where the World keeps only those that matter.
+  DiskSource(const World& world, Variables variables);
+
+  void start_driver_early() { driver_.start_early(); }
+
+  FileKind file(const std::string& path) override;
+  std::vector<std::string> listing(const std::string& folder, const std::string& prefix) override;
+  std::map<std::string, std::string> cached_libraries(const std::string& prefix) override;
+  Library library(const std::string& path) override;
+  Binding bind(const Library& library, Scope scope) override;
+  Release release(const std::string& path) override;
+  Release ask_release(const std::string& path) override;
+  bool has_gpu_code(const Library& library) override;
+  bool mentions(const std::string& path, const std::string& text) override;
+  python::Code module(const std::string& path) override;
+  std::vector<std::string> literals(const std::string& path, const std::string& opening) override;
+  Tool tool(const std::string& path) override;
+  Driver driver(const std::string& path, const std::optional<std::string>& visible) override;
+
+ private:
+  struct OpenLibrary {
+    system::MappedFile file;
+    ElfTables tables;
+  };
+
+  const World& world_;
+  Variables variables_;
+  OwnerIndex owners_;
+  DriverQuestioner driver_;
+  std::optional<std::string> ld_cache_;
+  std::unordered_map<std::string, OpenLibrary> open_;  // By real path.
+};
+
+}  // namespace gpuwhy::inventory

@@ -1,0 +1,82 @@
+#include "inventory/driver.hpp"
+
+#include "inventory/deadline.hpp"
+#include "inventory/helper_answer.hpp"
+#include "inventory/versions.hpp"
+#include "system/files.hpp"
+#include "system/helper.hpp"
+
+namespace gpuwhy::inventory {
+namespace {
+
+constexpr const char* kVisibleDevices = "CUDA_VISIBLE_DEVICES";
+
+void read_gpu_entry(Gpu& gpu, const std::string& key, const std::string& value) {
+  const auto number = static_cast<uint64_t>(parse_integer(value).value_or(0));
+  if (key == "capability") {
+    gpu.capability = Version::parse(value);
+  } else if (key == "total") {
+    gpu.total_bytes = number;
+  } else if (key == "free") {
+    gpu.free_bytes = number;
+  } else if (key == "display") {
+    gpu.drives_display = number != 0;
+  }
+}
+
+Driver read_answer(const HelperAnswer& answer) {
+  Driver driver;
+  driver.path = system::real_path(answer.text("path"));
+  // NVML tells the kernel module's version, which a forward-compatibility library does not share.
+  driver.version = release_from_files(driver.path, {}).version;
+  driver.version = driver.version ? driver.version : Version::parse(answer.text("version"));
+  if (const auto level = parse_integer(answer.text("cuda")); level > 0) {
+    driver.cuda = from_cuda_number(static_cast<int>(*level));
+  }
+  if (const auto status = parse_integer(answer.text("status"))) {
+    driver.init_status = static_cast<int>(*status);
+  }
+  driver.mishap = answer.mishap;
+  for (const auto& [key, value] : answer.entries) {
+    if (key == "gpu") {
+      driver.gpus.push_back({value});
+    } else if (!driver.gpus.empty()) {
+      read_gpu_entry(driver.gpus.back(), key, value);
+    }
+  }
+  return driver;
+}
+
+}  // namespace
+
+std::unique_ptr<system::Child> DriverQuestioner::start(
+    const std::string& library, const std::optional<std::string>& visible) const {
+  Variables variables = variables_;
+  variables.erase("LD_PRELOAD");
+  variables.erase("LD_AUDIT");
+  variables.erase(kVisibleDevices);
+  if (visible) {
+    variables[kVisibleDevices] = *visible;
+  }
+  variables["CUDA_CACHE_DISABLE"] = "1";  // Else the driver makes ~/.nv.
+  return system::start_helper({{"driver", library}, variables, deadline(variables)});
+}
+
+void DriverQuestioner::start_early() {
+  early_ = start("libcuda.so.1", optional_value(variables_, kVisibleDevices));
+}
+
+Driver DriverQuestioner::ask(const std::string& real_path,
+                             const std::optional<std::string>& visible_devices) {
+  if (early_ && visible_devices == optional_value(variables_, kVisibleDevices)) {
+    const HelperAnswer answer(std::exchange(early_, nullptr)->wait());
+    if (Driver driver = read_answer(answer); driver.path == real_path) {
+      return driver;
+    }
+  }
+  Driver driver = read_answer(HelperAnswer(start(real_path, visible_devices)->wait()));
+  driver.path = real_path;
+  return driver;
+}
+
+}  // namespace gpuwhy::inventory

@@ -1,0 +1,41 @@
+// What system/helper_main.cpp printed.
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "formats/text.hpp"
+#include "formats/version.hpp"
+#include "system/child.hpp"
+
+namespace gpuwhy::inventory {
+
+struct HelperAnswer {
+  explicit HelperAnswer(const system::ChildResult& result) {
+    for (const std::string& line : lines(result.output)) {
+      entries.emplace_back(before(line, " "), after(line, " "));
+    }
+    // Before its first step, a failure is the helper's own and says nothing about the library.
+    if (!result.succeeded() && !text("step").empty()) {
+      mishap = result.describe_end() + " in " + text("step");
+    }
+  }
+
+  // The last value given for `key`.
+  [[nodiscard]] std::string text(std::string_view key) const {
+    std::string last;
+    for (const auto& [name, value] : entries) {
+      last = name == key ? value : last;
+    }
+    return last;
+  }
+
+  std::vector<std::pair<std::string, std::string>> entries;
+  std::string mishap;
+};
+
+// 12040 is CUDA 12.4.
+inline Version from_cuda_number(int number) { return {number / 1000, number % 1000 / 10}; }
+
+}  // namespace gpuwhy::inventory

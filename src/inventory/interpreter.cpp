@@ -1,0 +1,224 @@
+#include "inventory/interpreter.hpp"
+
+#include <fmt/format.h>
+
+#include "formats/metadata.hpp"
+#include "formats/text.hpp"
+#include "inventory/deadline.hpp"
+#include "system/child.hpp"
+#include "system/embedded.hpp"
+#include "system/files.hpp"
+
+namespace gpuwhy::inventory {
+namespace {
+
+using Origin = SearchEntry::Origin;
+using Answers = std::map<std::string, std::vector<std::string>>;
+
+struct VirtualEnvironment {
+  std::string folder;
+  std::string config;
+};
+
+VirtualEnvironment virtual_environment_of(const std::string& interpreter) {
+  const std::string bin = parent_of(interpreter);
+  for (const std::string& folder : {bin, parent_of(bin)}) {
+    if (const auto config = system::read_file(folder + "/pyvenv.cfg")) {
+      return {parent_of(bin), decoded(*config)};
+    }
+  }
+  return {};
+}
+
+// Python's own variables could make it run the user's code. Only these change where it looks.
+Variables harmless(const Variables& variables) {
+  Variables kept = variables;
+  std::erase_if(kept, [](const auto& entry) {
+    const std::string& name = entry.first;
+    return (name.starts_with("PYTHON") && name != "PYTHONHOME" && name != "PYTHONUSERBASE" &&
+            name != "PYTHONPLATLIBDIR") ||
+           (name.starts_with("LD_") && name != "LD_LIBRARY_PATH");
+  });
+  return kept;
+}
+
+std::string why_no_answer(const std::string& path, const system::ChildResult& result,
+                          const Variables& variables) {
+  const auto banner = system::Child({{path, "-V"}, variables, deadline(variables)}).wait();
+  if (banner.errors.starts_with("Python 2")) {
+    return fmt::format("{} is {}; gpuwhy needs 3.7 or later", path, trimmed(banner.errors));
+  }
+  const std::vector<std::string> errors = lines(result.errors);
+  const std::string* fatal =
+      find_where(errors, [](const std::string& line) { return line.starts_with("Fatal"); });
+  const std::string said = errors.empty() ? "" : ": " + (fatal != nullptr ? *fatal : errors.back());
+  const std::string home = value_of(variables, "PYTHONHOME");
+  return fmt::format("{} does not work as a Python: it {}{}{}", path, result.describe_end(), said,
+                     home.empty() ? "" : " (PYTHONHOME is set to " + home + ")");
+}
+
+Result<Answers> ask(const std::string& path, const std::string& environment,
+                    const std::string& script, const Variables& variables) {
+  const system::ChildResult result =
+      system::Child({{path, "-S", "-B", "-c", std::string(embedded::describe_python_script()),
+                      environment, script},
+                     variables,
+                     deadline(variables)})
+          .wait();
+  // A wrapper may print a greeting first.
+  const std::string_view output =
+      std::string_view(result.output)
+          .substr(std::min(result.output.find(std::string("version\0", 8)), result.output.size()));
+  const std::vector<std::string> fields = split(output, std::string_view("\0", 1));
+  Answers answers;
+  for (size_t index = 0; index + 1 < fields.size(); index += 2) {
+    answers[fields[index]].push_back(fields[index + 1]);
+  }
+  if (result.end == system::ChildResult::End::hung) {
+    return failure(path + " " + result.describe_end());
+  }
+  if (!result.succeeded() || !answers.contains("base_site")) {
+    return failure(why_no_answer(path, result, variables));
+  }
+  return answers;
+}
+
+std::string only(Answers& answers, const std::string& name) {
+  return answers[name].empty() ? "" : answers[name].front();
+}
+
+class SearchPathBuilder {
+ public:
+  SearchPathBuilder(Interpreter& python, std::vector<Unknown>& unknowns)
+      : python_(python), unknowns_(unknowns) {}
+
+  bool add(const std::string& folder, Origin origin) {
+    const std::string path = normal_path(join_path(system::working_directory(), folder));
+    if (!system::is_directory(path)) {
+      return false;
+    }
+    // A venv's lib64 is a link to its lib, and the packages in it must not count twice.
+    const std::string real = system::real_path(path);
+    if (!has(seen_, real)) {
+      seen_.push_back(real);
+      python_.search_path.push_back({path, origin});
+    }
+    return true;
+  }
+
+  void add_sites(const std::vector<std::string>& folders, Origin origin) {
+    for (const std::string& folder : folders) {
+      if (!add(folder, origin)) {
+        continue;
+      }
+      for (const std::string& name : system::list_directory(folder)) {
+        if (name.ends_with(".pth") && !name.starts_with('.')) {
+          read_pth(folder, join_path(folder, name));
+        }
+      }
+    }
+  }
+
+ private:
+  void read_pth(const std::string& site, const std::string& file) {
+    const auto text = system::read_file(file);
+    if (!text) {
+      add_once(unknowns_,
+               {"what " + file + " adds to sys.path", "cannot read it: " + text.error()});
+      return;
+    }
+    for (const std::string& line : lines(decoded(*text))) {
+      if (line.starts_with("import __editable__")) {
+        read_finder(join_path(site, words(line, " ;")[1] + ".py"));
+      } else if (!line.starts_with('#') && !line.starts_with("import ") && !trimmed(line).empty()) {
+        add(join_path(site, trimmed(line)), Origin::pth_file);
+      }
+    }
+  }
+
+  // setuptools writes an import hook whose MAPPING names each editable package's folder.
+  void read_finder(const std::string& file) {
+    const auto pairs = python::block_literals(system::read_file(file).value_or(""), "MAPPING");
+    for (size_t index = 0; index + 1 < pairs.size(); index += 2) {
+      python_.editable_modules.emplace(pairs[index], pairs[index + 1]);
+    }
+  }
+
+  Interpreter& python_;
+  std::vector<Unknown>& unknowns_;
+  std::vector<std::string> seen_;
+};
+
+void build_search_path(Interpreter& python, Answers& answers, const VirtualEnvironment& environment,
+                       const Variables& variables, std::vector<Unknown>& unknowns) {
+  SearchPathBuilder builder(python, unknowns);
+  if (const std::string extra = value_of(variables, "PYTHONPATH"); !extra.empty()) {
+    for (const std::string& folder : split(extra, ":")) {
+      builder.add(folder, Origin::pythonpath);
+    }
+  }
+  for (const std::string& folder : answers["standard_library"]) {
+    builder.add(folder, Origin::standard_library);
+  }
+  builder.add_sites(answers["site"], Origin::site);
+  const std::string shares =
+      lowered(config_value(environment.config, "include-system-site-packages"));
+  if (!shares.empty() && shares != "true") {
+    return;
+  }
+  const std::string no_user_site = value_of(variables, "PYTHONNOUSERSITE");
+  if (no_user_site.empty() || no_user_site == "0") {
+    builder.add_sites(answers["user_site"], Origin::user_site);
+  }
+  builder.add_sites(answers["base_site"], Origin::site);
+}
+
+std::string kind_of(const Interpreter& python, const VirtualEnvironment& environment) {
+  if (!environment.folder.empty()) {
+    return config_value(environment.config, "uv").empty() ? "venv" : "uv";
+  }
+  return system::is_directory(python.prefix + "/conda-meta") ? "conda" : "system";
+}
+
+}  // namespace
+
+Result<Interpreter> describe_interpreter(const PythonChoice& choice, const std::string& script,
+                                         const Variables& variables,
+                                         std::vector<Unknown>& unknowns) {
+  VirtualEnvironment environment = virtual_environment_of(choice.path);
+  auto answers = ask(choice.path, environment.folder, script, harmless(variables));
+  // A shim or a wrapper script may have started the Python of a virtual environment.
+  if (answers && only(*answers, "path") != choice.path) {
+    const VirtualEnvironment real = virtual_environment_of(only(*answers, "path"));
+    if (real.folder != environment.folder) {
+      environment = real;
+      answers = ask(choice.path, environment.folder, script, harmless(variables));
+    }
+  }
+  if (!answers) {
+    return failure(answers.error());
+  }
+  Interpreter python;
+  python.path = only(*answers, "path");
+  python.chosen_because = choice.because;
+  python.version = Version::parse(only(*answers, "version")).value_or(Version());
+  if (python.version < Version{3, 7}) {
+    return failure(fmt::format("{} is Python {}; gpuwhy needs 3.7 or later", choice.path,
+                               python.version.text()));
+  }
+  if (answers->contains("syntax_error")) {
+    return failure(fmt::format("{}:{}: Python {} cannot parse this: {}", script,
+                               only(*answers, "syntax_line"), python.version.first(2).text(),
+                               only(*answers, "syntax_error")));
+  }
+  python.executable = only(*answers, "executable");
+  python.base_prefix = only(*answers, "base_prefix");
+  python.prefix = environment.folder.empty() ? python.base_prefix : environment.folder;
+  python.kind = kind_of(python, environment);
+  python.extension_suffixes = (*answers)["extension_suffix"];
+  python.builtin_modules = (*answers)["builtin"];
+  build_search_path(python, *answers, environment, variables, unknowns);
+  return python;
+}
+
+}  // namespace gpuwhy::inventory

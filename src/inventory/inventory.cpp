@@ -1,0 +1,89 @@
+#include "inventory/inventory.hpp"
+
+#include "formats/text.hpp"
+#include "inventory/disk_source.hpp"
+#include "inventory/interpreter.hpp"
+#include "inventory/loader_setup.hpp"
+#include "inventory/machine.hpp"
+#include "inventory/program.hpp"
+#include "inventory/versions.hpp"
+#include "model/world_json.hpp"
+
+namespace gpuwhy::inventory {
+namespace {
+
+Result<void> describe_python(World& world, const PythonChoice& choice,
+                             const std::optional<ProgramText>& program,
+                             const Variables& variables) {
+  const bool is_script = program && !program->notebook;
+  auto python =
+      describe_interpreter(choice, is_script ? program->shown_as : "", variables, world.unknowns);
+  if (!python) {
+    return failure(python.error());
+  }
+  world.python = std::move(*python);
+  auto loader = describe_loader(world.python.executable, variables);
+  if (!loader) {
+    return failure(loader.error());
+  }
+  world.loader = std::move(*loader);
+  world.packages = list_packages(world.python, world.unknowns);
+  if (program) {
+    world.program = scan_program(*program, world.python.version, world.unknowns);
+  }
+  world.python.inactive_project_environment = inactive_project_environment(
+      program ? parent_of(program->path) : world.working_directory, world.python.prefix);
+  return {};
+}
+
+}  // namespace
+
+Result<Inventory> examine_machine(const Request& request, Variables variables) {
+  const auto assumed = assume_hardware(request.gpu, request.driver);
+  if (!assumed) {
+    return failure(assumed.error());
+  }
+  std::optional<ProgramText> program;
+  if (!request.program.empty()) {
+    auto text = read_program(request.program);
+    if (!text) {
+      return failure(text.error());
+    }
+    program = std::move(*text);
+  }
+  const bool is_notebook = program && program->notebook;
+  const auto choice =
+      choose_python(request.python, is_notebook ? program->notebook->kernel : "", variables);
+  if (!choice) {
+    return failure(choice.error());
+  }
+  for (const auto& [name, value] : choice->kernel_variables) {
+    variables[name] = value;
+  }
+
+  auto world = std::make_unique<World>();
+  auto source = std::make_unique<DiskSource>(*world, variables);
+  if (!*assumed) {
+    source->start_driver_early();
+  }
+  world->working_directory = is_notebook ? parent_of(program->path) : system::working_directory();
+  if (auto described = describe_python(*world, *choice, program, variables); !described) {
+    return failure(described.error());
+  }
+  world->machine = describe_machine(variables);
+  world->machine.assumed = *assumed;
+  world->toolkits = find_toolkits(variables);
+  std::erase_if(variables, [](const auto& entry) { return !variable_matters(entry.first); });
+  world->variables = std::move(variables);
+  return Inventory{std::move(world), std::move(source)};
+}
+
+Result<Inventory> open_recording(const std::string& path) {
+  auto world = system::read_file(path).and_then(deserialise);
+  if (!world) {
+    return failure("cannot read the recording " + path + ": " + world.error());
+  }
+  return Inventory{std::make_unique<World>(std::move(*world)), nullptr};
+}
+
+}  // namespace gpuwhy::inventory

@@ -1,0 +1,28 @@
+// Builds a World from this machine, or from a recording.
+#pragma once
+
+#include <memory>
+
+#include "model/explorer.hpp"
+#include "system/result.hpp"
+
+namespace gpuwhy::inventory {
+
+// Each is as the user gave it, and may be empty.
+struct Request {
+  std::string python;
+  std::string program;
+  std::string gpu;
+  std::string driver;
+};
+
+// The source refers to the World, so neither may move.
+struct Inventory {
+  std::unique_ptr<World> world;
+  std::unique_ptr<Source> source;  // Null for a recording.
+};
+
+Result<Inventory> examine_machine(const Request& request, Variables variables);
+Result<Inventory> open_recording(const std::string& path);
+
+}  // namespace gpuwhy::inventory

@@ -1,0 +1,85 @@
+// Default folders, $LIB and the subfolders for this CPU differ between distributions and between
+// releases of glibc. Every glibc prints them, though, while it searches for a library that is not
+// there. In its listing mode it runs no code of any library.
+#include "inventory/loader_setup.hpp"
+
+#include "formats/text.hpp"
+#include "inventory/deadline.hpp"
+#include "system/child.hpp"
+#include "system/files.hpp"
+
+namespace gpuwhy::inventory {
+namespace {
+
+constexpr std::string_view kPlain = "/nonexistent/gpuwhy-plain/";
+constexpr std::string_view kLib = "/nonexistent/gpuwhy-lib/";
+constexpr std::string_view kPlatform = "/nonexistent/gpuwhy-platform/";
+
+std::vector<std::string> folders_of(const std::string& trace, std::string_view stage) {
+  for (const std::string& line : lines(trace)) {
+    if (line.ends_with(stage)) {
+      return words(before(after(line, "search path="), "\t"), ":");
+    }
+  }
+  return {};
+}
+
+void read_trace(const std::string& trace, LoaderSetup& setup) {
+  // Each folder comes after its own subfolders, so the last match is the bare one.
+  for (const std::string& folder : folders_of(trace, "(LD_LIBRARY_PATH)")) {
+    if (folder.starts_with(kPlain)) {
+      add_once(setup.subfolders, folder.substr(kPlain.size()));
+    } else if (folder.starts_with(kLib)) {
+      setup.lib_token = folder.substr(kLib.size());
+    } else if (folder.starts_with(kPlatform)) {
+      setup.platform_token = folder.substr(kPlatform.size());
+    }
+  }
+  for (const std::string& folder : folders_of(trace, "(system search path)")) {
+    if (std::ranges::none_of(setup.subfolders, [&](const std::string& subfolder) {
+          return folder.ends_with("/" + subfolder);
+        })) {
+      setup.default_folders.push_back(folder);
+    }
+  }
+}
+
+}  // namespace
+
+Result<LoaderSetup> describe_loader(const std::string& executable, const Variables& variables) {
+  const auto file = system::MappedFile::open(executable);
+  const auto elf =
+      file.and_then([](const system::MappedFile& each) { return parse_elf(each.bytes()); });
+  if (!elf) {
+    return failure("cannot read the interpreter " + executable + ": " + elf.error());
+  }
+  const std::string& loader = elf->summary.interpreter;
+  if (loader.empty() || contains(loader, "musl")) {
+    return failure(executable + " does not run on a 64-bit glibc, which NVIDIA's libraries need");
+  }
+  const Variables asking{
+      {"LD_DEBUG", "libs"},
+      {"LD_PRELOAD", "gpuwhy-absent.so"},
+      {"LD_LIBRARY_PATH",
+       std::string(kPlain).append(":").append(kLib).append("$LIB:").append(kPlatform).append(
+           "$PLATFORM")}};
+  const auto result =
+      system::Child(
+          {{loader, "--inhibit-cache", "--list", executable}, asking, deadline(variables)})
+          .wait();
+  LoaderSetup setup;
+  setup.machine = elf->summary.machine;
+  read_trace(result.errors, setup);
+  if (setup.default_folders.empty()) {
+    return failure("the loader " + loader + " did not tell its folders: it " +
+                   result.describe_end());
+  }
+  for (const std::string& line : lines(system::read_file("/etc/ld.so.preload").value_or(""))) {
+    for (std::string& name : words(before(line, "#"), " \t:")) {
+      setup.preloads.push_back(std::move(name));
+    }
+  }
+  return setup;
+}
+
+}  // namespace gpuwhy::inventory

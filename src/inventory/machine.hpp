@@ -1,0 +1,14 @@
+#pragma once
+
+#include "model/hardware.hpp"
+#include "system/result.hpp"
+#include "system/variables.hpp"
+
+namespace gpuwhy::inventory {
+
+Machine describe_machine(const Variables& variables);
+
+// From --gpu and --driver. Absent where both are empty.
+Result<std::optional<Driver>> assume_hardware(const std::string& gpu, const std::string& driver);
+
+}  // namespace gpuwhy::inventory

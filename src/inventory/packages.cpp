@@ -1,0 +1,156 @@
+#include "inventory/packages.hpp"
+
+#include <array>
+
+#include "formats/metadata.hpp"
+#include "formats/text.hpp"
+#include "model/tables.hpp"
+#include "system/files.hpp"
+
+namespace gpuwhy::inventory {
+namespace {
+
+// Requirements come before the long description, and before conda's list of files.
+constexpr size_t kMetadataStart = size_t{64} << 10;
+
+bool is_gpu_package(std::string_view name) {
+  constexpr std::array kStarts{"jax", "torch", "pytorch", "libtorch"};
+  return std::ranges::any_of(kStarts, [&](const char* start) { return name.starts_with(start); });
+}
+
+Result<std::vector<std::string>> read_requirements(const Package& package) {
+  if (!package.conda) {
+    return system::read_start(package.metadata + "/METADATA", kMetadataStart)
+        .map(decoded)
+        .and_then(wheel_requirements);
+  }
+  return system::read_start(package.metadata, kMetadataStart)
+      .and_then(conda_requirements)
+      .or_else([&](const std::string&) {
+        return system::read_file(package.metadata).and_then(conda_requirements);
+      });
+}
+
+void read_details(Package& package, std::vector<Unknown>& unknowns) {
+  if (!is_gpu_package(package.name) ||
+      (!package.conda && !package.metadata.ends_with(".dist-info"))) {
+    return;
+  }
+  if (auto requirements = read_requirements(package)) {
+    package.requirements = std::move(*requirements);
+  } else {
+    unknowns.push_back({"what " + package.label() + " requires",
+                        "cannot read its metadata in " + package.metadata + ": " +
+                            requirements.error() + ". Reinstalling the package restores it"});
+  }
+  if (!package.conda) {
+    package.installer = trimmed(system::read_file(package.metadata + "/INSTALLER").value_or(""));
+  }
+}
+
+void add_wheels(const std::string& site, std::vector<Package>& packages) {
+  for (const std::string& entry : system::list_directory(site)) {
+    const std::string name(before(entry, "/"));
+    const std::vector<std::string> parts =
+        split(before(before(name, ".dist-info"), ".egg-info"), "-");
+    // pip leaves "~orch" behind when it is interrupted.
+    if ((name.ends_with(".dist-info") || name.ends_with(".egg-info")) && !name.starts_with('~')) {
+      Package& package = packages.emplace_back();
+      package.name = normal_package_name(parts[0]);
+      package.version = parts.size() > 1 ? parts[1] : "";
+      package.location = site;
+      package.metadata = join_path(site, name);
+    }
+  }
+}
+
+void add_conda_packages(const std::string& prefix, std::vector<Package>& packages) {
+  for (const std::string& name : system::list_directory(prefix + "/conda-meta")) {
+    const std::vector<std::string> parts = split(before(name, ".json"), "-");
+    if (name.ends_with(".json") && parts.size() >= 3) {
+      Package& package = packages.emplace_back();
+      package.name = join({parts.begin(), parts.end() - 2}, "-");
+      package.version = parts[parts.size() - 2];
+      package.build = parts.back();
+      package.conda = true;
+      package.location = prefix;
+      package.metadata = join_path(prefix, "conda-meta/" + name);
+    }
+  }
+}
+
+// Searching every record would read tens of megabytes, so these are searched first.
+bool is_likely_owner(const Package& package, std::string_view relative) {
+  const tables::Family* family = tables::family_of(relative);
+  if (family != nullptr &&
+      (family->is_own_package(package.name) || package.name == "cudatoolkit")) {
+    return true;
+  }
+  const std::string top = normal_package_name(before(before(relative, "/"), ".libs"));
+  return !package.conda && top != "nvidia" && package.name.starts_with(top);
+}
+
+}  // namespace
+
+std::vector<Package> list_packages(const Interpreter& python, std::vector<Unknown>& unknowns) {
+  std::vector<Package> packages;
+  for (const SearchEntry& entry : python.search_path) {
+    if (entry.origin != SearchEntry::Origin::standard_library) {
+      add_wheels(entry.path, packages);
+    }
+  }
+  add_conda_packages(python.base_prefix, packages);
+  for (Package& package : packages) {
+    read_details(package, unknowns);
+  }
+  return packages;
+}
+
+const std::string& OwnerIndex::real_location(const Package& package) {
+  std::string& real = real_locations_[package.location];
+  if (real.empty()) {
+    real = system::real_path(package.location);
+  }
+  return real;
+}
+
+const std::string& OwnerIndex::record_of(const Package& package) {
+  const auto [entry, added] = records_.try_emplace(package.metadata);
+  if (added) {
+    entry->second =
+        system::read_file(package.conda ? package.metadata : package.metadata + "/RECORD")
+            .value_or("");
+  }
+  return entry->second;
+}
+
+std::vector<Owner> OwnerIndex::owners_of(const std::string& real_path, uint64_t size) {
+  std::vector<Owner> owners;
+  for (const bool likely : {true, false}) {
+    for (const Package& package : packages_) {
+      const std::string& root = real_location(package);
+      if (!is_inside(real_path, root)) {
+        continue;
+      }
+      const std::string_view relative = std::string_view(real_path).substr(root.size() + 1);
+      if (is_likely_owner(package, relative) != likely) {
+        continue;
+      }
+      const auto recorded = package.conda ? find_in_conda_record(record_of(package), relative)
+                                          : find_in_wheel_record(record_of(package), relative);
+      if (recorded) {
+        owners.push_back(
+            {package.name, package.version, package.conda, recorded->size.value_or(size) == size});
+      }
+      if (!likely) {
+        records_.erase(package.metadata);
+      }
+    }
+    if (!owners.empty()) {
+      break;
+    }
+  }
+  return owners;
+}
+
+}  // namespace gpuwhy::inventory

@@ -1,0 +1,52 @@
+#include "inventory/program.hpp"
+
+#include "formats/text.hpp"
+#include "system/files.hpp"
+
+namespace gpuwhy::inventory {
+
+Result<ProgramText> read_program(const std::string& given) {
+  auto source = system::read_file(given);
+  if (!source) {
+    return failure("cannot read " + given + ": " + source.error());
+  }
+  ProgramText text{given, system::real_path(given), std::move(*source), std::nullopt};
+  if (lowered(given).ends_with(".ipynb")) {
+    auto notebook = parse_notebook(text.source);
+    if (!notebook) {
+      return failure(given + " is not a notebook: " + notebook.error());
+    }
+    text.notebook = std::move(*notebook);
+  } else if (is_utf16(text.source)) {
+    return failure(given + " is saved as UTF-16, which Python cannot run. Save it as UTF-8");
+  }
+  return text;
+}
+
+Program scan_program(const ProgramText& text, const Version& python,
+                     std::vector<Unknown>& unknowns) {
+  const python::Context context{text.path, python.part(0), python.part(1)};
+  Program program{text.path, text.shown_as, {}, {}};
+  if (!text.notebook) {
+    program.code = python::scan(text.source, context);
+    return program;
+  }
+  std::string joined;
+  int line = 1;
+  for (const NotebookCell& cell : text.notebook->cells) {
+    // In Jupyter too, a broken cell fails alone.
+    if (const auto problem = python::scan(cell.python, context).problem) {
+      unknowns.push_back(
+          {"what " + text.shown_as + " does in cell " + std::to_string(cell.number),
+           "line " + std::to_string(problem->line) + " does not parse: " + problem->what});
+      continue;
+    }
+    program.cells.push_back({line, cell.number});
+    joined += cell.python;
+    line += static_cast<int>(std::ranges::count(cell.python, '\n'));
+  }
+  program.code = python::scan(joined, context);
+  return program;
+}
+
+}  // namespace gpuwhy::inventory

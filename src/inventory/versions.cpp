@@ -1,0 +1,160 @@
+#include "inventory/versions.hpp"
+
+#include "formats/metadata.hpp"
+#include "formats/text.hpp"
+#include "inventory/choose_python.hpp"
+#include "inventory/deadline.hpp"
+#include "inventory/helper_answer.hpp"
+#include "model/tables.hpp"
+#include "system/files.hpp"
+#include "system/helper.hpp"
+
+namespace gpuwhy::inventory {
+namespace {
+
+constexpr size_t kShownParts = 3;
+
+// An installer's file has the whole version after ".so.", where a SONAME has one or two parts.
+std::optional<Version> version_in_name(const std::string& path, const tables::Family& family) {
+  const auto version = Version::parse(after(base_name(path), ".so."));
+  const bool is_driver = family.belongs_to_driver() && version && version->part(0) > 100;
+  // These two are numbered apart from their releases: libcupti.so.2025.2.1, libnvToolsExt.so.1.0.0.
+  const bool numbered_apart = family.key == "cupti" || family.key == "nvtx";
+  return is_driver || (version && version->size() >= kShownParts && !numbered_apart) ? version
+                                                                                     : std::nullopt;
+}
+
+std::optional<Version> version_of_owner(const Release& release, const tables::Family& family) {
+  std::optional<Version> version;
+  for (const Owner& owner : release.owners) {
+    if (owner.intact && family.is_own_package(owner.name)) {
+      const auto next = Version::parse(owner.version);
+      if (version && next && version->first(kShownParts) != next->first(kShownParts)) {
+        return std::nullopt;  // Two releases can have a file of one size.
+      }
+      version = next;
+    }
+  }
+  return version;
+}
+
+std::optional<Version> version_in_cudnn_header(const std::string& path) {
+  const std::string header =
+      system::read_file(parent_of(parent_of(path)) + "/include/cudnn_version.h").value_or("");
+  const auto major = header_constant(header, "CUDNN_MAJOR");
+  const auto minor = header_constant(header, "CUDNN_MINOR");
+  const auto patch = header_constant(header, "CUDNN_PATCHLEVEL");
+  if (!major || !minor || !patch || !path.ends_with(".so." + std::to_string(*major))) {
+    return std::nullopt;
+  }
+  return Version{*major, *minor, *patch};
+}
+
+Version from_cudnn_number(int number) {
+  const int major_unit = number >= 90000 ? 10000 : 1000;
+  return {number / major_unit, number % major_unit / 100, number % 100};
+}
+
+Variables without_loader_tricks(Variables variables) {
+  std::erase_if(variables, [](const auto& entry) {
+    return entry.first.starts_with("LD_") && entry.first != "LD_LIBRARY_PATH";
+  });
+  return variables;
+}
+
+std::optional<Version> toolkit_version(const std::string& folder) {
+  const std::string header = system::read_start(folder + "/include/cuda.h", 32 << 10).value_or("");
+  const auto number = header_constant(header, "CUDA_VERSION");
+  return number ? from_cuda_number(*number) : Version::parse(after(base_name(folder), "cuda-"));
+}
+
+}  // namespace
+
+Release release_from_files(const std::string& real_path, std::vector<Owner> owners) {
+  Release release;
+  release.owners = std::move(owners);
+  const tables::Family* family = tables::family_of(real_path);
+  if (family == nullptr) {
+    return release;
+  }
+  const auto take = [&](const std::optional<Version>& version, const char* origin) {
+    if (version && !release.version) {
+      release.version = version->first(kShownParts);
+      release.origin = origin;
+    }
+  };
+  take(version_in_name(real_path, *family), "file name");
+  take(version_of_owner(release, *family), "package");
+  // Where a package owns the file and does not vouch for it, its header cannot either.
+  if (!release.version && family->key == "cudnn" && release.owners.empty()) {
+    take(version_in_cudnn_header(real_path), "header");
+  }
+  return release;
+}
+
+Release ask_release(const std::string& real_path, const Variables& variables) {
+  Release release;
+  const tables::Family* family = tables::family_of(real_path);
+  if (family == nullptr || family->ask.empty()) {
+    return release;
+  }
+  // Its own folder comes first, or cuDNN would report the version of another release's parts.
+  Variables own = without_loader_tricks(variables);
+  const std::string inherited = value_of(own, "LD_LIBRARY_PATH");
+  own["LD_LIBRARY_PATH"] = parent_of(real_path) + (inherited.empty() ? "" : ":" + inherited);
+  const HelperAnswer answer(
+      system::start_helper({{family->ask[0], real_path, family->ask[1]}, own, deadline(variables)})
+          ->wait());
+  release.mishap = answer.mishap;
+  release.version = Version::parse(answer.text("version"));
+  if (const auto number = parse_integer(answer.text("number")); number > 0) {
+    const int value = static_cast<int>(*number);
+    release.version = family->key == "cudnn" ? from_cudnn_number(value) : from_cuda_number(value);
+  }
+  release.origin = release.version ? "asked" : "";
+  return release;
+}
+
+Tool ask_tool(const std::string& path, const Variables& variables) {
+  Tool tool;
+  tool.executable = system::is_program(path);
+  if (!tool.executable) {
+    tool.mishap = "is not executable";
+    return tool;
+  }
+  const auto result =
+      system::Child({{path, "--version"}, without_loader_tricks(variables), deadline(variables)})
+          .wait();
+  if (!result.succeeded()) {
+    tool.mishap = result.describe_end();
+    return tool;
+  }
+  // "Cuda compilation tools, release 12.4, V12.4.131"
+  tool.version = Version::parse(after(result.output, ", V"));
+  tool.mishap = tool.version ? "" : "does not tell its version";
+  return tool;
+}
+
+std::vector<Toolkit> find_toolkits(const Variables& variables) {
+  std::vector<std::string> folders{
+      value_of(variables, "CUDA_HOME"), value_of(variables, "CUDA_PATH"),
+      value_of(variables, "CUDA_ROOT"), parent_of(parent_of(find_on_path("nvcc", variables)))};
+  for (const std::string parent : {"/usr/local", "/opt"}) {
+    for (const std::string& name : system::list_directory(parent, "cuda")) {
+      folders.push_back(join_path(parent, name));
+    }
+  }
+  std::vector<Toolkit> toolkits;
+  for (const std::string& folder : folders) {
+    if (!folder.starts_with('/') || system::list_directory(folder).empty()) {
+      continue;
+    }
+    const std::string real = system::real_path(folder);
+    if (find_where(toolkits, [&](const Toolkit& each) { return each.path == real; }) == nullptr) {
+      toolkits.push_back({real, toolkit_version(real)});
+    }
+  }
+  return toolkits;
+}
+
+}  // namespace gpuwhy::inventory

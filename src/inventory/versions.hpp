@@ -1,0 +1,18 @@
+// Finds the real version of a library or a tool.
+#pragma once
+
+#include "model/world.hpp"
+
+namespace gpuwhy::inventory {
+
+// From the file's real name, its intact owner or its header, in that order. Runs nothing.
+Release release_from_files(const std::string& real_path, std::vector<Owner> owners);
+
+// Calls the library's documented version function, in a child.
+Release ask_release(const std::string& real_path, const Variables& variables);
+
+Tool ask_tool(const std::string& path, const Variables& variables);
+
+std::vector<Toolkit> find_toolkits(const Variables& variables);
+
+}  // namespace gpuwhy::inventory

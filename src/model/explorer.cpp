@@ -1,0 +1,117 @@
+#include "model/explorer.hpp"
+
+#include "formats/text.hpp"
+
+namespace gpuwhy {
+namespace {
+
+std::string key_of(const std::string& path, const std::string& question) {
+  return question.empty() ? path : path + "\n" + question;
+}
+
+bool holds_for(const Binding& binding, Scope scope) {
+  const auto in_scope = [&](const std::string& path) {
+    return std::ranges::any_of(scope, [&](const Library* each) { return each->real_path == path; });
+  };
+  const auto was_searched = [&](const Library* each) {
+    return has(binding.scope, each->real_path);
+  };
+  return std::ranges::all_of(binding.providers, in_scope) &&
+         (binding.unresolved.empty() || std::ranges::all_of(scope, was_searched));
+}
+
+}  // namespace
+
+template <typename Value, typename Ask>
+const Value& Explorer::recall(Table<Value>& table, const std::string& key, Ask ask) {
+  const auto place = table.lower_bound(key);
+  if (place != table.end() && place->first == key) {
+    return place->second;
+  }
+  if (source_ != nullptr) {
+    return table.emplace_hint(place, key, ask())->second;
+  }
+  gaps_.emplace_back(before(key, "\n"));
+  static const Value nothing{};
+  return nothing;
+}
+
+FileKind Explorer::file(const std::string& path) {
+  return recall(world_.facts.files, path, [&] { return source_->file(path); });
+}
+
+const std::vector<std::string>& Explorer::listing(const std::string& folder,
+                                                  const std::string& prefix) {
+  return recall(world_.facts.listings, key_of(folder, prefix),
+                [&] { return source_->listing(folder, prefix); });
+}
+
+const std::map<std::string, std::string>& Explorer::cached_libraries(const std::string& prefix) {
+  return recall(world_.facts.cached_libraries, prefix,
+                [&] { return source_->cached_libraries(prefix); });
+}
+
+const Library& Explorer::library(const std::string& path) {
+  return recall(world_.facts.libraries, path, [&] { return source_->library(path); });
+}
+
+std::vector<UnresolvedSymbol> Explorer::unresolved(const Library& library, Scope scope) {
+  std::vector<Binding>& known = world_.facts.bindings[library.real_path];
+  if (const Binding* binding =
+          find_where(known, [&](const Binding& each) { return holds_for(each, scope); })) {
+    return binding->unresolved;
+  }
+  if (source_ == nullptr) {
+    gaps_.push_back(library.real_path);
+    return {};
+  }
+  return known.emplace_back(source_->bind(library, scope)).unresolved;
+}
+
+const Release& Explorer::release(const std::string& path) {
+  return recall(world_.facts.releases, path, [&] { return source_->release(path); });
+}
+
+const Release& Explorer::exact_release(const std::string& path) {
+  const Release& known = release(path);
+  if (known.version) {
+    return known;
+  }
+  return recall(world_.facts.asked_releases, path, [&] {
+    Release asked = source_->ask_release(path);
+    asked.owners = known.owners;
+    return asked;
+  });
+}
+
+bool Explorer::has_gpu_code(const Library& library) {
+  return recall(world_.facts.gpu_code, library.real_path,
+                [&] { return source_->has_gpu_code(library); });
+}
+
+bool Explorer::mentions(const std::string& path, const std::string& text) {
+  return recall(world_.facts.mentions, key_of(path, text),
+                [&] { return source_->mentions(path, text); });
+}
+
+const python::Code& Explorer::module(const std::string& path) {
+  return recall(world_.facts.modules, path, [&] { return source_->module(path); });
+}
+
+const std::vector<std::string>& Explorer::literals(const std::string& path,
+                                                   const std::string& opening) {
+  return recall(world_.facts.literals, key_of(path, opening),
+                [&] { return source_->literals(path, opening); });
+}
+
+const Tool& Explorer::tool(const std::string& path) {
+  return recall(world_.facts.tools, path, [&] { return source_->tool(path); });
+}
+
+const Driver& Explorer::driver(const std::string& path,
+                               const std::optional<std::string>& visible_devices) {
+  return recall(world_.facts.drivers, key_of(path, visible_devices ? "=" + *visible_devices : ""),
+                [&] { return source_->driver(path, visible_devices); });
+}
+
+}  // namespace gpuwhy

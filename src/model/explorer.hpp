@@ -1,0 +1,74 @@
+// The replay's window on a World: it answers from the World's facts, and fills in those that are
+// not there yet from a Source.
+#pragma once
+
+#include <span>
+
+#include "model/world.hpp"
+
+namespace gpuwhy {
+
+using Scope = std::span<const Library* const>;
+
+class Source {
+ public:
+  virtual ~Source() = default;
+
+  virtual FileKind file(const std::string& path) = 0;
+  virtual std::vector<std::string> listing(const std::string& folder,
+                                           const std::string& prefix) = 0;
+  virtual std::map<std::string, std::string> cached_libraries(const std::string& prefix) = 0;
+  virtual Library library(const std::string& path) = 0;
+  virtual Binding bind(const Library& library, Scope scope) = 0;
+  virtual Release release(const std::string& path) = 0;
+  virtual Release ask_release(const std::string& path) = 0;
+  virtual bool has_gpu_code(const Library& library) = 0;
+  virtual bool mentions(const std::string& path, const std::string& text) = 0;
+  virtual python::Code module(const std::string& path) = 0;
+  virtual std::vector<std::string> literals(const std::string& path,
+                                            const std::string& opening) = 0;
+  virtual Tool tool(const std::string& path) = 0;
+  virtual Driver driver(const std::string& path, const std::optional<std::string>& visible) = 0;
+};
+
+class Explorer {
+ public:
+  // Without a source, what the World does not hold is a gap, and reads as absent.
+  Explorer(World& world, Source* source) : world_(world), source_(source) {}
+
+  [[nodiscard]] const World& world() const { return world_; }
+  [[nodiscard]] const std::vector<std::string>& gaps() const { return gaps_; }
+
+  FileKind file(const std::string& path);
+  bool is_file(const std::string& path) { return file(path) == FileKind::regular; }
+  bool is_directory(const std::string& path) { return file(path) == FileKind::directory; }
+  // Sorted names that start with `prefix`. Those of folders end in '/'.
+  const std::vector<std::string>& listing(const std::string& folder,
+                                          const std::string& prefix = "");
+  // From ld.so.cache: the path for each name that starts with `prefix`.
+  const std::map<std::string, std::string>& cached_libraries(const std::string& prefix);
+  const Library& library(const std::string& path);
+  std::vector<UnresolvedSymbol> unresolved(const Library& library, Scope scope);
+  // Version and owners of a real path, as far as names, headers and metadata tell.
+  const Release& release(const std::string& path);
+  // The same, but asks the library itself where they do not. That takes tens of milliseconds.
+  const Release& exact_release(const std::string& path);
+  bool has_gpu_code(const Library& library);
+  // Reads the whole file.
+  bool mentions(const std::string& path, const std::string& text);
+  const python::Code& module(const std::string& path);
+  // The one-word string literals of the statement, block or line that starts with `opening`.
+  const std::vector<std::string>& literals(const std::string& path, const std::string& opening);
+  const Tool& tool(const std::string& path);
+  const Driver& driver(const std::string& path, const std::optional<std::string>& visible_devices);
+
+ private:
+  template <typename Value, typename Ask>
+  const Value& recall(Table<Value>& table, const std::string& key, Ask ask);
+
+  World& world_;
+  Source* source_;
+  std::vector<std::string> gaps_;
+};
+
+}  // namespace gpuwhy

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/outcome.hpp"
+
+namespace gpuwhy {
+
+enum class Severity { error, warning, note };
+enum class Verdict { ok, warning, broken, unknown };
+
+struct Evidence {
+  std::string label;  // One word; empty where the line carries on the one before.
+  std::string text;
+  std::string path{};
+  int line = 0;
+};
+
+struct Fix {
+  enum class Kind { launch, packages, code, admin };
+  Kind kind = Kind::packages;
+  std::string summary;
+  Confidence confidence = Confidence::likely;
+  std::map<std::string, std::optional<std::string>> variables{};  // Absent means unset.
+};
+
+struct Finding {
+  std::string code{};
+  Severity severity = Severity::error;
+  Confidence confidence = Confidence::certain;
+  std::string message{};
+  std::string subject{};
+  std::string framework{};
+  std::string found{};
+  std::string needed{};
+  std::optional<Location> location{};
+  std::vector<Evidence> evidence{};
+  std::string symptom{};
+  std::vector<Fix> fixes{};
+  int step = 0;  // When the program meets it.
+  // Another machine may have what this one lacks, so on a login node it proves nothing.
+  bool depends_on_machine = false;
+};
+
+struct Diagnosis {
+  Verdict verdict = Verdict::ok;
+  std::vector<Finding> findings;
+  std::vector<Unknown> unknowns;
+};
+
+// These give the names used in the JSON report.
+std::string_view name_of(Severity severity);
+std::string_view name_of(Confidence confidence);
+std::string_view name_of(Verdict verdict);
+std::string_view name_of(Fix::Kind kind);
+
+}  // namespace gpuwhy

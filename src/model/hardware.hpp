@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "formats/version.hpp"
+
+namespace gpuwhy {
+
+inline constexpr uint64_t kMebibyte = uint64_t{1} << 20;
+inline constexpr uint64_t kGibibyte = uint64_t{1} << 30;
+
+struct Gpu {
+  std::string name;
+  std::optional<Version> capability{};
+  std::optional<uint64_t> total_bytes{};
+  std::optional<uint64_t> free_bytes{};
+  bool drives_display = false;
+};
+
+// What one libcuda answered in a child process.
+struct Driver {
+  std::string path;
+  std::optional<Version> version;
+  std::optional<Version> cuda;  // The newest CUDA that it supports.
+  std::optional<int> init_status;
+  std::string mishap;     // Such as "crashed (Aborted) in cuInit". Empty where it answered.
+  std::vector<Gpu> gpus;  // Those that CUDA_VISIBLE_DEVICES leaves.
+  bool assumed = false;
+};
+
+// What the kernel and the surroundings show. It only explains the driver's answer: WSL2 has a GPU
+// and almost none of this.
+struct Machine {
+  bool login_node = false;
+  bool wsl = false;
+  bool container = false;
+  bool nvidia_card = false;
+  std::optional<Version> kernel_module;
+  // --gpu and --driver. With either, the real driver is not asked.
+  std::optional<Driver> assumed;
+};
+
+}  // namespace gpuwhy

@@ -1,0 +1,86 @@
+#include "model/outcome.hpp"
+
+#include "formats/text.hpp"
+#include "model/tables.hpp"
+
+namespace gpuwhy {
+
+bool is_certain(const ImportChain& chain) {
+  return std::ranges::all_of(
+      chain, [](const ImportStep& step) { return step.reach == python::Reach::always; });
+}
+
+Version ToolUse::lowest_good(const std::vector<Gpu>& gpus) const {
+  std::optional<Version> lowest = std::max(refused_below, warns_below);
+  for (const Gpu& gpu : gpus) {
+    lowest = std::max(lowest,
+                      gpu.capability ? tables::first_toolkit_for(*gpu.capability) : std::nullopt);
+  }
+  return lowest.value_or(Version());
+}
+
+const FrameworkUse* Outcome::framework(std::string_view name) const {
+  return find_where(frameworks, [&](const FrameworkUse& each) { return each.name == name; });
+}
+
+std::string Outcome::title_of(const std::string& name) const {
+  const FrameworkUse* use = framework(name);
+  return use != nullptr ? use->title : name;
+}
+
+const std::vector<Gpu>& Outcome::gpus() const {
+  static const std::vector<Gpu> none;
+  return driver && driver->driver ? driver->driver->gpus : none;
+}
+
+std::string_view name_of(FoundBy found_by) {
+  switch (found_by) {
+    case FoundBy::program: return "program";
+    case FoundBy::path: return "path";
+    case FoundBy::preload: return "ld_preload";
+    case FoundBy::rpath: return "rpath";
+    case FoundBy::library_path: return "ld_library_path";
+    case FoundBy::runpath: return "runpath";
+    case FoundBy::cache: return "ld.so.cache";
+    case FoundBy::default_folder: break;
+  }
+  return "default";
+}
+
+std::string describe(const Place& place) {
+  const std::string supplier(base_name(place.supplied_by));
+  switch (place.stage) {
+    case FoundBy::program:
+    case FoundBy::path: return "its full path";
+    case FoundBy::preload: return "LD_PRELOAD";
+    case FoundBy::rpath: return "the RPATH of " + supplier;
+    case FoundBy::library_path: return "LD_LIBRARY_PATH";
+    case FoundBy::runpath: return "the RUNPATH of " + supplier;
+    case FoundBy::cache: return "ld.so.cache";
+    case FoundBy::default_folder: break;
+  }
+  return "the system's folders";
+}
+
+std::string describe(const Location& location) {
+  const std::string line = std::to_string(location.line);
+  return location.cell != 0
+             ? location.file + ", cell " + std::to_string(location.cell) + ", line " + line
+             : location.file + ":" + line;
+}
+
+std::string describe(const Release& release, std::string_view file) {
+  std::vector<std::string> parts;
+  if (release.version) {
+    parts.push_back(release.version->text());
+  }
+  if (const Owner* owner = release.owner()) {
+    const tables::Family* family = tables::family_of(file);
+    const bool own = family != nullptr && family->is_own_package(owner->name);
+    parts.push_back(own ? (owner->conda ? "from conda's " : "from ") + owner->name
+                        : "inside " + owner->label());
+  }
+  return join(parts, ", ");
+}
+
+}  // namespace gpuwhy

@@ -1,0 +1,211 @@
+// What one start-up loaded, ran and asked for. A replay fills in all of it. Any field may be left
+// empty, as in one that is read from a log, and the rules say no more than they are given.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/world.hpp"
+
+namespace gpuwhy {
+
+enum class Confidence { certain, likely, possible };
+
+// `later` is past the start-up: the first convolution, say. Such loads are judged but not listed.
+enum class Phase { import, first_use, later };
+
+enum class FoundBy { program, path, preload, rpath, library_path, runpath, cache, default_folder };
+
+struct Location {
+  std::string file;
+  int line = 0;
+  int cell = 0;
+};
+
+struct ImportStep {
+  Location location;  // Empty for --imports.
+  std::string module;
+  python::Reach reach = python::Reach::always;
+};
+using ImportChain = std::vector<ImportStep>;
+bool is_certain(const ImportChain& chain);
+
+// One stop of the loader's search. The cache has no folder.
+struct Place {
+  FoundBy stage = FoundBy::path;
+  std::string folder{};
+  std::string supplied_by{};  // The file whose RPATH or RUNPATH names it.
+};
+using Route = std::shared_ptr<const std::vector<Place>>;
+
+// A file of the right name that the loader could not use.
+struct Obstacle {
+  std::string path;
+  std::string reason;  // Completes "it ...".
+};
+
+// How the loader came to one file.
+struct Lookup {
+  std::string name;
+  std::string requested_by;
+  Place place;
+  Route route;
+  std::vector<Obstacle> obstacles;
+};
+
+struct Load {
+  std::string path;
+  Lookup lookup;
+  Phase phase = Phase::import;
+  std::string on_behalf_of;  // A framework, or another top-level module.
+  ImportChain chain;
+  Release release;  // For NVIDIA's libraries, and for any that a failure involves.
+};
+
+struct LoadFailure {
+  enum class Kind { not_found, unusable, version_missing, symbol_missing };
+  Kind kind = Kind::not_found;
+  Lookup lookup;
+  std::string path{};  // The unusable file, or the one that lacks the version or symbol, if known.
+  std::string detail{};  // The damage, the version or the symbol.
+  Release release{};
+  Release requester{};
+};
+
+// A file of the same library, wherever it lies.
+struct Copy {
+  std::string name;
+  std::string path;
+  std::string folder;  // As it would stand in a search path.
+  Release release;
+  std::string damage;
+};
+
+// A framework asks for a library.
+struct Need {
+  std::string framework{};
+  std::string name{};
+  std::optional<VersionRange> range{};
+  std::string basis{};  // Why this range.
+  Confidence confidence = Confidence::certain;
+  std::string symptom{};
+  std::string only_for{};  // Such as "FFTs", where most programs run without it.
+
+  int step = 0;
+  ImportChain chain{};
+  std::optional<Load> got{};
+  std::optional<LoadFailure> failure{};
+  std::vector<Copy> copies{};  // Sought only where the need is not met.
+
+  [[nodiscard]] bool met() const {
+    return !failure &&
+           (!got || !range || !got->release.version || range->admits(*got->release.version));
+  }
+};
+
+struct ToolCopy {
+  std::string path;
+  std::string found_by;
+  Tool tool;
+  std::string passed_over{};  // Why, where the search came to it and went on.
+};
+
+struct ToolUse {
+  std::string name;
+  std::string framework;
+  int step = 0;
+  std::optional<ToolCopy> chosen;
+  std::vector<ToolCopy> others;
+  std::vector<std::string> folders;
+  std::optional<Version> refused_below;
+  std::optional<Version> warns_below;
+  bool must_know_gpu = false;  // Else the driver compiles for a GPU that the tool does not know.
+  bool path_first = false;     // PATH is searched before the folder of the compiler wheel.
+  bool optional = false;
+
+  // The oldest version that draws no complaint on these GPUs.
+  [[nodiscard]] Version lowest_good(const std::vector<Gpu>& gpus) const;
+};
+
+struct Pool {
+  std::string framework;
+  int step = 0;
+  Gpu gpu;
+  double fraction = 0;
+  std::string fraction_variable;  // Empty for the default.
+  uint64_t requested_bytes = 0;
+  uint64_t bytes = 0;  // Smaller where the request does not fit.
+};
+
+struct DriverUse {
+  std::string framework;
+  int step = 0;
+  std::optional<Driver> driver;
+  std::optional<Load> load;
+  std::optional<LoadFailure> failure;
+  std::vector<Copy> copies;
+  std::optional<std::string> visible_devices;
+};
+
+struct FrameworkUse {
+  std::string name;
+  std::string title;
+  std::string version;
+  std::string folder;
+  bool from_conda = false;
+  bool cpu_only = false;
+  std::string build;  // What shows that, or what else it was built for.
+  std::optional<Version> cuda;
+  bool asked_for_gpu = false;
+  bool kept_off_gpu = false;
+  int step = 0;
+  ImportChain chain;
+};
+
+// What a framework's own code will object to, seen while replaying it.
+struct Objection {
+  enum class Kind { package_skew, setting_invalid };
+  Kind kind = Kind::package_skew;
+  std::string framework{};
+  std::string subject;
+  std::string message;
+  std::string remedy;
+  std::string symptom{};
+  std::string path{};
+  bool fatal = true;
+  int step = 0;
+};
+
+struct Outcome {
+  std::string scenario;
+  // Set where this start-up may never happen, to say on what it depends. Its errors are warnings.
+  std::string only_if;
+  bool another_framework_has_gpu = false;
+  bool met_uncertain_imports = false;
+  std::vector<std::string> unresolved_imports;
+  std::vector<FrameworkUse> frameworks;
+  std::vector<Load> loads;
+  std::vector<Need> needs;
+  std::vector<ToolUse> tools;
+  std::vector<Pool> pools;
+  std::optional<DriverUse> driver;
+  std::vector<Objection> objections;
+  std::vector<Unknown> unknowns;
+
+  [[nodiscard]] const FrameworkUse* framework(std::string_view name) const;
+  // "JAX" for "jax"; any other module keeps its name.
+  [[nodiscard]] std::string title_of(const std::string& name) const;
+  [[nodiscard]] const std::vector<Gpu>& gpus() const;
+};
+
+std::string_view name_of(FoundBy found_by);
+// "the RPATH of /x/libtorch.so", "LD_LIBRARY_PATH", ...
+std::string describe(const Place& place);
+// "train.py:3" or "demo.ipynb, cell 2, line 1".
+std::string describe(const Location& location);
+// "8.3.2, inside torch 1.13.0", as far as that is known.
+std::string describe(const Release& release, std::string_view file);
+
+}  // namespace gpuwhy

@@ -1,0 +1,203 @@
+#include "model/tables.hpp"
+
+#include <stdexcept>
+
+#define TOML_ENABLE_FORMATTERS 0
+#include <toml++/toml.h>
+
+#include "formats/text.hpp"
+#include "system/embedded.hpp"
+
+namespace gpuwhy::tables {
+namespace {
+
+using Node = toml::node_view<const toml::node>;
+
+std::string text(Node node) { return node.value_or(std::string()); }
+Version version(Node node) { return Version::parse(text(node)).value_or(Version()); }
+
+VersionRange releases(Node entry) {
+  return {version(entry["from"]), Version::parse(text(entry["below"]))};
+}
+
+std::vector<Node> elements(Node node) {
+  std::vector<Node> found;
+  if (const toml::array* array = node.as_array()) {
+    for (const toml::node& element : *array) {
+      found.emplace_back(element);
+    }
+  }
+  return found;
+}
+
+std::vector<std::string> texts(Node node) {
+  std::vector<std::string> found;
+  for (const Node element : elements(node)) {
+    found.push_back(text(element));
+  }
+  return found;
+}
+
+std::map<std::string, Node> members(Node node) {
+  std::map<std::string, Node> found;
+  if (const toml::table* table = node.as_table()) {
+    for (const auto& [key, value] : *table) {
+      found.emplace(key.str(), value);
+    }
+  }
+  return found;
+}
+
+std::map<std::string, Version> versions(Node node) {
+  std::map<std::string, Version> found;
+  for (const auto& [key, value] : members(node)) {
+    found[key] = version(value);
+  }
+  return found;
+}
+
+std::optional<Version> look_up(const std::map<std::string, Version>& table,
+                               const std::string& key) {
+  return table.contains(key) ? std::optional(table.at(key)) : std::nullopt;
+}
+
+struct Gpus {
+  std::vector<GpuModel> models;
+  std::map<std::string, Version> first_toolkits;
+
+  Gpus() {
+    const toml::table table = toml::parse(embedded::gpus_table());
+    for (const Node entry : elements(table["capability"])) {
+      first_toolkits[text(entry["number"])] = version(entry["toolkit"]);
+      for (const auto& [name, gib] : members(entry["gib"])) {
+        models.push_back({name, version(entry["number"]), gib.value_or(0)});
+      }
+    }
+  }
+};
+
+struct Frameworks {
+  std::map<std::string, Version> newest;
+  std::map<std::string, Version> last_jax;
+  std::map<std::string, VersionRange, std::less<>> behaviours;
+  std::vector<Build> builds;
+
+  Frameworks() {
+    const toml::table table = toml::parse(embedded::frameworks_table());
+    newest = versions(table["newest"]);
+    last_jax = versions(table["last_jax_for_python"]);
+    for (const Node entry : elements(table["behaviour"])) {
+      behaviours[text(entry["name"])] = releases(entry);
+    }
+    for (const Node entry : elements(table["build"])) {
+      builds.push_back({text(entry["framework"]), releases(entry), version(entry["cuda"]),
+                        version(entry["cudnn"]), entry["mislabelled"].value_or(false),
+                        versions(entry["libraries"])});
+    }
+  }
+};
+
+template <typename Table>
+const Table& parsed() {
+  static const Table table;
+  return table;
+}
+
+std::vector<Family> read_families() {
+  std::vector<Family> found;
+  const toml::table table = toml::parse(embedded::libraries_table());
+  for (const Node entry : elements(table["library"])) {
+    std::map<int, std::string> suffixes;
+    for (const auto& [major, suffix] : members(entry["suffix"])) {
+      suffixes[std::stoi(major)] = text(suffix);
+    }
+    found.push_back({text(entry["key"]), text(entry["title"]), texts(entry["files"]),
+                     text(entry["wheel"]), entry["keeps_suffix"].value_or(false),
+                     text(entry["folder"]), texts(entry["conda"]), suffixes, texts(entry["ask"])});
+  }
+  return found;
+}
+
+}  // namespace
+
+std::string Family::soname(int cuda_major) const {
+  return files.front() + ".so" +
+         (suffixes.contains(cuda_major) ? "." + suffixes.at(cuda_major) : "");
+}
+
+std::string Family::wheel_for(int cuda_major) const {
+  return cuda_major >= 13 && !keeps_suffix ? wheel : wheel + "-cu" + std::to_string(cuda_major);
+}
+
+bool Family::is_own_package(std::string_view name) const {
+  return name == wheel || (name.starts_with(wheel + "-cu1") && !wheel.empty()) || has(conda, name);
+}
+
+const std::vector<Family>& families() {
+  static const std::vector<Family> table = read_families();
+  return table;
+}
+
+const Family& family(std::string_view key) {
+  const Family* found = find_where(families(), [&](const Family& each) { return each.key == key; });
+  if (found == nullptr) {
+    throw std::logic_error("data/libraries.toml lacks " + std::string(key));
+  }
+  return *found;
+}
+
+std::string library_stem(std::string_view file) {
+  constexpr size_t kHashLength = 8;
+  std::string_view stem = before(base_name(file), ".so");
+  const size_t dash = stem.rfind('-');
+  if (dash != std::string_view::npos && stem.size() - dash - 1 == kHashLength &&
+      stem.find_first_not_of("0123456789abcdef", dash + 1) == std::string_view::npos) {
+    stem = stem.substr(0, dash);
+  }
+  return std::string(stem);
+}
+
+const Family* family_of(std::string_view file) {
+  if (!contains(base_name(file), ".so")) {
+    return nullptr;
+  }
+  const std::string stem = library_stem(file);
+  return find_where(families(), [&](const Family& each) {
+    return std::ranges::any_of(each.files, [&](const std::string& name) {
+      return name.ends_with('_') ? stem.starts_with(name) : stem == name;
+    });
+  });
+}
+
+const std::vector<GpuModel>& gpu_models() { return parsed<Gpus>().models; }
+
+std::optional<Version> first_toolkit_for(const Version& capability) {
+  return look_up(parsed<Gpus>().first_toolkits, capability.text());
+}
+
+bool behaves(std::string_view name, const Version& release) {
+  const auto& behaviours = parsed<Frameworks>().behaviours;
+  const auto found = behaviours.find(name);
+  if (found == behaviours.end()) {
+    throw std::logic_error("data/frameworks.toml lacks " + std::string(name));
+  }
+  return found->second.admits(release);
+}
+
+const Build* official_build(std::string_view framework, const Version& release,
+                            const Version& cuda) {
+  return find_where(parsed<Frameworks>().builds, [&](const Build& build) {
+    return build.framework == framework && build.releases.admits(release) &&
+           build.cuda.first(cuda.size()) == cuda;
+  });
+}
+
+std::optional<Version> newest_known(const std::string& framework) {
+  return look_up(parsed<Frameworks>().newest, framework);
+}
+
+std::optional<Version> last_jax_for(const Version& python) {
+  return look_up(parsed<Frameworks>().last_jax, python.first(2).text());
+}
+
+}  // namespace gpuwhy::tables

@@ -1,0 +1,65 @@
+// The tables of data/, which hold only what installed files cannot say.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "formats/version.hpp"
+
+namespace gpuwhy::tables {
+
+// data/libraries.toml explains the fields.
+struct Family {
+  std::string key;
+  std::string title;
+  std::vector<std::string> files;
+  std::string wheel;
+  bool keeps_suffix = false;
+  std::string folder;
+  std::vector<std::string> conda;
+  std::map<int, std::string> suffixes;
+  std::vector<std::string> ask;
+
+  [[nodiscard]] std::string soname(int cuda_major) const;
+  [[nodiscard]] std::string wheel_for(int cuda_major) const;
+  [[nodiscard]] bool is_own_package(std::string_view name) const;
+  [[nodiscard]] bool belongs_to_driver() const { return wheel.empty(); }
+};
+
+const std::vector<Family>& families();
+const Family& family(std::string_view key);
+// Null for a library that is not NVIDIA's. Takes a path or a name, with or without the hash that
+// wheel builders add to it.
+const Family* family_of(std::string_view file);
+// "libcudnn" for ".../libcudnn-1a2b3c4d.so.8".
+std::string library_stem(std::string_view file);
+
+struct GpuModel {
+  std::string name;
+  Version capability;
+  int gib = 0;
+};
+const std::vector<GpuModel>& gpu_models();
+std::optional<Version> first_toolkit_for(const Version& capability);
+
+// `name` is such as "jax.checks-plugin", and must be in the table.
+bool behaves(std::string_view name, const Version& release);
+
+struct Build {
+  std::string framework;
+  VersionRange releases;
+  Version cuda;
+  Version cudnn;
+  bool mislabelled = false;
+  std::map<std::string, Version> libraries;
+};
+// `cuda` is a major, or a major and a minor.
+const Build* official_build(std::string_view framework, const Version& release,
+                            const Version& cuda);
+std::optional<Version> newest_known(const std::string& framework);
+std::optional<Version> last_jax_for(const Version& python);
+
+}  // namespace gpuwhy::tables

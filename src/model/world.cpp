@@ -1,0 +1,48 @@
+#include "model/world.hpp"
+
+#include <array>
+
+#include "formats/metadata.hpp"
+#include "formats/text.hpp"
+
+namespace gpuwhy {
+
+const std::string* Package::requirement_on(std::string_view name_start) const {
+  return find_where(requirements, [&](const std::string& requirement) {
+    return requirement_name(requirement).starts_with(name_start);
+  });
+}
+
+const Owner* Release::owner() const {
+  return find_where(owners, [](const Owner& each) { return each.intact; });
+}
+
+const Package* World::package_in(std::string_view site, std::string_view wheel_name,
+                                 std::string_view conda_name) const {
+  const Package* wheel = find_where(packages, [&](const Package& each) {
+    return !each.conda && each.name == wheel_name && each.location == site;
+  });
+  const Package* conda = find_where(packages, [&](const Package& each) {
+    return each.conda && each.name == conda_name && is_inside(site, each.location);
+  });
+  // pip can replace a conda package's files, and conda's record then stays behind.
+  const bool replaced_by_pip =
+      wheel != nullptr && (wheel->installer == "pip" || wheel->installer == "uv");
+  return conda != nullptr && !replaced_by_pip ? conda : wheel;
+}
+
+bool World::in_environment(std::string_view path) const {
+  return (python.kind != "system" && is_inside(path, python.prefix)) ||
+         std::ranges::any_of(python.search_path,
+                             [&](const SearchEntry& entry) { return is_inside(path, entry.path); });
+}
+
+bool variable_matters(std::string_view name) {
+  constexpr std::array kNames{"PATH",       "LD_LIBRARY_PATH", "LD_PRELOAD",   "LD_BIND_NOW",
+                              "PYTHONPATH", "PYTHONSAFEPATH",  "CONDA_PREFIX", "VIRTUAL_ENV"};
+  constexpr std::array kStarts{"CUDA_", "XLA_", "JAX_", "TORCH_", "PYTORCH_", "TF_"};
+  return has(kNames, name) ||
+         std::ranges::any_of(kStarts, [&](const char* start) { return name.starts_with(start); });
+}
+
+}  // namespace gpuwhy

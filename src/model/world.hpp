@@ -1,0 +1,176 @@
+// A World sums up one Python environment on one machine, as plain values. The replay and the rules
+// see nothing else, so they cannot tell a live machine from a recording.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "formats/elf.hpp"
+#include "formats/python_code.hpp"
+#include "formats/version.hpp"
+#include "model/hardware.hpp"
+#include "system/file_kind.hpp"
+#include "system/variables.hpp"
+
+namespace gpuwhy {
+
+struct Unknown {
+  std::string what;
+  std::string why;
+  bool decisive = false;  // Without it, no verdict of "ok" can be given.
+
+  bool operator==(const Unknown&) const = default;
+};
+
+struct SearchEntry {
+  enum class Origin { program, pythonpath, standard_library, user_site, site, pth_file };
+  std::string path;
+  Origin origin = Origin::program;
+};
+
+struct Interpreter {
+  std::string path;
+  std::string chosen_because;
+  std::string executable;  // The file that the kernel runs.
+  Version version;
+  std::string prefix;
+  std::string base_prefix;
+  std::string kind;  // "venv", "uv", "conda" or "system".
+  std::vector<SearchEntry> search_path;
+  std::map<std::string, std::string> editable_modules;  // To their paths, without ".py".
+  std::vector<std::string> extension_suffixes;
+  std::vector<std::string> builtin_modules;
+  std::string inactive_project_environment;
+};
+
+// What is built into this machine's dynamic loader.
+struct LoaderSetup {
+  int machine = 0;
+  std::vector<std::string> default_folders;
+  std::vector<std::string> subfolders;  // Tried in each folder before the folder itself.
+  std::string lib_token;
+  std::string platform_token;
+  std::vector<std::string> preloads;  // /etc/ld.so.preload
+};
+
+struct Package {
+  std::string name;
+  std::string version;
+  bool conda = false;
+  std::string build;     // conda's build string.
+  std::string location;  // The folder that its files are relative to.
+  std::string metadata;
+  // These two are read for GPU packages only.
+  std::string installer;
+  std::vector<std::string> requirements;
+
+  [[nodiscard]] std::string label() const { return name + " " + version; }
+  [[nodiscard]] const std::string* requirement_on(std::string_view name_start) const;
+};
+
+struct Toolkit {
+  std::string path;
+  std::optional<Version> version;
+};
+
+struct Program {
+  struct Cell {
+    int first_line = 0;
+    int number = 0;
+  };
+  std::string path;
+  std::string shown_as;
+  python::Code code;
+  std::vector<Cell> cells;  // A notebook's cells are joined into one text.
+};
+
+struct Library {
+  std::string real_path;
+  std::string identity;
+  std::optional<ElfSummary> elf;
+  std::string damage;  // Why there is no summary.
+  bool forbidden = false;
+};
+
+struct Owner {
+  std::string name;
+  std::string version;
+  bool conda = false;
+  bool intact = true;  // The file on disk has the size that this package recorded.
+
+  [[nodiscard]] std::string label() const { return name + " " + version; }
+};
+
+struct Release {
+  std::optional<Version> version;
+  std::string origin;  // Where the version comes from.
+  std::vector<Owner> owners;
+  std::string mishap;  // It crashed or hung when asked.
+
+  [[nodiscard]] const Owner* owner() const;
+};
+
+struct UnresolvedSymbol {
+  std::string name;
+  std::string version;
+  bool only_called = false;  // So a lazy load gets past it.
+};
+
+// How one library's undefined symbols fared. It holds for any scope with these providers in it, or,
+// where some stayed unresolved, for any within `scope`. So no list of exports has to be kept.
+struct Binding {
+  std::vector<std::string> providers;
+  std::vector<UnresolvedSymbol> unresolved;
+  std::vector<std::string> scope;
+};
+
+struct Tool {
+  bool executable = false;
+  std::optional<Version> version;
+  std::string mishap;
+};
+
+template <typename Value>
+using Table = std::map<std::string, Value, std::less<>>;
+
+// Filled on demand by an Explorer, whose methods say what the keys are. A missing key is unknown.
+struct Facts {
+  Table<FileKind> files;
+  Table<std::vector<std::string>> listings;
+  Table<std::map<std::string, std::string>> cached_libraries;
+  Table<Library> libraries;
+  Table<std::vector<Binding>> bindings;
+  Table<Release> releases;
+  Table<Release> asked_releases;
+  Table<bool> gpu_code;
+  Table<bool> mentions;
+  Table<python::Code> modules;
+  Table<std::vector<std::string>> literals;
+  Table<Tool> tools;
+  Table<Driver> drivers;
+};
+
+struct World {
+  Interpreter python;
+  Variables variables;
+  std::string working_directory;
+  LoaderSetup loader;
+  Machine machine;
+  std::vector<Package> packages;
+  std::vector<Toolkit> toolkits;
+  std::optional<Program> program;
+  std::vector<Unknown> unknowns;
+  Facts facts;
+
+  // The package that put a module into the folder `site`: conda's record where conda did.
+  [[nodiscard]] const Package* package_in(std::string_view site, std::string_view wheel_name,
+                                          std::string_view conda_name) const;
+  [[nodiscard]] bool in_environment(std::string_view path) const;
+};
+
+// A World keeps only these variables. The rest may hold secrets, and change nothing here.
+bool variable_matters(std::string_view name);
+
+}  // namespace gpuwhy

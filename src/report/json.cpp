@@ -1,0 +1,236 @@
+#include "report/json.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "formats/text.hpp"
+
+namespace gpuwhy::report {
+namespace {
+
+using Json = nlohmann::ordered_json;
+constexpr int kSchema = 1;
+
+// A field that does not apply is left out.
+Json object(std::initializer_list<std::pair<const char*, Json>> fields) {
+  Json result = Json::object();
+  for (const auto& [name, value] : fields) {
+    if (!value.is_null() && !(value.is_string() && value.get_ref<const std::string&>().empty())) {
+      result[name] = value;
+    }
+  }
+  return result;
+}
+
+template <typename Range, typename Convert>
+Json array(const Range& range, Convert convert) {
+  Json result = Json::array();
+  for (const auto& element : range) {
+    result.push_back(convert(element));
+  }
+  return result;
+}
+
+template <typename Value>
+Json maybe(const std::optional<Value>& value) {
+  return value ? Json(*value) : Json();
+}
+Json maybe(const std::optional<Version>& version) {
+  return version ? Json(version->text()) : Json();
+}
+Json unless_zero(int number) { return number != 0 ? Json(number) : Json(); }
+Json only_if_true(bool flag) { return flag ? Json(true) : Json(); }
+
+std::string finish(const Json& json) {
+  // As ASCII, so that no path can carry a control sequence to a terminal.
+  return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
+}
+
+Json of_location(const Location& location) {
+  return object({{"file", location.file},
+                 {"line", unless_zero(location.line)},
+                 {"cell", unless_zero(location.cell)}});
+}
+
+Json of_chain(const ImportChain& chain) {
+  return array(chain, [](const ImportStep& step) {
+    Json json = of_location(step.location);
+    json["module"] = step.module;
+    return json;
+  });
+}
+
+Json of_fix(const Fix& fix) {
+  Json variables;
+  for (const auto& [name, value] : fix.variables) {
+    variables[name] = maybe(value);
+  }
+  return object({{"kind", name_of(fix.kind)},
+                 {"confidence", name_of(fix.confidence)},
+                 {"summary", fix.summary},
+                 {"env", variables}});
+}
+
+Json of_evidence(const Evidence& evidence) {
+  return object({{"label", evidence.label},
+                 {"text", evidence.text},
+                 {"path", evidence.path},
+                 {"line", unless_zero(evidence.line)}});
+}
+
+Json of_finding(const Finding& finding) {
+  std::vector<Evidence> evidence = finding.evidence;
+  if (!finding.symptom.empty()) {
+    evidence.push_back({"symptom", finding.symptom});
+  }
+  return object({{"code", finding.code},
+                 {"severity", name_of(finding.severity)},
+                 {"confidence", name_of(finding.confidence)},
+                 {"message", finding.message},
+                 {"subject", finding.subject},
+                 {"framework", finding.framework},
+                 {"found", finding.found},
+                 {"needed", finding.needed},
+                 {"location", finding.location ? of_location(*finding.location) : Json()},
+                 {"evidence", array(evidence, of_evidence)},
+                 {"fixes", array(finding.fixes, of_fix)}});
+}
+
+Json of_load(const Load& load, const std::string& scenario) {
+  const Owner* owner = load.release.owner();
+  return object({{"name", load.lookup.name},
+                 {"path", load.path},
+                 {"version", maybe(load.release.version)},
+                 {"scenario", scenario},
+                 {"phase", load.phase == Phase::import ? "import" : "first-use"},
+                 {"requested_by", load.lookup.requested_by},
+                 {"found_by", name_of(load.lookup.place.stage)},
+                 {"for", load.on_behalf_of},
+                 {"package", owner != nullptr ? owner->label() : ""}});
+}
+
+Json of_python(const Interpreter& python) {
+  return object({{"path", python.path},
+                 {"version", python.version.text()},
+                 {"kind", python.kind},
+                 {"prefix", python.prefix},
+                 {"chosen_because", python.chosen_because},
+                 {"inactive_project_environment", python.inactive_project_environment},
+                 {"search_path",
+                  array(python.search_path, [](const SearchEntry& entry) { return entry.path; })}});
+}
+
+Json of_framework(const std::pair<const FrameworkUse*, const Outcome*>& entry) {
+  const FrameworkUse& framework = *entry.first;
+  const Pool* pool = find_where(entry.second->pools,
+                                [&](const Pool& each) { return each.framework == framework.name; });
+  return object(
+      {{"name", framework.name},
+       {"version", framework.version},
+       {"path", framework.folder},
+       {"cuda", maybe(framework.cuda)},
+       {"imported_by", of_chain(framework.chain)},
+       {"memory_pool", pool != nullptr ? object({{"fraction", pool->fraction},
+                                                 {"requested_bytes", pool->requested_bytes},
+                                                 {"bytes", pool->bytes}})
+                                       : Json()}});
+}
+
+Json of_gpu(const Gpu& gpu) {
+  return object({{"name", gpu.name},
+                 {"compute_capability", maybe(gpu.capability)},
+                 {"memory_total_bytes", maybe(gpu.total_bytes)},
+                 {"memory_free_bytes", maybe(gpu.free_bytes)},
+                 {"display", only_if_true(gpu.drives_display)}});
+}
+
+Json of_environment(const Report& report) {
+  const Driver driver = report.driver() != nullptr ? *report.driver() : Driver();
+  return object({{"python", of_python(report.world.python)},
+                 {"frameworks", array(report.frameworks(), of_framework)},
+                 {"driver", object({{"path", driver.path},
+                                    {"version", maybe(driver.version)},
+                                    {"cuda", maybe(driver.cuda)},
+                                    {"assumed", only_if_true(driver.assumed)}})},
+                 {"gpus", array(driver.gpus, of_gpu)},
+                 {"toolkits", array(report.world.toolkits, [](const Toolkit& toolkit) {
+                    return object({{"path", toolkit.path}, {"version", maybe(toolkit.version)}});
+                  })}});
+}
+
+Json of_contender(const Contender& contender) {
+  return object({{"path", contender.path},
+                 {"version", maybe(contender.version)},
+                 {"reason", contender.reason}});
+}
+
+Json of_contest(const Contest& contest) {
+  Json winner = contest.winner ? of_contender(*contest.winner) : Json();
+  if (contest.load) {
+    winner["requested_by"] = contest.load->lookup.requested_by;
+    winner["found_by"] = name_of(contest.load->lookup.place.stage);
+    winner["imported_by"] = of_chain(contest.load->chain);
+  }
+  return object({{"name", contest.name},
+                 {"scenario", contest.scenario},
+                 {"only_if", contest.only_if},
+                 {"for", contest.users},
+                 {"winner", winner},
+                 {"searched", contest.searched},
+                 {"losers", array(contest.losers, of_contender)}});
+}
+
+}  // namespace
+
+std::string as_json(const Report& report) {
+  Json loads = Json::array();
+  Json tools = Json::array();
+  for (const Outcome* outcome : report.listed_outcomes()) {
+    for (const Load& load : outcome->loads) {
+      if (report.lists(load)) {
+        loads.push_back(of_load(load, outcome->scenario));
+      }
+    }
+    for (const ToolUse& use : outcome->tools) {
+      const ToolCopy chosen = use.chosen.value_or(ToolCopy());
+      const Json tool = object({{"name", use.name},
+                                {"for", use.framework},
+                                {"path", chosen.path},
+                                {"version", maybe(chosen.tool.version)}});
+      if (use.chosen && !has(tools, tool)) {
+        tools.push_back(tool);
+      }
+    }
+  }
+  return finish(object({{"schema", kSchema},
+                        {"version", GPUWHY_VERSION},
+                        {"verdict", name_of(report.diagnosis.verdict)},
+                        {"environment", of_environment(report)},
+                        {"findings", array(report.diagnosis.findings, of_finding)},
+                        {"loads", loads},
+                        {"tools", tools},
+                        {"unknowns", array(report.diagnosis.unknowns, [](const Unknown& unknown) {
+                           return object({{"what", unknown.what},
+                                          {"why", unknown.why},
+                                          {"decisive", only_if_true(unknown.decisive)}});
+                         })}}));
+}
+
+std::string as_json(const WhichAnswer& answer, const World& world) {
+  return finish(object({{"schema", kSchema},
+                        {"version", GPUWHY_VERSION},
+                        {"name", answer.name},
+                        {"python", of_python(world.python)},
+                        {"searches", array(answer.contests, of_contest)}}));
+}
+
+std::string as_json(std::span<const rules::Rule* const> rules) {
+  return finish(object({{"schema", kSchema},
+                        {"version", GPUWHY_VERSION},
+                        {"codes", array(rules, [](const rules::Rule* rule) {
+                           return object({{"code", rule->code},
+                                          {"title", rule->title},
+                                          {"explanation", rule->explanation}});
+                         })}}));
+}
+
+}  // namespace gpuwhy::report

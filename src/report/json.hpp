@@ -1,0 +1,14 @@
+// docs/json.md describes these.
+#pragma once
+
+#include "model/which_answer.hpp"
+#include "report/report.hpp"
+#include "rules/rule.hpp"
+
+namespace gpuwhy::report {
+
+std::string as_json(const Report& report);
+std::string as_json(const WhichAnswer& answer, const World& world);
+std::string as_json(std::span<const rules::Rule* const> rules);
+
+}  // namespace gpuwhy::report

@@ -1,0 +1,87 @@
+#include "report/page.hpp"
+
+#include <array>
+
+#include <fmt/format.h>
+
+#include "formats/text.hpp"
+
+namespace gpuwhy::report {
+namespace {
+
+constexpr size_t kLabelWidth = 9;
+constexpr size_t kDeepestIndent = 12;
+
+// The length of the harmless character that `text` starts with, or zero.
+size_t printable_length(std::string_view text) {
+  const auto first = static_cast<unsigned char>(text[0]);
+  if (first < 0x80) {
+    return first >= 0x20 && first != 0x7F ? 1 : 0;
+  }
+  const size_t length =
+      2U + static_cast<size_t>(first >= 0xE0) + static_cast<size_t>(first >= 0xF0);
+  if (first < 0xC2 || first > 0xF4 || text.size() < length) {
+    return 0;
+  }
+  uint32_t point = first & (0x7FU >> length);
+  for (const char next : text.substr(1, length - 1)) {
+    if ((static_cast<unsigned char>(next) & 0xC0U) != 0x80) {
+      return 0;
+    }
+    point = (point << 6) | (static_cast<unsigned char>(next) & 0x3FU);
+  }
+  const bool reorders =
+      (point >= 0x202A && point <= 0x202E) || (point >= 0x2066 && point <= 0x2069);
+  return point < 0xA0 || reorders ? 0 : length;
+}
+
+}  // namespace
+
+std::string printable(std::string_view text) {
+  std::string safe;
+  while (!text.empty()) {
+    const size_t length = printable_length(text);
+    safe += length != 0 ? std::string(text.substr(0, length))
+                        : fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
+    text.remove_prefix(std::max<size_t>(length, 1));
+  }
+  return safe;
+}
+
+void Page::line(std::string_view lead, std::string_view body, Tone lead_tone) {
+  constexpr std::array kCodes{"", "1", "1;31", "1;33", "1;32"};
+  const bool coloured = terminal_.colour && lead_tone != Tone::plain;
+  text_ += coloured ? fmt::format("\x1b[{}m{}\x1b[0m", kCodes.at(static_cast<size_t>(lead_tone)),
+                                  printable(lead))
+                    : printable(lead);
+  const size_t indent = lead.size() <= kDeepestIndent ? lead.size() : 2;
+  size_t column = lead.size();
+  bool first = true;
+  // A word is never broken, so that a path can be copied whole.
+  for (const std::string& word : split(printable(body), " ")) {
+    if (!first && terminal_.width &&
+        column + 1 + word.size() > static_cast<size_t>(*terminal_.width)) {
+      text_.append("\n").append(indent, ' ');
+      column = indent;
+    } else if (!first) {
+      text_ += ' ';
+      ++column;
+    }
+    text_ += word;
+    column += word.size();
+    first = false;
+  }
+  text_ += '\n';
+}
+
+void Page::row(std::string_view label, std::string_view body) {
+  line(fmt::format("  {:<{}} ", label, kLabelWidth - 1), body);
+}
+
+void Page::gap() {
+  if (!text_.empty() && !text_.ends_with("\n\n")) {
+    text_ += '\n';
+  }
+}
+
+}  // namespace gpuwhy::report

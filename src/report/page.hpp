@@ -1,0 +1,40 @@
+// Text for a terminal or a pipe. All that goes through here is made safe to print: a path or a
+// package's name can hold escape sequences.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace gpuwhy::report {
+
+struct Terminal {
+  std::optional<int> width;  // Absent for a pipe, where lines stay whole for grep.
+  bool colour = false;
+};
+
+enum class Tone { plain, bold, error, warning, good };
+
+// Control characters, direction overrides and bytes that are not UTF-8 become "\xNN".
+std::string printable(std::string_view text);
+
+class Page {
+ public:
+  explicit Page(Terminal terminal) : terminal_(terminal) {}
+
+  // `lead`, then `body`, wrapped to stand under its own start.
+  void line(std::string_view lead, std::string_view body, Tone lead_tone = Tone::plain);
+  // An indented label, in a column of its own.
+  void row(std::string_view label, std::string_view body);
+  void paragraph(std::string_view body) { line("", body); }
+  // An empty line, unless there is one already.
+  void gap();
+
+  [[nodiscard]] const std::string& text() const { return text_; }
+
+ private:
+  Terminal terminal_;
+  std::string text_;
+};
+
+}  // namespace gpuwhy::report

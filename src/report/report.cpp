@@ -1,0 +1,52 @@
+#include "report/report.hpp"
+
+#include "formats/text.hpp"
+#include "model/tables.hpp"
+
+namespace gpuwhy::report {
+
+const Driver* Report::driver() const {
+  for (const Outcome& outcome : outcomes) {
+    if (outcome.driver && outcome.driver->driver) {
+      return &*outcome.driver->driver;
+    }
+  }
+  return world.machine.assumed ? &*world.machine.assumed : nullptr;
+}
+
+std::vector<std::pair<const FrameworkUse*, const Outcome*>> Report::frameworks() const {
+  std::vector<std::pair<const FrameworkUse*, const Outcome*>> found;
+  for (const Outcome& outcome : outcomes) {
+    for (const FrameworkUse& framework : outcome.frameworks) {
+      if (std::ranges::none_of(
+              found, [&](const auto& each) { return each.first->name == framework.name; })) {
+        found.emplace_back(&framework, &outcome);
+      }
+    }
+  }
+  return found;
+}
+
+std::vector<const Outcome*> Report::listed_outcomes() const {
+  std::vector<const Outcome*> listed;
+  const auto firsts = frameworks();
+  for (const Outcome& outcome : outcomes) {
+    const bool adds_framework =
+        std::ranges::any_of(firsts, [&](const auto& each) { return each.second == &outcome; });
+    const bool fails = std::ranges::any_of(diagnosis.findings, [&](const Finding& finding) {
+      return contains(finding.message, outcome.only_if);
+    });
+    if ((outcome.only_if.empty() || adds_framework || fails) &&
+        std::ranges::count(listed, outcome.scenario, &Outcome::scenario) == 0) {
+      listed.push_back(&outcome);
+    }
+  }
+  return listed;
+}
+
+bool Report::lists(const Load& load) const {
+  return load.phase != Phase::later && load.lookup.place.stage != FoundBy::program &&
+         (all_loads || tables::family_of(load.lookup.name) != nullptr);
+}
+
+}  // namespace gpuwhy::report

@@ -1,0 +1,23 @@
+// What every output form is made from.
+#pragma once
+
+#include "model/finding.hpp"
+
+namespace gpuwhy::report {
+
+struct Report {
+  const World& world;
+  const std::vector<Outcome>& outcomes;
+  Diagnosis diagnosis;
+  bool all_loads = false;
+
+  // The driver that a start-up reached or that was assumed, or null.
+  [[nodiscard]] const Driver* driver() const;
+  // Each framework once, with the first outcome that it is in.
+  [[nodiscard]] std::vector<std::pair<const FrameworkUse*, const Outcome*>> frameworks() const;
+  // One for each scenario. Those that may never happen count only where they fail.
+  [[nodiscard]] std::vector<const Outcome*> listed_outcomes() const;
+  [[nodiscard]] bool lists(const Load& load) const;
+};
+
+}  // namespace gpuwhy::report

@@ -1,0 +1,242 @@
+#include "report/text.hpp"
+
+#include <fmt/format.h>
+
+#include "formats/text.hpp"
+#include "model/tables.hpp"
+
+namespace gpuwhy::report {
+namespace {
+
+// The environment's own site-packages, whose long start the reports leave out.
+std::string site_packages(const World& world) {
+  const SearchEntry* site = find_where(world.python.search_path, [](const SearchEntry& entry) {
+    return entry.origin == SearchEntry::Origin::site;
+  });
+  return site != nullptr ? site->path : "";
+}
+
+std::string shortened(const World& world, const std::string& text) {
+  const std::string site = site_packages(world);
+  return site.empty() ? text : replaced(text, site + "/", std::string(base_name(site)) + "/");
+}
+
+void write_finding(Page& page, const World& world, const Finding& finding) {
+  const Tone tone = finding.severity == Severity::error ? Tone::error : Tone::warning;
+  page.gap();
+  page.line(fmt::format("{}[{}]: ", name_of(finding.severity), finding.code), finding.message,
+            finding.severity == Severity::note ? Tone::bold : tone);
+  for (const Evidence& evidence : finding.evidence) {
+    page.row(evidence.label, shortened(world, evidence.text));
+  }
+  if (!finding.symptom.empty()) {
+    page.row("symptom", "\"" + finding.symptom + "\"");
+  }
+  if (finding.fixes.empty()) {
+    return;
+  }
+  const bool needs_root = std::ranges::count(finding.fixes, Fix::Kind::admin, &Fix::kind) > 0;
+  page.line(needs_root ? "fix:" : "fix, no root needed:", "", Tone::bold);
+  for (size_t index = 0; index < finding.fixes.size(); ++index) {
+    page.line(fmt::format("  {}. ", index + 1), finding.fixes[index].summary);
+  }
+}
+
+std::string in_words(const Gpu& gpu) {
+  std::vector<std::string> parts{gpu.name};
+  if (gpu.capability) {
+    parts.push_back("compute capability " + gpu.capability->text());
+  }
+  if (gpu.total_bytes) {
+    parts.push_back(fmt::format("{:.0f} GiB", static_cast<double>(*gpu.total_bytes) / kGibibyte));
+  }
+  std::erase(parts, "");
+  return parts.empty() ? "any" : join(parts, ", ");
+}
+
+void write_hardware(Page& page, const Driver& driver) {
+  const std::string assumed = driver.assumed ? " (assumed)" : "";
+  std::vector<std::string> gpus;
+  std::ranges::transform(driver.gpus, std::back_inserter(gpus), in_words);
+  for (auto first = gpus.begin(); first != gpus.end();) {
+    const auto end =
+        std::find_if(first, gpus.end(), [&](const std::string& each) { return each != *first; });
+    page.row("GPU", (end - first > 1 ? fmt::format("{} x ", end - first) : "") + *first + assumed);
+    first = end;
+  }
+  page.row("driver", (driver.version   ? driver.version->text()
+                      : driver.assumed ? "any"
+                                       : "version unknown") +
+                         (driver.cuda ? ", for CUDA " + driver.cuda->text() : "") + assumed);
+}
+
+std::string what_it_uses(const FrameworkUse& framework, const Outcome& outcome) {
+  if (!framework.cuda || framework.kept_off_gpu) {
+    return framework.version + (framework.cpu_only || framework.kept_off_gpu ? ", on the CPU" : "");
+  }
+  std::vector<std::string> parts;
+  for (const char* key : {"cudart", "cudnn", "cublas"}) {
+    const tables::Family& family = tables::family(key);
+    const Need* need = find_where(outcome.needs, [&](const Need& each) {
+      return each.framework == framework.name && tables::family_of(each.name) == &family;
+    });
+    const Load* load = find_where(outcome.loads, [&](const Load& each) {
+      return each.on_behalf_of == framework.name
+                 ? tables::family_of(each.lookup.name) == &family
+                 : each.lookup.name == family.soname(framework.cuda->part(0));
+    });
+    load = need != nullptr && need->got ? &*need->got : load;
+    if (load != nullptr && load->release.version) {
+      parts.push_back(replaced(family.title, "the CUDA ", "") + " " +
+                      load->release.version->text());
+    }
+  }
+  for (const ToolUse& use : outcome.tools) {
+    if (use.framework == framework.name && use.chosen) {
+      parts.push_back(use.name + " " + use.chosen->tool.version->text());
+    }
+  }
+  return framework.version + ", for CUDA " + framework.cuda->text() + (parts.empty() ? "" : ": ") +
+         join(parts, ", ");
+}
+
+void write_environment(Page& page, const Report& report) {
+  const Interpreter& python = report.world.python;
+  page.row("Python",
+           fmt::format("{} at {} ({})", python.version.text(), python.path, python.chosen_because));
+  if (!python.inactive_project_environment.empty()) {
+    page.row(
+        "note",
+        "this project has its own environment, which is not active. To check that one: --python " +
+            python.inactive_project_environment);
+  }
+  if (const Driver* driver = report.driver()) {
+    write_hardware(page, *driver);
+  }
+  for (const auto& [framework, outcome] : report.frameworks()) {
+    page.row(framework->title, what_it_uses(*framework, *outcome));
+  }
+}
+
+void write_loads(Page& page, const Report& report) {
+  for (const Outcome* outcome : report.listed_outcomes()) {
+    page.gap();
+    page.line("loads for " + outcome->scenario + ":", "", Tone::bold);
+    for (const Load& load : outcome->loads) {
+      if (report.lists(load)) {
+        page.line("  ", shortened(report.world, load.path) + "  (" +
+                            std::string(name_of(load.lookup.place.stage)) + ")");
+      }
+    }
+  }
+}
+
+void write_verdict(Page& page, const Diagnosis& diagnosis) {
+  std::vector<std::string> counts;
+  for (const Severity severity : {Severity::error, Severity::warning}) {
+    if (const auto count = std::ranges::count(diagnosis.findings, severity, &Finding::severity);
+        count > 0) {
+      counts.push_back(fmt::format("{} {}{}", count, name_of(severity), count > 1 ? "s" : ""));
+    }
+  }
+  const std::string lead = std::string(name_of(diagnosis.verdict)) + ": ";
+  if (diagnosis.verdict == Verdict::ok) {
+    page.line(lead, "nothing found that would keep the GPU from being used", Tone::good);
+  } else if (diagnosis.verdict == Verdict::unknown) {
+    page.line(lead, "no error found, but something decisive could not be seen", Tone::warning);
+  } else {
+    page.line(lead,
+              listed(counts) + ". For more: gpuwhy explain " + diagnosis.findings.front().code,
+              diagnosis.verdict == Verdict::broken ? Tone::error : Tone::warning);
+  }
+}
+
+std::string file_in_words(const World& world, const Contender& contender) {
+  return shortened(world, contender.path) +
+         (contender.about.empty() ? "" : "  (" + contender.about + ")");
+}
+
+void write_contest(Page& page, const Contest& contest, const World& world) {
+  page.gap();
+  page.line(
+      contest.name,
+      " for " + listed(contest.users) + (contest.only_if.empty() ? "" : ", if " + contest.only_if),
+      Tone::bold);
+  if (contest.winner) {
+    page.row("wins", file_in_words(world, *contest.winner));
+    page.row("", contest.winner->reason);
+  } else {
+    page.row("wins", "none");
+    for (const std::string& place : contest.searched) {
+      page.row(&place == contest.searched.data() ? "searched" : "", shortened(world, place));
+    }
+  }
+  for (const ImportStep& step : contest.load ? contest.load->chain : ImportChain()) {
+    if (!step.location.file.empty()) {
+      page.row("", shortened(world, describe(step.location)) + " imports " + step.module);
+    }
+  }
+  for (const Contender& loser : contest.losers) {
+    page.row("loses", file_in_words(world, loser));
+    page.row("", loser.reason);
+  }
+}
+
+}  // namespace
+
+std::string as_text(const Report& report, Terminal terminal) {
+  Page page(terminal);
+  for (const Finding& finding : report.diagnosis.findings) {
+    write_finding(page, report.world, finding);
+  }
+  for (const Unknown& unknown : report.diagnosis.unknowns) {
+    page.gap();
+    page.line(unknown.decisive ? "unknown: " : "not known: ", unknown.what,
+              unknown.decisive ? Tone::warning : Tone::bold);
+    page.line("  ", unknown.why);
+  }
+  if (report.all_loads) {
+    write_loads(page, report);
+  }
+  page.gap();
+  write_environment(page, report);
+  page.gap();
+  write_verdict(page, report.diagnosis);
+  return page.text();
+}
+
+std::string as_text(const WhichAnswer& answer, const World& world, Terminal terminal) {
+  Page page(terminal);
+  for (const Contest& contest : answer.contests) {
+    write_contest(page, contest, world);
+  }
+  if (answer.contests.empty()) {
+    page.paragraph("Nothing in this start-up uses " + answer.name +
+                   ", and no library of that name was found.");
+  }
+  page.gap();
+  page.row("Python", fmt::format("{} at {} ({})", world.python.version.text(), world.python.path,
+                                 world.python.chosen_because));
+  return page.text();
+}
+
+std::string as_text(const rules::Rule& rule, Terminal terminal) {
+  constexpr int kReadableWidth = 100;
+  Page page({std::min(terminal.width.value_or(kReadableWidth), kReadableWidth), terminal.colour});
+  page.line(std::string(rule.code) + ": ", rule.title, Tone::bold);
+  for (const std::string& paragraph : lines(rule.explanation)) {
+    page.gap();
+    page.paragraph(paragraph);
+  }
+  return page.text();
+}
+
+std::string codes_as_text(Terminal terminal) {
+  Page page(terminal);
+  for (const rules::Rule* rule : rules::all_rules()) {
+    page.line(fmt::format("{:<24}", rule->code), rule->title, Tone::bold);
+  }
+  return page.text();
+}
+
+}  // namespace gpuwhy::report

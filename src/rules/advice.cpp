@@ -1,0 +1,201 @@
+#include "rules/advice.hpp"
+
+#include <fmt/format.h>
+
+#include "formats/metadata.hpp"
+#include "formats/text.hpp"
+#include "model/tables.hpp"
+
+namespace gpuwhy::rules {
+namespace {
+
+// The CUDA major that the framework was built for, or else the one that the library's name implies.
+std::optional<int> cuda_major_of(const Unmet& unmet) {
+  if (const FrameworkUse* framework = unmet.outcome.framework(unmet.need.framework);
+      framework != nullptr && framework->cuda) {
+    return framework->cuda->part(0);
+  }
+  std::vector<int> majors;
+  const tables::Family* family = tables::family_of(unmet.subject());
+  for (const auto& [major, suffix] : family->suffixes) {
+    if (family->soname(major) == unmet.subject()) {
+      majors.push_back(major);
+    }
+  }
+  return majors.size() == 1 ? std::optional(majors.front()) : std::nullopt;
+}
+
+std::string bounds_of(const Unmet& unmet, const tables::Family& family) {
+  if (unmet.need.range && unmet.subject() == unmet.need.name) {
+    return unmet.need.range->specifier();
+  }
+  const auto major = Version::parse(after(unmet.subject(), ".so."));
+  return family.key == "cudnn" && major ? VersionRange::compatible_with(major->first(1)).specifier()
+                                        : "";
+}
+
+// The framework's own pin where it has one, since pip would otherwise undo the change.
+std::string wheel_specifier(const Unmet& unmet, const tables::Family& family, int major) {
+  const std::string wheel = family.wheel_for(major);
+  for (const Package& package : unmet.world.packages) {
+    const std::string* requirement = package.requirement_on(wheel);
+    if (package.name == unmet.need.framework && requirement != nullptr &&
+        contains(before(*requirement, ";"), "==")) {
+      return join(words(before(*requirement, ";"), " ()"), "");
+    }
+  }
+  return wheel + bounds_of(unmet, family);
+}
+
+// Another framework that holds a wheel of this name in place.
+const Package* holder_of(const Unmet& unmet, const std::string& wheel) {
+  return find_where(unmet.world.packages, [&](const Package& package) {
+    const std::string* requirement = package.requirement_on(wheel);
+    return !package.name.starts_with(unmet.need.framework) && requirement != nullptr &&
+           !contains(*requirement, "extra");
+  });
+}
+
+// The CUDA 11 and 12 wheels unpack into the same folders.
+std::string rival_wheel_suffix(const Unmet& unmet, int major) {
+  const std::string rival = major == 11 ? "-cu12" : "-cu11";
+  const bool installed = std::ranges::any_of(unmet.world.packages, [&](const Package& package) {
+    return package.name.starts_with("nvidia-") && package.name.ends_with(rival) &&
+           holder_of(unmet, package.name) == nullptr;
+  });
+  return installed && major < 13 ? rival : "";
+}
+
+bool looks_in_wheels(const Unmet& unmet) {
+  const Route& route = unmet.need.failure ? unmet.need.failure->lookup.route : Route();
+  return !route || std::ranges::any_of(*route, [](const Place& place) {
+    return contains(place.folder, "/nvidia/");
+  });
+}
+
+std::string wheel_advice(const Unmet& unmet, const std::vector<std::string>& wheels, int major) {
+  std::string advice = "install " + listed(wheels);
+  if (const std::string rival = rival_wheel_suffix(unmet, major); !rival.empty()) {
+    advice = fmt::format(
+        "uninstall every nvidia-*{} package; {}; and reinstall the other nvidia-*-cu{} packages "
+        "with "
+        "--force-reinstall, since the two sets share files",
+        rival, advice, major);
+  }
+  if (!looks_in_wheels(unmet)) {
+    advice +=
+        ". This build does not look in NVIDIA's wheels, so then add each one's "
+        "site-packages/nvidia/*/lib to LD_LIBRARY_PATH";
+  }
+  return advice;
+}
+
+}  // namespace
+
+void advise_install(const Unmet& unmet, Finding& finding) {
+  const tables::Family* first = tables::family_of(unmet.subject());
+  const auto major = first != nullptr ? cuda_major_of(unmet) : std::nullopt;
+  if (!major || *major < 11) {
+    finding.fixes.push_back({Fix::Kind::packages, "install the package that provides " +
+                                                      unmet.subject() +
+                                                      ", or add its folder to LD_LIBRARY_PATH"});
+    return;
+  }
+  const FrameworkUse* framework = unmet.outcome.framework(unmet.need.framework);
+  const Release& present = unmet.need.got ? unmet.need.got->release : Release();
+  const bool wheel_wins = present.owner() != nullptr && !present.owner()->conda;
+  const bool use_conda = framework != nullptr && framework->from_conda && !wheel_wins &&
+                         rival_wheel_suffix(unmet, *major).empty();
+  std::vector<const Need*> needs{&unmet.need};
+  needs.insert(needs.end(), unmet.also.begin(), unmet.also.end());
+  std::vector<std::string> packages;
+  for (const Need* need : needs) {
+    const Unmet each{unmet.world, unmet.outcome, *need};
+    const tables::Family* family = tables::family_of(each.subject());
+    if (family == nullptr || family->conda.empty()) {
+      continue;
+    }
+    const bool in_toolkit = *major < 12 && !family->keeps_suffix;
+    const bool development = each.subject().ends_with(".so") && !family->keeps_suffix;
+    const std::string conda =
+        in_toolkit ? "cudatoolkit"
+                   : family->conda.front() + (development ? "-dev" : "") + bounds_of(each, *family);
+    add_once(packages, "\"" + (use_conda ? conda : wheel_specifier(each, *family, *major)) + "\"");
+  }
+  const Package* holder = use_conda ? nullptr : holder_of(unmet, first->wheel_for(*major));
+  const auto held = holder != nullptr
+                        ? lowest_admitted(*holder->requirement_on(first->wheel_for(*major)))
+                        : std::nullopt;
+  if (held && unmet.need.range && !unmet.need.range->admits(*held)) {
+    finding.fixes.push_back(
+        {Fix::Kind::packages,
+         fmt::format(
+             "{} holds {} at {}, so choose releases of {} and {} that accept one {}, or give "
+             "each an environment of its own",
+             holder->label(), first->wheel_for(*major), held->text(), holder->name,
+             unmet.need.framework, first->title)});
+  } else {
+    finding.fixes.push_back(
+        {Fix::Kind::packages, use_conda ? "install " + listed(packages) + " from conda-forge"
+                                        : wheel_advice(unmet, packages, *major)});
+  }
+}
+
+void advise_newer_jax(const World& world, const FrameworkUse* framework, Finding& finding) {
+  if (framework == nullptr || framework->name != "jax") {
+    return;
+  }
+  const Version first_with_cudnn_9{0, 4, 30};
+  const auto last = tables::last_jax_for(world.python.version);
+  finding.fixes.push_back(
+      {Fix::Kind::packages,
+       last && *last < first_with_cudnn_9
+           ? fmt::format(
+                 "move to a newer JAX, which needs a newer Python: {} is the last for Python {}",
+                 last->text(), world.python.version.first(2).text())
+           : "upgrade to \"jax[cuda12]>=0.4.31\", which installs the cuDNN 9 that it needs"});
+}
+
+bool advise_dropping_entry(const World& world, const Lookup& lookup, Finding& finding) {
+  const bool preloaded = lookup.place.stage == FoundBy::preload;
+  if (!preloaded && lookup.place.stage != FoundBy::library_path) {
+    return false;
+  }
+  const std::string variable = preloaded ? "LD_PRELOAD" : "LD_LIBRARY_PATH";
+  const std::string entry = preloaded ? lookup.name : lookup.place.folder;
+  std::vector<std::string> entries =
+      split(value_of(world.variables, variable), preloaded ? ": " : ":;");
+  std::erase_if(entries, [&](const std::string& each) {
+    return preloaded ? base_name(each) == entry
+                     : normal_path(join_path(world.working_directory, each)) == normal_path(entry);
+  });
+  const std::string rest = join(entries, ":");
+  finding.fixes.push_back({Fix::Kind::launch,
+                           "take " + entry + " out of " + variable,
+                           Confidence::likely,
+                           {{variable, rest.empty() ? std::nullopt : std::optional(rest)}}});
+  return true;
+}
+
+Fix put_first(const World& world, const std::string& variable, const std::string& folder) {
+  const std::string rest = value_of(world.variables, variable);
+  return {Fix::Kind::launch,
+          "put " + folder + " first in " + variable,
+          Confidence::likely,
+          {{variable, folder + (rest.empty() ? "" : ":" + rest)}}};
+}
+
+Fix reinstall(const Release& release, const std::string& path) {
+  if (release.owners.empty()) {
+    return {Fix::Kind::packages, "replace or remove " + path};
+  }
+  const Owner& owner = release.owners.front();
+  // Both installers link files from their cache, so the cached copy may be the damaged one.
+  return {Fix::Kind::packages,
+          owner.conda
+              ? "clean conda's package cache, then reinstall " + owner.label() +
+                    " with --force-reinstall"
+              : "reinstall " + owner.label() + " with --force-reinstall --no-deps --no-cache-dir"};
+}
+
+}  // namespace gpuwhy::rules

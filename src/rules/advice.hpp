@@ -1,0 +1,20 @@
+// Fixes, in words, that several rules give.
+#pragma once
+
+#include "rules/unmet.hpp"
+
+namespace gpuwhy::rules {
+
+// Installs the libraries that the framework needs, with this environment's kind of package.
+void advise_install(const Unmet& unmet, Finding& finding);
+
+// Says so where the Python is what holds JAX back, or else suggests a newer JAX.
+void advise_newer_jax(const World& world, const FrameworkUse* framework, Finding& finding);
+
+// Takes away the LD_PRELOAD or LD_LIBRARY_PATH entry that supplied a file. False if none did.
+bool advise_dropping_entry(const World& world, const Lookup& lookup, Finding& finding);
+
+Fix put_first(const World& world, const std::string& variable, const std::string& folder);
+Fix reinstall(const Release& release, const std::string& path);
+
+}  // namespace gpuwhy::rules

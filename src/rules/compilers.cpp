@@ -1,0 +1,67 @@
+#include "rules/compilers.hpp"
+
+#include "formats/text.hpp"
+#include "rules/advice.hpp"
+
+namespace gpuwhy::rules {
+namespace {
+
+// Code from a later CUDA major needs a driver of that major, which this machine may not have.
+bool would_do(const ToolCopy& copy, const Version& lowest, const FrameworkUse* framework) {
+  const bool same_cuda = framework == nullptr || !framework->cuda || !copy.tool.version ||
+                         copy.tool.version->part(0) <= framework->cuda->part(0);
+  return copy.passed_over.empty() && copy.tool.version >= lowest && same_cuda;
+}
+
+std::string package_for(const FrameworkUse& framework, const Version& lowest) {
+  const int major = framework.cuda->part(0);
+  const std::string bound = lowest.part(0) == major ? ">=" + lowest.text() : "";
+  if (framework.from_conda && major >= 12) {
+    return "\"cuda-nvcc-tools" + bound + "\" from conda-forge, and activate the environment";
+  }
+  return "\"nvidia-cuda-nvcc" + (major >= 13 ? "" : "-cu" + std::to_string(major)) + bound + "\"";
+}
+
+}  // namespace
+
+const ToolCopy* skipped_as_too_old(const ToolUse& use) {
+  return find_where(use.others, [&](const ToolCopy& copy) {
+    return !copy.passed_over.empty() && copy.tool.version && copy.tool.version < use.refused_below;
+  });
+}
+
+void advise_on_compiler(const World& world, const Outcome& outcome, const ToolUse& use,
+                        Finding& finding) {
+  const Version lowest = use.lowest_good(outcome.gpus());
+  const FrameworkUse* framework = outcome.framework(use.framework);
+  // JAX's own folder comes before PATH, so nothing on PATH can displace what is found there.
+  const bool path_decides = !use.chosen || use.chosen->found_by == "PATH" ||
+                            use.chosen->found_by == "XLA's default folders";
+  for (const ToolCopy& copy : use.others) {
+    const std::string version = copy.tool.version ? "  (" + copy.tool.version->text() + ")" : "";
+    if (!copy.passed_over.empty()) {
+      finding.evidence.push_back(
+          {"skips", copy.path + version + ": " + copy.passed_over, copy.path});
+    } else if (would_do(copy, lowest, framework) && finding.fixes.empty() && path_decides) {
+      finding.evidence.push_back({"unused", copy.path + version + " would do", copy.path});
+      finding.fixes.push_back(put_first(world, "PATH", parent_of(copy.path)));
+      finding.depends_on_machine = finding.depends_on_machine && !world.in_environment(copy.path);
+    }
+  }
+  if (use.chosen && use.chosen->found_by == "CUDA_ROOT") {
+    finding.fixes.push_back({Fix::Kind::launch,
+                             "unset CUDA_ROOT, or point it at a newer toolkit",
+                             Confidence::likely,
+                             {{"CUDA_ROOT", std::nullopt}}});
+  } else if (framework != nullptr && framework->cuda && finding.fixes.empty()) {
+    finding.fixes.push_back(
+        {Fix::Kind::packages,
+         lowest.part(0) > framework->cuda->part(0)
+             ? "this GPU needs CUDA " + lowest.text() + ": install a build of " + framework->title +
+                   " for it"
+             : "install " + package_for(*framework, lowest) +
+                   (use.path_first ? ", then put the folder of its ptxas first in PATH" : "")});
+  }
+}
+
+}  // namespace gpuwhy::rules

@@ -1,0 +1,76 @@
+#include <fmt/format.h>
+
+#include "model/tables.hpp"
+#include "rules/evidence.hpp"
+#include "rules/rule.hpp"
+
+namespace gpuwhy::rules {
+namespace {
+
+constexpr std::string_view kExplanation =
+    "A plain \"pip install jax\" has no GPU support, and neither has PyTorch from its CPU "
+    "index. conda picks CPU builds where it sees no driver, as on a login node or in an image "
+    "build, unless CONDA_OVERRIDE_CUDA is set.\n\n"
+    "JAX says \"a CUDA-enabled jaxlib is not installed\" and goes on with the CPU. PyTorch says"
+    " \"Torch not compiled with CUDA enabled\".\n\n"
+    "Install the CUDA build. People also choose a CPU build on purpose, so this is only a "
+    "warning where another framework gets the GPU and the program does not ask this one for "
+    "CUDA.";
+
+Fix advise(const World& world, const FrameworkUse& framework) {
+  if (framework.from_conda) {
+    return {Fix::Kind::packages,
+            fmt::format(
+                "install \"{}=*=cuda*\" from conda-forge, with CONDA_OVERRIDE_CUDA set to the GPU "
+                "machine's CUDA version if this one has no driver",
+                framework.name == "jax" ? "jaxlib" : "pytorch")};
+  }
+  if (framework.name != "jax") {
+    return {Fix::Kind::packages,
+            "uninstall " + framework.name + ", then install a CUDA build of it"};
+  }
+  const auto last = tables::last_jax_for(world.python.version);
+  if (last && *last < Version{0, 4, 30}) {
+    return {
+        Fix::Kind::packages,
+        "install \"jax[cuda12]\" under Python 3.9 or later; PyPI has no CUDA build for this one"};
+  }
+  return {Fix::Kind::packages,
+          "install \"jax[cuda12]\", or \"jax[cuda13]\" for a driver from 580 on"};
+}
+
+std::vector<Finding> apply(const World& world, const Outcome& outcome) {
+  std::vector<Finding> findings;
+  for (const FrameworkUse& framework : outcome.frameworks) {
+    if (!framework.cpu_only) {
+      continue;
+    }
+    Finding finding{.subject = framework.name,
+                    .framework = framework.name,
+                    .found = framework.version,
+                    .location = start_of(framework.chain),
+                    .step = framework.step};
+    finding.message =
+        framework.title + " will run on the CPU: " + framework.build + " has no CUDA support";
+    finding.evidence.push_back({"imports", framework.folder, framework.folder});
+    add_chain(finding, "because", finding.location ? framework.chain : ImportChain());
+    if (outcome.another_framework_has_gpu && !framework.asked_for_gpu) {
+      finding.severity = Severity::warning;
+      finding.evidence.push_back(
+          {"note", "another framework gets the GPU, so this may be on purpose"});
+    } else {
+      finding.symptom = framework.name == "jax" ? "a CUDA-enabled jaxlib is not installed"
+                                                : "Torch not compiled with CUDA enabled";
+      finding.fixes.push_back(advise(world, framework));
+    }
+    findings.push_back(finding);
+  }
+  return findings;
+}
+
+}  // namespace
+
+const Rule kCpuOnlyBuild{"cpu-only-build", "The installed framework was built without CUDA",
+                         kExplanation, apply};
+
+}  // namespace gpuwhy::rules

@@ -1,0 +1,131 @@
+#include "rules/diagnose.hpp"
+
+#include "formats/text.hpp"
+#include "model/tables.hpp"
+#include "rules/rule.hpp"
+
+namespace gpuwhy::rules {
+namespace {
+
+std::vector<Finding> findings_of(const World& world, const Outcome& outcome) {
+  std::vector<Finding> findings;
+  for (const Rule* rule : all_rules()) {
+    for (Finding& finding : rule->apply(world, outcome)) {
+      finding.code = rule->code;
+      if (!outcome.only_if.empty()) {
+        finding.confidence = Confidence::possible;
+        finding.message = "if " + outcome.only_if + ": " + finding.message;
+      }
+      if (finding.confidence == Confidence::possible) {
+        finding.severity = std::max(finding.severity, Severity::warning);
+      }
+      findings.push_back(std::move(finding));
+    }
+  }
+  std::ranges::stable_sort(findings, {}, &Finding::step);
+  return findings;
+}
+
+void add_finding(std::vector<Finding>& findings, Finding finding, const Outcome& outcome) {
+  Finding* earlier = find_where(findings, [&](const Finding& each) {
+    return each.code == finding.code && each.subject == finding.subject &&
+           each.found == finding.found;
+  });
+  if (earlier == nullptr) {
+    findings.push_back(std::move(finding));
+  } else if (finding.severity < earlier->severity) {
+    *earlier = std::move(finding);
+  } else if (earlier->framework != finding.framework && outcome.only_if.empty()) {
+    const std::string needs = finding.needed.empty() ? "" : ", which needs " + finding.needed;
+    const Evidence also{"also",
+                        "this stops " + outcome.title_of(finding.framework) + " too" + needs};
+    if (earlier->evidence.empty() || earlier->evidence.back().text != also.text) {
+      earlier->evidence.push_back(also);
+    }
+  }
+}
+
+void admit_newer_releases(const Outcome& outcome, std::vector<Unknown>& unknowns) {
+  for (const FrameworkUse& framework : outcome.frameworks) {
+    const auto newest = tables::newest_known(framework.name);
+    const auto release = Version::parse(framework.version);
+    if (newest && release && release->first(2) > newest->first(2)) {
+      add_once(unknowns,
+               {"whether " + framework.title + " " + framework.version + " starts as " +
+                    newest->text() + " does",
+                "it is newer than gpuwhy's tables, so it was judged from its files alone"});
+    }
+  }
+}
+
+void admit_silent_driver(const Outcome& outcome, std::vector<Unknown>& unknowns) {
+  const Driver* driver =
+      outcome.driver && outcome.driver->driver ? &*outcome.driver->driver : nullptr;
+  if (driver != nullptr && !driver->init_status && driver->mishap.empty()) {
+    add_once(unknowns, {"whether the driver works",
+                        driver->path + " could not be opened in a process of its own. Describe the "
+                                       "hardware with --gpu and --driver",
+                        true});
+  }
+}
+
+// A login node has no GPU, and often not the libraries that the GPU nodes have.
+void set_aside_for_gpu_node(Diagnosis& diagnosis) {
+  for (const Finding& finding : diagnosis.findings) {
+    if (finding.depends_on_machine) {
+      diagnosis.unknowns.push_back(
+          {"whether the GPU nodes have " + finding.subject,
+           "this looks like a cluster's login node, which lacks it. Run gpuwhy inside a job that "
+           "has a GPU, for example: srun --gpus=1 gpuwhy",
+           true});
+    }
+  }
+  std::erase_if(diagnosis.findings,
+                [](const Finding& finding) { return finding.depends_on_machine; });
+}
+
+Verdict verdict_of(const Diagnosis& diagnosis) {
+  const auto any = [&](Severity severity) {
+    return std::ranges::count(diagnosis.findings, severity, &Finding::severity) > 0;
+  };
+  if (any(Severity::error)) {
+    return Verdict::broken;
+  }
+  if (std::ranges::any_of(diagnosis.unknowns, &Unknown::decisive)) {
+    return Verdict::unknown;
+  }
+  return any(Severity::warning) ? Verdict::warning : Verdict::ok;
+}
+
+}  // namespace
+
+Diagnosis diagnose(const World& world, std::span<const Outcome> outcomes,
+                   const std::vector<std::string>& ignored) {
+  Diagnosis diagnosis;
+  diagnosis.unknowns = world.unknowns;
+  for (const Outcome& outcome : outcomes) {
+    for (Finding& finding : findings_of(world, outcome)) {
+      if (!has(ignored, finding.code) && !has(ignored, finding.code + ":" + finding.subject)) {
+        add_finding(diagnosis.findings, std::move(finding), outcome);
+      }
+    }
+    for (const Unknown& unknown : outcome.unknowns) {
+      if (std::ranges::count(diagnosis.unknowns, unknown.what, &Unknown::what) == 0) {
+        diagnosis.unknowns.push_back(
+            {unknown.what, unknown.why, unknown.decisive && outcome.only_if.empty()});
+      }
+    }
+    admit_newer_releases(outcome, diagnosis.unknowns);
+    admit_silent_driver(outcome, diagnosis.unknowns);
+  }
+  const bool reaches_gpu =
+      std::ranges::any_of(outcomes, [](const Outcome& outcome) { return !outcome.gpus().empty(); });
+  if (world.machine.login_node && (!reaches_gpu || world.machine.assumed)) {
+    set_aside_for_gpu_node(diagnosis);
+  }
+  std::ranges::stable_sort(diagnosis.findings, {}, &Finding::severity);
+  diagnosis.verdict = verdict_of(diagnosis);
+  return diagnosis;
+}
+
+}  // namespace gpuwhy::rules

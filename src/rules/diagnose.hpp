@@ -1,0 +1,14 @@
+#pragma once
+
+#include <span>
+
+#include "model/finding.hpp"
+
+namespace gpuwhy::rules {
+
+// Applies every rule to every outcome. One cause gives one finding, however many outcomes meet it,
+// and what the program meets first comes first. `ignored` holds "CODE" or "CODE:SUBJECT".
+Diagnosis diagnose(const World& world, std::span<const Outcome> outcomes,
+                   const std::vector<std::string>& ignored = {});
+
+}  // namespace gpuwhy::rules

@@ -1,0 +1,66 @@
+#include "rules/driver_fault.hpp"
+
+#include "formats/text.hpp"
+#include "rules/evidence.hpp"
+
+namespace gpuwhy::rules {
+namespace {
+
+// The statuses of cuInit, from cuda.h.
+constexpr int kStubLibrary = 34;
+constexpr int kNoDevice = 100;
+constexpr int kInvalidDevice = 101;
+constexpr int kSystemNotReady = 802;
+constexpr int kSystemDriverMismatch = 803;
+constexpr int kCompatNotSupported = 804;
+
+std::optional<DriverFault> fault_of(const DriverUse& use) {
+  if (!use.driver->mishap.empty()) {
+    return DriverFault::other;
+  }
+  switch (use.driver->init_status.value_or(0)) {
+    case 0: break;
+    case kStubLibrary: return DriverFault::stub;
+    case kNoDevice:
+    case kInvalidDevice: return DriverFault::no_device;
+    case kSystemNotReady: return DriverFault::not_ready;
+    case kSystemDriverMismatch:
+    case kCompatNotSupported: return DriverFault::mismatch;
+    default: return DriverFault::other;
+  }
+  const bool hidden = use.visible_devices && hides_every_gpu(*use.visible_devices);
+  return hidden || (use.driver->init_status && use.driver->gpus.empty())
+             ? std::optional(DriverFault::no_device)
+             : std::nullopt;
+}
+
+}  // namespace
+
+// The first entry that is neither an index nor a UUID ends the list.
+bool hides_every_gpu(std::string_view visible_devices) {
+  const std::string_view first = trimmed(before(visible_devices, ","));
+  return !Version::parse(first) && !first.starts_with("GPU-") && !first.starts_with("MIG-");
+}
+
+std::vector<Finding> on_driver_fault(
+    const Outcome& outcome, DriverFault fault,
+    const std::function<void(const DriverUse&, Finding&)>& describe) {
+  if (!outcome.driver || !outcome.driver->driver || fault_of(*outcome.driver) != fault) {
+    return {};
+  }
+  const DriverUse& use = *outcome.driver;
+  Finding finding{.subject = "libcuda.so.1", .framework = use.framework, .step = use.step};
+  finding.depends_on_machine = true;
+  if (use.load) {
+    finding.evidence.push_back(
+        file_evidence("loads", use.load->path, use.load->release,
+                      "through " + gpuwhy::describe(use.load->lookup.place)));
+  }
+  if (const int status = use.driver->init_status.value_or(0); status != 0) {
+    finding.evidence.push_back({"answer", "cuInit gives error " + std::to_string(status)});
+  }
+  describe(use, finding);
+  return {finding};
+}
+
+}  // namespace gpuwhy::rules

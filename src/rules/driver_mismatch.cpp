@@ -1,0 +1,41 @@
+#include "rules/advice.hpp"
+#include "rules/driver_fault.hpp"
+#include "rules/rule.hpp"
+
+namespace gpuwhy::rules {
+namespace {
+
+constexpr std::string_view kExplanation =
+    "libcuda and the kernel module must come from the same driver. They differ after an upgrade"
+    " without a reboot, and where a container or a cuda-compat package brings a libcuda of its "
+    "own. The errors are 803, \"system has unsupported display driver / cuda driver "
+    "combination\", and 804, \"forward compatibility was attempted on non supported HW\".\n\n"
+    "Take the foreign libcuda off LD_LIBRARY_PATH. If it is the system's own, the machine needs"
+    " a reboot.";
+
+std::vector<Finding> apply(const World& world, const Outcome& outcome) {
+  return on_driver_fault(
+      outcome, DriverFault::mismatch, [&](const DriverUse& use, Finding& finding) {
+        finding.message =
+            "the libcuda.so.1 that gets loaded does not match the driver's kernel module";
+        finding.symptom = "system has unsupported display driver / cuda driver combination";
+        finding.found = use.driver->version ? use.driver->version->text() : "";
+        if (world.machine.kernel_module) {
+          finding.needed = world.machine.kernel_module->text();
+          finding.evidence.push_back({"kernel", "the loaded module is " + finding.needed});
+        }
+        if (!use.load || !advise_dropping_entry(world, use.load->lookup, finding)) {
+          finding.fixes.push_back(
+              {Fix::Kind::admin,
+               "reboot the machine, so that the upgraded driver's module is loaded"});
+        }
+      });
+}
+
+}  // namespace
+
+const Rule kDriverMismatch{"driver-mismatch",
+                           "The driver's library and its kernel module are different versions",
+                           kExplanation, apply};
+
+}  // namespace gpuwhy::rules

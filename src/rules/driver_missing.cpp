@@ -1,0 +1,80 @@
+#include "formats/text.hpp"
+#include "rules/advice.hpp"
+#include "rules/evidence.hpp"
+#include "rules/rule.hpp"
+
+namespace gpuwhy::rules {
+namespace {
+
+constexpr std::string_view kExplanation =
+    "Every CUDA program loads libcuda.so.1, which comes with the NVIDIA driver and with no pip "
+    "or conda package. It is absent where no driver is installed, and in a container that was "
+    "started without the GPU. On GKE, NixOS, WSL2 and Apptainer it can be present but off the "
+    "loader's path.\n\n"
+    "PyTorch says \"Found no NVIDIA driver on your system\", and torch.cuda.is_available() is "
+    "False. JAX goes on with the CPU, often without a word.\n\n"
+    "To check an environment for a GPU that is elsewhere, as in an image build or in CI, pass "
+    "--gpu and --driver.";
+
+Fix advise_on_absence(const Machine& machine) {
+  if (machine.container) {
+    return {Fix::Kind::launch,
+            "start the container with the GPU: docker run --gpus all, or apptainer --nv"};
+  }
+  if (machine.wsl) {
+    return {Fix::Kind::admin,
+            "install the NVIDIA driver in Windows, not in Linux, and restart WSL"};
+  }
+  if (machine.nvidia_card) {
+    return {Fix::Kind::admin,
+            "this machine has an NVIDIA card: have its driver installed, with the CUDA part"};
+  }
+  return {Fix::Kind::launch,
+          "no NVIDIA card shows on this machine: run the program on one that has a GPU"};
+}
+
+std::vector<Finding> apply(const World& world, const Outcome& outcome) {
+  if (!outcome.driver || !outcome.driver->failure) {
+    return {};
+  }
+  const DriverUse& use = *outcome.driver;
+  const LoadFailure& failure = *use.failure;
+  Finding finding{.subject = "libcuda.so.1",
+                  .framework = use.framework,
+                  .step = use.step,
+                  .depends_on_machine = true};
+  finding.symptom = use.framework == "torch" ? "Found no NVIDIA driver on your system" : "";
+  if (failure.kind != LoadFailure::Kind::not_found) {
+    finding.message = "the NVIDIA driver's libcuda.so.1 cannot be loaded: " + failure.detail;
+    finding.evidence.push_back(file_evidence("file", failure.path, failure.release));
+    if (!advise_dropping_entry(world, failure.lookup, finding)) {
+      finding.fixes.push_back({Fix::Kind::admin, "have the NVIDIA driver installed again"});
+    }
+    return {finding};
+  }
+  add_search(finding, failure);
+  const Copy* copy = find_where(use.copies, [&](const Copy& each) {
+    return each.name == finding.subject && each.damage.empty() && !contains(each.path, "/stubs/") &&
+           !contains(each.path, "compat/");
+  });
+  if (copy != nullptr) {
+    finding.message =
+        "the NVIDIA driver is installed, but its libcuda.so.1 is off the loader's path";
+    add_copies(finding, "unused", {copy}, "");
+    finding.fixes.push_back(put_first(world, "LD_LIBRARY_PATH", copy->folder));
+  } else {
+    finding.message = outcome.title_of(use.framework) +
+                      " cannot find the NVIDIA driver (libcuda.so.1), so it gets no GPU";
+    finding.fixes.push_back(advise_on_absence(world.machine));
+    finding.evidence.push_back(
+        {"note", "to check this environment for a GPU that is elsewhere, pass --gpu NAME"});
+  }
+  return {finding};
+}
+
+}  // namespace
+
+const Rule kDriverMissing{"driver-missing", "The NVIDIA driver's library cannot be found",
+                          kExplanation, apply};
+
+}  // namespace gpuwhy::rules

@@ -1,0 +1,77 @@
+#include <fmt/format.h>
+
+#include "model/tables.hpp"
+#include "rules/advice.hpp"
+#include "rules/evidence.hpp"
+#include "rules/rule.hpp"
+
+namespace gpuwhy::rules {
+namespace {
+
+constexpr std::string_view kExplanation =
+    "A framework needs the cuDNN that it was built with, or a later one of the same major, and "
+    "JAX also checks the other CUDA libraries. What counts is the copy that the process loads, "
+    "not the newest one that is installed.\n\n"
+    "A process keeps the first library of each name. PyTorch loads its cuDNN at import and JAX "
+    "only at its first operation, so PyTorch's copy wins even where JAX is imported first. "
+    "LD_LIBRARY_PATH and LD_PRELOAD can also put an old copy first. The signs are \"Loaded "
+    "runtime CuDNN library: ... but source was compiled with: ...\", \"DNN library "
+    "initialization failed\", \"cuDNN version incompatibility\", or JAX going on with the CPU.\n\n"
+    "Use frameworks that share one cuDNN, remove the entry that supplies the old copy, or "
+    "upgrade it.";
+
+void advise_against_bundled_copy(const Unmet& unmet, const Owner& owner, Finding& finding) {
+  const std::string title = library_title(finding.subject);
+  finding.fixes.push_back(
+      {Fix::Kind::packages,
+       fmt::format(
+           "a {0} and a {1} that share one {2}: builds of both for the same CUDA, where {0} "
+           "has a {2} that {1} accepts",
+           owner.name, unmet.who(), title)});
+  finding.fixes.push_back(
+      {Fix::Kind::packages,
+       fmt::format("if {} needs no GPU here, its CPU build, which has no {}", owner.name, title)});
+}
+
+void describe(const Unmet& unmet, Finding& finding) {
+  const Need& need = unmet.need;
+  const Load& load = *need.got;
+  finding.found = load.release.version->text();
+  finding.message =
+      fmt::format("{} will get {} {}, but needs {}", unmet.who(), library_title(finding.subject),
+                  finding.found, need.range->in_words());
+  add_load(finding, need);
+  if (!need.basis.empty()) {
+    finding.evidence.push_back({"needs", need.basis});
+  }
+  const auto usable = unmet.copies_that_would_do();
+  add_copies(finding, "unused", usable, "would do");
+
+  const Owner* owner = load.release.owner();
+  const tables::Family* family = tables::family_of(finding.subject);
+  const bool bundled = owner != nullptr && family != nullptr &&
+                       !family->is_own_package(owner->name) && owner->name != "cudatoolkit";
+  if (advise_dropping_entry(unmet.world, load.lookup, finding)) {
+    if (usable.empty()) {
+      finding.fixes.back().summary += ", together with the next step";
+      advise_install(unmet, finding);
+    }
+  } else if (bundled && load.on_behalf_of != need.framework) {
+    advise_against_bundled_copy(unmet, *owner, finding);
+  } else {
+    finding.depends_on_machine = !load.path.empty() && !unmet.world.in_environment(load.path);
+    advise_install(unmet, finding);
+  }
+}
+
+std::vector<Finding> apply(const World& world, const Outcome& outcome) {
+  return for_each_unmet(world, outcome, Cause::too_old, describe);
+}
+
+}  // namespace
+
+const Rule kLibraryTooOld{
+    "library-too-old", "The copy of a library that gets loaded is older than the framework needs",
+    kExplanation, apply};
+
+}  // namespace gpuwhy::rules

@@ -1,0 +1,76 @@
+#include <fmt/format.h>
+
+#include "rules/rule.hpp"
+
+namespace gpuwhy::rules {
+namespace {
+
+constexpr std::string_view kExplanation =
+    "At its first operation JAX takes a fixed share of the card's total memory, 75% today and "
+    "90% in older releases, whatever is in use already. The CUDA context, cuDNN, cuBLAS and the"
+    " kernels' own code must fit in what is left. On a small card that also drives a display "
+    "they may not, and a tiny operation then fails with \"out of memory\" or \"failed to create"
+    " cublas handle\".\n\n"
+    "gpuwhy warns where less than 1 GiB is left, or less than a fifth of a card under 5 GiB. "
+    "JAX's default on an idle card leaves a quarter, and so draws no warning.\n\n"
+    "Set XLA_PYTHON_CLIENT_PREALLOCATE=false, or lower XLA_PYTHON_CLIENT_MEM_FRACTION.";
+
+// A context with cuDNN and cuBLAS handles took 484 MiB in one public report; kernels need more.
+uint64_t threshold(uint64_t total) { return std::min(kGibibyte, total / 5); }
+
+Finding describe(const Outcome& outcome, const Pool& pool) {
+  const uint64_t total = *pool.gpu.total_bytes;
+  const uint64_t free = pool.gpu.free_bytes.value_or(total);
+  Finding finding{.severity = Severity::warning,
+                  .confidence = Confidence::likely,
+                  .subject = "XLA_PYTHON_CLIENT_MEM_FRACTION",
+                  .framework = pool.framework,
+                  .found = fmt::format("{} MiB", (free - pool.bytes) / kMebibyte),
+                  .needed = fmt::format(">={} MiB", threshold(total) / kMebibyte),
+                  .symptom = "out of memory",
+                  .step = pool.step};
+  finding.message = fmt::format("{}'s pool will leave only {} of GPU memory for everything else",
+                                outcome.title_of(pool.framework), finding.found);
+  finding.evidence.push_back(
+      {"card", fmt::format("{} has {} MiB, of which {} MiB are in use{}", pool.gpu.name,
+                           total / kMebibyte, (total - std::min(free, total)) / kMebibyte,
+                           pool.gpu.drives_display ? "; it drives a display" : "")});
+  finding.evidence.push_back(
+      {"pool", fmt::format("{} MiB; the share is {:g}, {}", pool.bytes / kMebibyte, pool.fraction,
+                           pool.fraction_variable.empty() ? "the default"
+                                                          : "from " + pool.fraction_variable)});
+  const int hundredths = free > kGibibyte ? static_cast<int>((free - kGibibyte) * 100 / total) : 0;
+  if (hundredths > 0) {
+    const std::string variable =
+        pool.fraction_variable.empty() ? finding.subject : pool.fraction_variable;
+    const std::string share = fmt::format("{:.2f}", hundredths / 100.0);
+    finding.fixes.push_back({Fix::Kind::launch,
+                             "a smaller pool: " + variable + "=" + share,
+                             Confidence::likely,
+                             {{variable, share}}});
+  }
+  finding.fixes.push_back({Fix::Kind::launch,
+                           "a pool that grows as needed: XLA_PYTHON_CLIENT_PREALLOCATE=false",
+                           Confidence::likely,
+                           {{"XLA_PYTHON_CLIENT_PREALLOCATE", "false"}}});
+  return finding;
+}
+
+std::vector<Finding> apply(const World& /*world*/, const Outcome& outcome) {
+  std::vector<Finding> findings;
+  for (const Pool& pool : outcome.pools) {
+    const auto& total = pool.gpu.total_bytes;
+    if (total && pool.gpu.free_bytes.value_or(*total) < pool.bytes + threshold(*total)) {
+      findings.push_back(describe(outcome, pool));
+    }
+  }
+  return findings;
+}
+
+}  // namespace
+
+const Rule kMemoryPreallocation{"memory-preallocation",
+                                "JAX's pool leaves too little GPU memory for anything else",
+                                kExplanation, apply};
+
+}  // namespace gpuwhy::rules

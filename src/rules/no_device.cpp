@@ -1,0 +1,48 @@
+#include "rules/driver_fault.hpp"
+#include "rules/rule.hpp"
+
+namespace gpuwhy::rules {
+namespace {
+
+constexpr std::string_view kExplanation =
+    "CUDA gives error 100, \"no CUDA-capable device is detected\". CUDA_VISIBLE_DEVICES may "
+    "hide every GPU: it does so when it is empty, is -1, or starts with an index that does not "
+    "exist. A batch job that asked for no GPU sees none either, nor does a machine whose kernel"
+    " module is not loaded.\n\n"
+    "Correct or unset the variable, or ask the scheduler for a GPU.";
+
+std::vector<Finding> apply(const World& world, const Outcome& outcome) {
+  return on_driver_fault(
+      outcome, DriverFault::no_device, [&](const DriverUse& use, Finding& finding) {
+        finding.symptom = "no CUDA-capable device is detected";
+        if (use.visible_devices) {
+          finding.subject = "CUDA_VISIBLE_DEVICES";
+          finding.depends_on_machine =
+              finding.depends_on_machine && !hides_every_gpu(*use.visible_devices);
+          finding.message =
+              "CUDA_VISIBLE_DEVICES is \"" + *use.visible_devices + "\", which leaves no GPU";
+          finding.fixes.push_back(
+              {Fix::Kind::launch,
+               "unset CUDA_VISIBLE_DEVICES, or set it to the index of a GPU that is yours to use",
+               Confidence::likely,
+               {{finding.subject, std::nullopt}}});
+        } else if (world.machine.nvidia_card && !world.machine.kernel_module) {
+          finding.message = "there is an NVIDIA card, but the driver's kernel module is not loaded";
+          finding.fixes.push_back(
+              {Fix::Kind::admin,
+               "have the nvidia module loaded; the kernel's log says why it was not"});
+        } else {
+          finding.message = "the driver finds no GPU that this process may use";
+          finding.fixes.push_back(
+              {Fix::Kind::launch,
+               "ask the scheduler or the container for a GPU, or run on a machine that has one"});
+        }
+      });
+}
+
+}  // namespace
+
+const Rule kNoDevice{"no-device", "The driver works, but shows this program no GPU", kExplanation,
+                     apply};
+
+}  // namespace gpuwhy::rules

@@ -1,0 +1,57 @@
+// A framework's sources are never followed. Its file in frameworks/ lists its start-up steps.
+#pragma once
+
+#include <memory>
+
+#include "startup/process.hpp"
+
+namespace gpuwhy::startup {
+
+class Framework {
+ public:
+  Framework(Process& process, const Module& module) : process_(process), module_(module) {}
+  virtual ~Framework() = default;
+
+  // Replays the import, and says what was imported.
+  virtual FrameworkUse import() = 0;
+  // The steps from there to the first result on the GPU.
+  virtual void first_use() = 0;
+  // What any real program needs soon after.
+  virtual void later_use() = 0;
+  // Whether calling this function, by its full dotted name, is such a first use.
+  [[nodiscard]] virtual bool is_first_use(std::string_view /*function*/) const { return false; }
+
+ protected:
+  Process& process() { return process_; }
+  Explorer& explorer() { return process_.explorer(); }
+  [[nodiscard]] const std::string& folder() const { return module_.folders.front(); }
+
+  // The string assigned to `name` in a Python file; empty where there is none.
+  std::string constant(const std::string& file, const std::string& name);
+  // Imports an extension module that the framework cannot do without.
+  std::optional<ObjectId> require_extension(const std::string& dotted_name, OpenMode mode = {});
+  // NumPy's core, which brings the C++ runtime and a BLAS with it.
+  void import_numpy();
+
+ private:
+  Process& process_;
+  const Module& module_;
+};
+
+struct FrameworkKind {
+  std::string_view module;
+  std::unique_ptr<Framework> (*make)(Process&, const Module&);
+};
+
+const std::vector<FrameworkKind>& framework_kinds();
+const FrameworkKind* framework_kind(std::string_view module);
+
+// A checkout named torch, or what an uninstall leaves behind, is no framework.
+inline bool is_installed_package(const Module* module) {
+  return module != nullptr && module->kind == Module::Kind::source && !module->folders.empty();
+}
+
+std::unique_ptr<Framework> make_jax(Process& process, const Module& module);
+std::unique_ptr<Framework> make_torch(Process& process, const Module& module);
+
+}  // namespace gpuwhy::startup

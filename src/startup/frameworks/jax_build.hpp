@@ -1,0 +1,34 @@
+// What the installed jaxlib and its CUDA plugin were built for.
+#pragma once
+
+#include "model/tables.hpp"
+#include "startup/process.hpp"
+
+namespace gpuwhy::startup {
+
+struct JaxBuild {
+  Version jax;
+  Version jaxlib;
+  std::string label;  // Such as "jaxlib 0.4.13+cuda12.cudnn89".
+  std::string jaxlib_folder;
+  bool from_conda = false;
+
+  // The package with the GPU kernels: "jax_cuda12_plugin" or "jaxlib.cuda". Empty in a CPU build.
+  std::string kernels;
+  std::string plugin_folder;  // Empty in a monolithic build.
+
+  std::optional<Version> cuda;
+  std::optional<Version> cudnn;
+  Confidence cudnn_confidence = Confidence::certain;
+  std::map<std::string, Version> libraries;  // The others' versions, by family.
+  // conda-forge's builds from 0.5 open "libcudnn.so" where others open "libcudnn.so.9".
+  bool opens_unversioned = false;
+
+  [[nodiscard]] bool is_plugin() const { return !plugin_folder.empty(); }
+  [[nodiscard]] std::string name_of(std::string_view family) const;
+};
+
+// Absent where there is no jaxlib.
+std::optional<JaxBuild> read_jax_build(Process& process, const std::string& jax_folder);
+
+}  // namespace gpuwhy::startup

@@ -1,0 +1,238 @@
+// PyTorch links its CUDA libraries, so nearly all of them load at import. It opens
+// libtorch_global_deps.so into the global scope first, and falls back on NVIDIA's wheels by path.
+#include "formats/metadata.hpp"
+#include "formats/text.hpp"
+#include "model/tables.hpp"
+#include "startup/cudnn.hpp"
+#include "startup/framework.hpp"
+
+namespace gpuwhy::startup {
+namespace {
+
+using tables::behaves;
+
+struct Preload {
+  std::string folder;
+  std::string name;  // Up to ".so.", where torch has a pattern.
+};
+
+class Torch : public Framework {
+ public:
+  using Framework::Framework;
+
+  FrameworkUse import() override {
+    FrameworkUse use;
+    const std::string versions = folder() + "/version.py";
+    package_ = process().world().package_in(parent_of(folder()), "torch", "pytorch");
+    use.title = "PyTorch";
+    use.version = constant(versions, "__version__");
+    use.from_conda = package_ != nullptr && package_->conda;
+    use.cuda = cuda_ = Version::parse(constant(versions, "cuda"));
+    use.cpu_only = !cuda_ && !use.version.empty();
+    use.build = label_ = "torch " + use.version;
+    use.build += constant(versions, "hip").empty() ? "" : ", built for AMD's ROCm,";
+    release_ = Version::parse(use.version).value_or(Version());
+    if (use.version.empty()) {
+      process().admit_unknown({"what the torch in " + folder() + " was built for",
+                               "its version.py is missing or cannot be read", true});
+    }
+
+    const bool all_global = !process().variable("TORCH_USE_RTLD_GLOBAL").empty();
+    if (all_global || load_global_dependencies()) {
+      extension_ = require_extension("torch._C", {.global = all_global, .lazy = all_global});
+    }
+    import_numpy();
+    return use;
+  }
+
+  void first_use() override {
+    if (!cuda_) {
+      return;
+    }
+    // The runtime opens the driver. Older builds link it statically, and then torch is the caller.
+    const auto runtime =
+        process().loader().find_loaded(tables::family("cudart").soname(cuda_->part(0)));
+    process().start_driver(runtime.value_or(extension_.value_or(Loader::kProgram)));
+    if (!extension_) {
+      return;
+    }
+    if (behaves("torch.counts-with-nvml", release_)) {
+      static_cast<void>(process().open_with_ctypes("libnvidia-ml.so.1"));
+    }
+    if (const auto name = linked_cudnn()) {
+      cudnn_ = process().open(*name, *extension_);
+      cudnn_works_ = require_cudnn(process(), cudnn_need(*name), *cudnn_);
+    }
+  }
+
+  void later_use() override {
+    if (cudnn_works_) {
+      require_cudnn_parts(process(), *cudnn_);
+    }
+  }
+
+ private:
+  // torch's own source lists them: a folder, then a pattern such as "libcudnn.so.*[0-9]".
+  std::vector<Preload> listed_preloads(const std::string& function) {
+    std::vector<Preload> preloads;
+    std::string previous;
+    for (const std::string& word :
+         explorer().literals(folder() + "/__init__.py", "def " + function)) {
+      if (word.starts_with("lib") && contains(word, ".so.") && !previous.empty()) {
+        preloads.push_back({std::exchange(previous, ""), std::string(before(word, "*"))});
+      } else if (word != "lib") {
+        previous = contains(word, ".") ? "" : word;
+      }
+    }
+    return preloads;
+  }
+
+  std::vector<Preload> all_preloads() {
+    const std::vector<Preload> own = listed_preloads("_preload_cuda_deps");
+    return own.empty() ? listed_preloads("_load_global_deps") : own;
+  }
+
+  // The pattern ignores the major version, so this can pick the wheel of another CUDA.
+  std::string find_wheel_library(const Preload& preload) {
+    std::vector<std::string> folders{"nvidia/" + preload.folder};
+    if (cuda_ && behaves("torch.preloads-from-major-folder", release_)) {
+      folders.push_back("nvidia/cu" + cuda_->first(1).text());
+    }
+    if (behaves("torch.preloads-outside-nvidia", release_)) {
+      folders.push_back(preload.folder);
+    }
+    for (const SearchEntry& entry : process().modules().search_path()) {
+      for (const std::string& inner : folders) {
+        const std::string place = join_path(entry.path, inner + "/lib");
+        if (has(explorer().listing(entry.path), std::string(before(inner, "/")) + "/")) {
+          if (const auto& names = explorer().listing(place, preload.name); !names.empty()) {
+            return join_path(place, names.front());
+          }
+        }
+      }
+    }
+    return "";
+  }
+
+  // Stops at the first library that fails to load, and gives that failure.
+  std::optional<LoadFailure> preload(const std::vector<Preload>& preloads, bool skip_misses) {
+    for (const Preload& each : preloads) {
+      const std::string path = find_wheel_library(each);
+      if (path.empty() && !skip_misses) {
+        break;
+      }
+      if (const Opened opened = path.empty() ? Opened(0) : process().open_with_ctypes(path);
+          !opened) {
+        return opened.error();
+      }
+    }
+    return std::nullopt;
+  }
+
+  void preload_after_success() {
+    const bool any_runtime = behaves("torch.preloads-from-major-folder", release_);
+    const bool runtime_mapped =
+        std::ranges::any_of(process().outcome().loads, [&](const Load& load) {
+          return contains(load.path,
+                          any_runtime ? "libcudart.so" : "nvidia/cuda_runtime/lib/libcudart.so");
+        });
+    if (!runtime_mapped || !behaves("torch.preloads-after-success", release_)) {
+      return;
+    }
+    std::vector<Preload> preloads = all_preloads();
+    if (!behaves("torch.preloads-all-after-success", release_)) {
+      // Those few stand first in the source, before the whole list.
+      const auto end = std::ranges::find(preloads, "nvjitlink", &Preload::folder);
+      preloads.erase(end == preloads.end() ? end : end + 1, preloads.end());
+    }
+    preload(preloads, behaves("torch.preload-skips-misses", release_));
+  }
+
+  bool load_global_dependencies() {
+    const std::string path = folder() + "/lib/libtorch_global_deps.so";
+    Opened opened = process().open_with_ctypes(path, {.global = true});
+    if (opened) {
+      preload_after_success();
+      return true;
+    }
+    const std::vector<Preload> preloads = all_preloads();
+    const Lookup& failed = opened.error().lookup;
+    const bool names_cuda_library = std::ranges::any_of(preloads, [&](const Preload& each) {
+      const std::string_view stem = before(each.name, ".");
+      return contains(failed.name, stem) || (opened.error().kind != LoadFailure::Kind::not_found &&
+                                             contains(failed.requested_by, stem));
+    });
+    if (names_cuda_library) {
+      const auto failure = preload(preloads, false);
+      opened =
+          failure ? tl::unexpected(*failure) : process().open_with_ctypes(path, {.global = true});
+    }
+    if (!opened) {
+      process().require(
+          {.name = "libtorch_global_deps.so",
+           .symptom = names_cuda_library && !behaves("torch.preload-skips-misses", release_)
+                          ? "cannot open shared object file"
+                          : "OSError"},
+          opened);
+      process().crash();
+    }
+    return opened.has_value();
+  }
+
+  // Absent where cuDNN is linked statically, as it is up to some builds of 1.12.
+  std::optional<std::string> linked_cudnn() {
+    for (const Object& object : process().loader().objects()) {
+      if (!base_name(object.path).starts_with("libtorch")) {
+        continue;
+      }
+      for (const std::string& name : object.library->elf->needed) {
+        if (tables::library_stem(name) == "libcudnn") {
+          return name;
+        }
+      }
+    }
+    return std::nullopt;
+  }
+
+  // A wheel's pin is no proof: torch 2.8 pins cuDNN 9.10, and was built with 9.8.
+  Need cudnn_need(const std::string& name) {
+    Need need{.name = name, .symptom = "cuDNN version incompatibility"};
+    const auto& recorded =
+        explorer().literals(folder() + "/include/caffe2/core/macros.h", "{\"CUDNN_VERSION\",");
+    std::optional<Version> built =
+        recorded.empty() ? std::nullopt : Version::parse(recorded.front());
+    const std::string* requirement =
+        package_ != nullptr ? package_->requirement_on(package_->conda ? "cudnn" : "nvidia-cudnn")
+                            : nullptr;
+    if (!built) {
+      need.confidence = Confidence::likely;
+      const tables::Build* official = tables::official_build("torch", release_, *cuda_);
+      if (requirement != nullptr) {
+        built = lowest_admitted(*requirement);
+      } else if (official != nullptr && (package_ == nullptr || !package_->conda)) {
+        built = official->cudnn;
+      }
+    }
+    if (built && process().variable("PYTORCH_SKIP_CUDNN_COMPATIBILITY_CHECK") != "1") {
+      need.range = VersionRange::compatible_with(*built);
+      need.basis = label_ + " was built with cuDNN " + built->first(2).text();
+    }
+    return need;
+  }
+
+  const Package* package_ = nullptr;
+  std::string label_;
+  Version release_;
+  std::optional<Version> cuda_;
+  std::optional<ObjectId> extension_;
+  std::optional<Opened> cudnn_;
+  bool cudnn_works_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Framework> make_torch(Process& process, const Module& module) {
+  return std::make_unique<Torch>(process, module);
+}
+
+}  // namespace gpuwhy::startup

@@ -1,0 +1,75 @@
+#include <array>
+#include <cstdlib>
+
+#include "formats/text.hpp"
+#include "startup/frameworks/xla.hpp"
+
+namespace gpuwhy::startup {
+namespace {
+
+using tables::behaves;
+
+constexpr uint64_t kGranule = 256;
+constexpr double kBackOff = 0.9;
+constexpr double kLargestFraction = 1000;
+
+uint64_t share_of(uint64_t bytes, double fraction) {
+  return static_cast<uint64_t>(static_cast<double>(bytes) * fraction) / kGranule * kGranule;
+}
+
+bool preallocates(Process& process, const JaxBuild& build) {
+  constexpr std::array kOff{"false", "False", "0"};
+  const bool switch_works = build.is_plugin() || !behaves("jax.pool-switch-ignored", build.jaxlib);
+  const std::string allocator = lowered(process.variable("XLA_PYTHON_CLIENT_ALLOCATOR"));
+  return (allocator.empty() || allocator == "default" || allocator == "bfc") &&
+         !(switch_works && has(kOff, process.variable("XLA_PYTHON_CLIENT_PREALLOCATE")));
+}
+
+// False where the variable's value makes JAX raise.
+bool read_fraction(Process& process, const std::string& variable, Pool& pool) {
+  const std::string text(trimmed(process.variable(variable)));
+  if (process.variable(variable).empty()) {
+    return true;
+  }
+  char* end = nullptr;
+  pool.fraction = std::strtod(text.c_str(), &end);
+  pool.fraction_variable = variable;
+  if (!text.empty() && *end == '\0') {
+    return pool.fraction > 0 && pool.fraction < kLargestFraction;
+  }
+  process.object({Objection::Kind::setting_invalid, "", variable,
+                  variable + " is \"" + text + "\", which JAX cannot read as a number",
+                  "set it to a share such as 0.75, or unset it",
+                  "could not convert string to float"});
+  return false;
+}
+
+}  // namespace
+
+void take_pool(Process& process, const JaxBuild& build) {
+  Pool pool;
+  pool.framework = "jax";
+  pool.fraction = behaves("jax.pool-of-90-percent", build.jaxlib) ? 0.9 : 0.75;
+  if (!read_fraction(process, "XLA_PYTHON_CLIENT_MEM_FRACTION", pool) ||
+      (behaves("jax.pool-new-variable", build.jaxlib) &&
+       !read_fraction(process, "XLA_CLIENT_MEM_FRACTION", pool))) {
+    return;
+  }
+  const std::vector<Gpu>& gpus = process.outcome().gpus();
+  if (gpus.empty() || !gpus.front().total_bytes || !preallocates(process, build)) {
+    return;
+  }
+  // The pool is taken on each GPU at its first allocation, and programs start on the first.
+  pool.gpu = gpus.front();
+  pool.step = process.next_step();
+  const uint64_t free = pool.gpu.free_bytes.value_or(*pool.gpu.total_bytes);
+  pool.requested_bytes =
+      share_of(behaves("jax.pool-from-free-memory", build.jaxlib) ? free : *pool.gpu.total_bytes,
+               pool.fraction);
+  for (pool.bytes = pool.requested_bytes; pool.bytes > free;) {
+    pool.bytes = share_of(pool.bytes, kBackOff);
+  }
+  process.outcome().pools.push_back(pool);
+}
+
+}  // namespace gpuwhy::startup

@@ -1,0 +1,69 @@
+// Follows a program's imports through its own modules and the installed packages, down to the
+// extension modules and the frameworks, without running anything.
+#pragma once
+
+#include <deque>
+#include <set>
+
+#include "startup/framework.hpp"
+
+namespace gpuwhy::startup {
+
+class ImportWalk {
+ public:
+  // `uncertain_too` also follows the imports that may never run: under a condition, in their
+  // place, and inside a function, after all the others.
+  ImportWalk(Process& process, bool uncertain_too)
+      : process_(process), uncertain_too_(uncertain_too) {}
+
+  void run_program(const Program& program);
+  // False where there is no such module.
+  bool import_named(const std::string& module);
+  // Runs the deferred imports, then starts each framework on the GPU in the order of import.
+  void finish();
+
+ private:
+  // The file that is being run.
+  struct Frame {
+    std::string file;
+    std::string package;  // What a relative import starts from.
+    std::string top_level;
+    bool own_code = false;
+    bool is_main = false;
+    bool guarded = false;  // Some importer catches an ImportError.
+    ImportChain chain{};
+  };
+  struct Started {
+    std::string name;
+    std::unique_ptr<Framework> framework;
+    ImportChain chain;
+    bool used = false;
+  };
+
+  // These give false where an ImportError comes out.
+  bool run(const python::Code& code, const Frame& frame);
+  bool run_import(const python::Statement& statement, const Frame& frame);
+  bool import_module(const std::string& name, const Frame& importer);
+  bool execute(const std::string& name, const Module& module, const Frame& importer);
+  bool load_extension(const std::string& name, const Frame& importer);
+
+  bool runs_now(const python::Statement& statement, const Frame& frame);
+  void apply(const python::Statement& statement, const Frame& frame);
+  void edit_variable(const python::Statement& statement, const Frame& frame);
+  void edit_path(const python::Statement& statement, const Frame& frame);
+  std::optional<std::string> evaluate(const python::Value& value);
+  void start_framework(const FrameworkKind& kind, const Module& module, const ImportChain& chain);
+  void use(Started& started);
+  [[nodiscard]] Location location_of(const Frame& frame, int line) const;
+
+  Process& process_;
+  bool uncertain_too_;
+  std::map<std::string, bool> executed_;
+  std::set<std::string> imported_directly_;
+  std::deque<std::pair<const python::Statement*, Frame>> deferred_;
+  std::deque<Started> started_;
+  std::set<std::string> load_their_own_;  // Packages that open libraries by computed paths.
+  bool asks_for_cuda_ = false;
+};
+
+}  // namespace gpuwhy::startup

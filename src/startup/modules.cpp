@@ -1,0 +1,110 @@
+#include "startup/modules.hpp"
+
+#include "formats/text.hpp"
+
+namespace gpuwhy::startup {
+
+using Origin = SearchEntry::Origin;
+
+ModuleFinder::ModuleFinder(Explorer& explorer)
+    : explorer_(explorer), search_path_(explorer.world().python.search_path) {}
+
+void ModuleFinder::prepend(const std::string& folder) {
+  search_path_.insert(search_path_.begin(), {folder, Origin::program});
+}
+
+void ModuleFinder::append(const std::string& folder) {
+  search_path_.push_back({folder, Origin::program});
+}
+
+std::optional<Module> ModuleFinder::find_file(const std::string& folder, const std::string& stem) {
+  const std::vector<std::string>& names = explorer_.listing(folder);
+  const auto holds = [&](const std::string& suffix) {
+    return std::ranges::binary_search(names, stem + suffix);
+  };
+  for (const std::string& suffix : explorer_.world().python.extension_suffixes) {
+    if (holds(suffix)) {
+      return Module{Module::Kind::extension, join_path(folder, stem + suffix)};
+    }
+  }
+  if (holds(".py")) {
+    return Module{Module::Kind::source, join_path(folder, stem + ".py")};
+  }
+  return holds(".pyc") ? std::optional(Module{}) : std::nullopt;
+}
+
+std::optional<Module> ModuleFinder::find_in(const std::string& folder, const std::string& name) {
+  const std::string inner = join_path(folder, name);
+  const bool has_folder = std::ranges::binary_search(explorer_.listing(folder), name + "/");
+  if (auto package = has_folder ? find_file(inner, "__init__") : std::nullopt) {
+    package->folders = {inner};
+    return package;
+  }
+  if (auto module = find_file(folder, name)) {
+    return module;
+  }
+  return has_folder ? std::optional(Module{Module::Kind::namespace_package, "", {inner}})
+                    : std::nullopt;
+}
+
+// A folder without __init__.py counts only if no later entry has a real module of that name.
+std::optional<Module> ModuleFinder::find_among(const std::vector<SearchEntry>& entries,
+                                               const std::string& name) {
+  std::optional<Module> portions;
+  for (const SearchEntry& entry : entries) {
+    std::optional<Module> module = find_in(entry.path, name);
+    if (!module) {
+      continue;
+    }
+    module->root = entry;
+    if (module->kind != Module::Kind::namespace_package) {
+      return module;
+    }
+    if (portions) {
+      portions->folders.push_back(module->folders.front());
+    } else {
+      portions = module;
+    }
+  }
+  return portions;
+}
+
+std::optional<Module> ModuleFinder::find_top_level(const std::string& name) {
+  const Interpreter& python = explorer_.world().python;
+  if (has(python.builtin_modules, name)) {
+    return Module{.root = {"", Origin::standard_library}};
+  }
+  std::optional<Module> module = find_among(search_path_, name);
+  if (const auto editable = python.editable_modules.find(name);
+      !module && editable != python.editable_modules.end()) {
+    module = find_among({{parent_of(editable->second), Origin::pth_file}},
+                        std::string(base_name(editable->second)));
+  }
+  return module;
+}
+
+const Module* ModuleFinder::find(const std::string& dotted_name) {
+  const Module* parent = nullptr;
+  std::string name;
+  for (const std::string& part : split(dotted_name, ".")) {
+    name += (parent != nullptr ? "." : "") + part;
+    auto known = found_.find(name);
+    if (known == found_.end()) {
+      std::vector<SearchEntry> entries;
+      for (size_t index = 0; parent != nullptr && index < parent->folders.size(); ++index) {
+        entries.push_back({parent->folders[index], parent->root.origin});
+      }
+      std::optional<Module> module =
+          parent != nullptr ? find_among(entries, part) : find_top_level(part);
+      if (!module || part.empty()) {
+        return nullptr;
+      }
+      module->root = parent != nullptr ? parent->root : module->root;
+      known = found_.emplace(name, std::move(*module)).first;
+    }
+    parent = &known->second;
+  }
+  return parent;
+}
+
+}  // namespace gpuwhy::startup

@@ -1,0 +1,39 @@
+// Finds a module as Python's path finder does.
+#pragma once
+
+#include "model/explorer.hpp"
+
+namespace gpuwhy::startup {
+
+struct Module {
+  enum class Kind { source, extension, opaque, namespace_package };
+  Kind kind = Kind::opaque;
+  std::string file{};
+  std::vector<std::string> folders{};  // Its __path__, if it is a package.
+  SearchEntry root{};                  // The entry of sys.path that it was found under.
+};
+
+class ModuleFinder {
+ public:
+  explicit ModuleFinder(Explorer& explorer);
+
+  [[nodiscard]] const std::vector<SearchEntry>& search_path() const { return search_path_; }
+  void prepend(const std::string& folder);
+  void append(const std::string& folder);
+
+  // Null where there is none. As in sys.modules, what was found once stays found.
+  const Module* find(const std::string& dotted_name);
+
+ private:
+  std::optional<Module> find_in(const std::string& folder, const std::string& name);
+  std::optional<Module> find_file(const std::string& folder, const std::string& stem);
+  std::optional<Module> find_among(const std::vector<SearchEntry>& entries,
+                                   const std::string& name);
+  std::optional<Module> find_top_level(const std::string& name);
+
+  Explorer& explorer_;
+  std::vector<SearchEntry> search_path_;
+  std::map<std::string, Module> found_;
+};
+
+}  // namespace gpuwhy::startup

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "model/explorer.hpp"
+#include "model/outcome.hpp"
+#include "system/result.hpp"
+
+namespace gpuwhy::startup {
+
+struct Scenario {
+  bool runs_program = false;
+  std::vector<std::string> imports{};  // After the program's.
+  bool uncertain_imports_too = false;
+  std::string opens{};  // A library to open by name at the end, as ctypes would.
+};
+
+// Fails where one of the scenario's imports does not exist.
+Result<Outcome> replay(Explorer& explorer, const Scenario& scenario);
+
+// Every start-up worth judging: that of the World's program and of `imports`, or, where those lead
+// nowhere, that of each installed framework alone and of each pair.
+Result<std::vector<Outcome>> predict(Explorer& explorer, const std::vector<std::string>& imports);
+
+}  // namespace gpuwhy::startup

@@ -1,0 +1,13 @@
+// Which copy of a library or a tool wins, for whom, and why each other copy loses.
+#pragma once
+
+#include "model/explorer.hpp"
+#include "model/which_answer.hpp"
+
+namespace gpuwhy::startup {
+
+// `name` is a key of data/libraries.toml, a file's name, or "ptxas".
+WhichAnswer which(Explorer& explorer, const std::vector<Outcome>& outcomes,
+                  const std::string& name);
+
+}  // namespace gpuwhy::startup

@@ -1,0 +1,168 @@
+#include "system/child.hpp"
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+#include <thread>
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+namespace gpuwhy::system {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+constexpr size_t kLargestOutput = size_t{1} << 20;
+
+struct Start {
+  char* const* arguments;
+  char* const* variables;
+  int program;
+  int output;
+  int errors;
+  int error = 0;
+};
+
+// Shares the parent's memory until it execs, so it makes system calls only.
+int become_program(void* argument) {
+  auto& start = *static_cast<Start*>(argument);
+  setpgid(0, 0);
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  const rlimit no_core_file{0, 0};
+  setrlimit(RLIMIT_CORE, &no_core_file);
+  dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+  dup2(start.output, STDOUT_FILENO);
+  dup2(start.errors, STDERR_FILENO);
+  if (start.program >= 0) {
+    fexecve(start.program, start.arguments, start.variables);
+  } else {
+    execve(start.arguments[0], start.arguments, start.variables);
+  }
+  start.error = errno;
+  _exit(1);
+}
+
+std::vector<char*> pointers_to(std::vector<std::string>& texts) {
+  std::vector<char*> pointers;
+  pointers.reserve(texts.size() + 1);
+  for (std::string& text : texts) {
+    pointers.push_back(text.data());
+  }
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+// Returns the end to write to.
+Descriptor open_pipe(Descriptor& reader) {
+  std::array<int, 2> ends{-1, -1};
+  if (pipe2(ends.data(), O_CLOEXEC) == 0) {
+    reader = Descriptor(ends[0]);
+  }
+  return Descriptor(ends[1]);
+}
+
+}  // namespace
+
+std::string ChildResult::describe_end() const {
+  switch (end) {
+    case End::exited: return "exited with status " + std::to_string(status);
+    case End::crashed: return "crashed (" + std::string(strsignal(status)) + ")";
+    case End::hung: return "did not answer in time";
+    case End::not_started: break;
+  }
+  return "could not be started (" + std::string(std::strerror(status)) + ")";
+}
+
+Child::Child(const Command& command, int program) : deadline_(Clock::now() + command.deadline) {
+  std::vector<std::string> arguments = command.arguments;
+  std::vector<std::string> variables;
+  for (const auto& [name, value] : command.variables) {
+    variables.emplace_back(name).append("=").append(value);
+  }
+  const auto argument_pointers = pointers_to(arguments);
+  const auto variable_pointers = pointers_to(variables);
+  const Descriptor output = open_pipe(output_);
+  const Descriptor errors = open_pipe(errors_);
+  Start start{argument_pointers.data(), variable_pointers.data(), program, output.get(),
+              errors.get()};
+  // posix_spawn cannot tie the child's life to ours, and fork would copy every mapped library.
+  constexpr size_t kStackSize = size_t{64} << 10;
+  std::vector<char> stack(kStackSize);
+  id_ =
+      clone(become_program, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | SIGCHLD, &start);
+  start_error_ = id_ < 0 ? errno : start.error;
+}
+
+Child::~Child() { stop(); }
+
+// A process stuck inside the GPU's kernel module cannot be reaped, so this never waits for long.
+void Child::stop() {
+  if (id_ <= 0) {
+    return;
+  }
+  kill(-id_, SIGKILL);
+  const auto give_up = Clock::now() + std::chrono::milliseconds(200);
+  while (waitpid(id_, nullptr, WNOHANG) == 0 && Clock::now() < give_up) {
+    std::this_thread::sleep_for(std::chrono::microseconds(100));
+  }
+  id_ = -1;
+}
+
+bool Child::read_until_end(ChildResult& result) {
+  std::array<pollfd, 2> streams{{{output_.get(), POLLIN, 0}, {errors_.get(), POLLIN, 0}}};
+  const std::array<std::string*, 2> texts{&result.output, &result.errors};
+  std::array<char, 16384> buffer{};
+  while (streams[0].fd >= 0 || streams[1].fd >= 0) {
+    const auto left =
+        std::chrono::ceil<std::chrono::milliseconds>(deadline_ - Clock::now()).count();
+    // An answer that is already waiting still counts after the deadline; an endless one does not.
+    const bool overflowing = result.output.size() + result.errors.size() > kLargestOutput;
+    if (poll(streams.data(), streams.size(), static_cast<int>(std::max<long>(left, 0))) == 0 ||
+        overflowing) {
+      return false;
+    }
+    for (size_t index = 0; index < streams.size(); ++index) {
+      if (streams[index].revents == 0) {
+        continue;
+      }
+      const ssize_t count = read(streams[index].fd, buffer.data(), buffer.size());
+      if (count <= 0) {
+        streams[index].fd = -1;
+      } else {
+        texts[index]->append(buffer.data(), static_cast<size_t>(count));
+      }
+    }
+  }
+  return true;
+}
+
+ChildResult Child::wait() {
+  ChildResult result;
+  if (start_error_ != 0) {
+    result.status = start_error_;
+    stop();
+    return result;
+  }
+  result.end = ChildResult::End::hung;
+  const bool streams_closed = read_until_end(result);
+  deadline_ = std::max(deadline_, Clock::now() + std::chrono::milliseconds(100));
+  int status = 0;
+  while (waitpid(id_, &status, WNOHANG) == 0) {
+    if (!streams_closed || Clock::now() > deadline_) {
+      stop();
+      return result;
+    }
+    std::this_thread::sleep_for(std::chrono::microseconds(20));
+  }
+  id_ = -1;
+  result.end = WIFEXITED(status) ? ChildResult::End::exited : ChildResult::End::crashed;
+  result.status = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
+  return result;
+}
+
+}  // namespace gpuwhy::system

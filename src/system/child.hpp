@@ -1,0 +1,58 @@
+// Foreign code runs in a child process with a deadline, so that its crash or hang is only an
+// answer.
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <vector>
+
+#include <sys/types.h>
+
+#include "system/descriptor.hpp"
+#include "system/variables.hpp"
+
+namespace gpuwhy::system {
+
+struct Command {
+  std::vector<std::string> arguments;
+  Variables variables;
+  std::chrono::milliseconds deadline{};
+};
+
+struct ChildResult {
+  enum class End { exited, crashed, hung, not_started };
+  End end = End::not_started;
+  int status = 0;  // Exit status, signal or errno, according to `end`.
+  std::string output;
+  std::string errors;
+
+  [[nodiscard]] bool succeeded() const { return end == End::exited && status == 0; }
+  // Completes "it ...", such as "crashed (Segmentation fault)".
+  [[nodiscard]] std::string describe_end() const;
+};
+
+// Starts at once and runs beside the caller. No child outlives this object or this process.
+class Child {
+ public:
+  // Runs the program open as `program` if there is one, else the first argument.
+  explicit Child(const Command& command, int program = -1);
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  Child(Child&&) = delete;
+  Child& operator=(Child&&) = delete;
+  ~Child();
+
+  ChildResult wait();
+
+ private:
+  bool read_until_end(ChildResult& result);
+  void stop();
+
+  pid_t id_ = -1;
+  int start_error_ = 0;
+  std::chrono::steady_clock::time_point deadline_;
+  Descriptor output_;
+  Descriptor errors_;
+};
+
+}  // namespace gpuwhy::system

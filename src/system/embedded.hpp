@@ -1,0 +1,15 @@
+// Files built into the binary by cmake/Embed.cmake.
+#pragma once
+
+#include <string_view>
+
+namespace gpuwhy::embedded {
+
+std::string_view helper_program();
+std::string_view describe_python_script();
+
+std::string_view libraries_table();
+std::string_view gpus_table();
+std::string_view frameworks_table();
+
+}  // namespace gpuwhy::embedded

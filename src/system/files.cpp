@@ -1,0 +1,188 @@
+#include "system/files.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <cstring>
+#include <fstream>
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "system/descriptor.hpp"
+
+namespace gpuwhy::system {
+namespace {
+
+struct OpenFile {
+  Descriptor descriptor;
+  struct stat status {};
+};
+
+Result<OpenFile> open_regular(const std::string& path) {
+  OpenFile file{Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY))};
+  if (!file.descriptor.valid() || fstat(file.descriptor.get(), &file.status) != 0) {
+    return failure(std::strerror(errno));
+  }
+  if (!S_ISREG(file.status.st_mode)) {
+    return failure(S_ISDIR(file.status.st_mode) ? "it is a directory" : "it is not a regular file");
+  }
+  return file;
+}
+
+// Files under /proc report a size of zero, so the size is only a first guess.
+Result<std::string> read_up_to(const OpenFile& file, size_t limit) {
+  constexpr size_t kPage = 4096;
+  std::string text;
+  size_t filled = 0;
+  const auto size = static_cast<size_t>(file.status.st_size);
+  while (filled < limit && (size == 0 || filled < size)) {
+    text.resize(std::min(limit, size != 0 ? size : filled + kPage));
+    const ssize_t count = read(file.descriptor.get(), text.data() + filled, text.size() - filled);
+    if (count < 0) {
+      return failure(std::strerror(errno));
+    }
+    if (count == 0) {
+      break;
+    }
+    filled += static_cast<size_t>(count);
+  }
+  text.resize(filled);
+  return text;
+}
+
+}  // namespace
+
+FileKind file_kind(const std::string& path) {
+  struct stat status {};
+  if (lstat(path.c_str(), &status) != 0) {
+    return errno == EACCES ? FileKind::forbidden : FileKind::absent;
+  }
+  if (S_ISLNK(status.st_mode) && stat(path.c_str(), &status) != 0) {
+    if (errno == EACCES) {
+      return FileKind::forbidden;
+    }
+    return errno == ELOOP ? FileKind::link_loop : FileKind::dangling_link;
+  }
+  if (S_ISDIR(status.st_mode)) {
+    return FileKind::directory;
+  }
+  return S_ISREG(status.st_mode) ? FileKind::regular : FileKind::special;
+}
+
+bool is_program(const std::string& path) {
+  return is_file(path) && access(path.c_str(), X_OK) == 0;
+}
+
+bool is_readable(const std::string& path) { return access(path.c_str(), R_OK) == 0; }
+
+uint64_t file_size(const std::string& path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 ? static_cast<uint64_t>(status.st_size) : 0;
+}
+
+std::string real_path(const std::string& path) {
+  std::array<char, PATH_MAX> buffer{};
+  return realpath(path.c_str(), buffer.data()) != nullptr ? buffer.data() : path;
+}
+
+std::optional<std::string> link_target(const std::string& path) {
+  std::array<char, PATH_MAX> buffer{};
+  const ssize_t length = readlink(path.c_str(), buffer.data(), buffer.size());
+  if (length < 0) {
+    return std::nullopt;
+  }
+  return std::string(buffer.data(), static_cast<size_t>(length));
+}
+
+std::string working_directory() {
+  std::array<char, PATH_MAX> buffer{};
+  return getcwd(buffer.data(), buffer.size()) != nullptr ? buffer.data() : "/";
+}
+
+std::vector<std::string> list_directory(const std::string& path, std::string_view prefix) {
+  std::vector<std::string> names;
+  DIR* directory = opendir(path.c_str());
+  if (directory == nullptr) {
+    return names;
+  }
+  const std::string parent = path + "/";
+  while (const dirent* entry = readdir(directory)) {
+    const std::string name = entry->d_name;
+    if (name == "." || name == ".." || !name.starts_with(prefix)) {
+      continue;
+    }
+    const bool must_ask = entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN;
+    const bool folder = must_ask ? is_directory(parent + name) : entry->d_type == DT_DIR;
+    names.push_back(folder ? name + "/" : name);
+  }
+  closedir(directory);
+  std::ranges::sort(names);
+  return names;
+}
+
+Result<std::string> read_file(const std::string& path) {
+  return open_regular(path).and_then([](const OpenFile& file) -> Result<std::string> {
+    if (static_cast<size_t>(file.status.st_size) > kLargestTextFile) {
+      return failure("it is larger than " + std::to_string(kLargestTextFile >> 20) + " MiB");
+    }
+    return read_up_to(file, kLargestTextFile);
+  });
+}
+
+Result<std::string> read_start(const std::string& path, size_t bytes) {
+  return open_regular(path).and_then([&](const OpenFile& file) { return read_up_to(file, bytes); });
+}
+
+Result<void> write_file(const std::string& path, std::string_view text) {
+  std::ofstream stream(path, std::ios::binary);
+  if (!(stream << text << std::flush)) {
+    return failure("cannot write " + path + ": " + std::strerror(errno));
+  }
+  return {};
+}
+
+Result<MappedFile> MappedFile::open(const std::string& path) {
+  return open_regular(path).and_then([&](const OpenFile& file) -> Result<MappedFile> {
+    MappedFile mapped;
+    mapped.size_ = static_cast<size_t>(file.status.st_size);
+    mapped.identity_ =
+        std::to_string(file.status.st_dev) + ":" + std::to_string(file.status.st_ino);
+    // One call, where realpath() makes one for each part of the path.
+    const auto opened = link_target("/proc/self/fd/" + std::to_string(file.descriptor.get()));
+    mapped.real_path_ = opened ? *opened : system::real_path(path);
+    if (mapped.size_ == 0) {
+      return mapped;
+    }
+    void* start = mmap(nullptr, mapped.size_, PROT_READ, MAP_PRIVATE, file.descriptor.get(), 0);
+    if (start == MAP_FAILED) {
+      return failure(std::strerror(errno));
+    }
+    mapped.start_.reset(static_cast<const char*>(start),
+                        [start, size = mapped.size_](const char*) { munmap(start, size); });
+    return mapped;
+  });
+}
+
+bool file_contains(const std::string& path, std::string_view text) {
+  const auto file = open_regular(path);
+  if (!file) {
+    return false;
+  }
+  constexpr off_t kStep = off_t{1} << 18;
+  std::string buffer(static_cast<size_t>(std::min(kStep, file->status.st_size)) + text.size(),
+                     '\0');
+  for (off_t offset = 0; offset < file->status.st_size; offset += kStep) {
+    const ssize_t count = pread(file->descriptor.get(), buffer.data(), buffer.size(), offset);
+    if (count > 0 &&
+        memmem(buffer.data(), static_cast<size_t>(count), text.data(), text.size()) != nullptr) {
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace gpuwhy::system

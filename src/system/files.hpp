@@ -1,0 +1,56 @@
+// Read-only access to files. Nothing here blocks on a FIFO or a device.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "system/file_kind.hpp"
+#include "system/result.hpp"
+
+namespace gpuwhy::system {
+
+FileKind file_kind(const std::string& path);
+inline bool is_file(const std::string& path) { return file_kind(path) == FileKind::regular; }
+inline bool is_directory(const std::string& path) { return file_kind(path) == FileKind::directory; }
+bool is_program(const std::string& path);
+bool is_readable(const std::string& path);
+uint64_t file_size(const std::string& path);
+
+std::string real_path(const std::string& path);
+std::optional<std::string> link_target(const std::string& path);
+std::string working_directory();
+
+// Sorted names. Those of directories end in '/'; an unreadable directory is empty.
+std::vector<std::string> list_directory(const std::string& path, std::string_view prefix = "");
+
+inline constexpr size_t kLargestTextFile = size_t{256} << 20;
+
+Result<std::string> read_file(const std::string& path);
+Result<std::string> read_start(const std::string& path, size_t bytes);
+Result<void> write_file(const std::string& path, std::string_view text);
+
+// A whole file in memory, of which only the pages that are touched get read.
+class MappedFile {
+ public:
+  static Result<MappedFile> open(const std::string& path);
+
+  [[nodiscard]] std::string_view bytes() const { return {start_.get(), size_}; }
+  // Equal for hard links, which the loader takes for one file.
+  [[nodiscard]] const std::string& identity() const { return identity_; }
+  [[nodiscard]] const std::string& real_path() const { return real_path_; }
+
+ private:
+  std::shared_ptr<const char> start_;
+  size_t size_ = 0;
+  std::string identity_;
+  std::string real_path_;
+};
+
+// Reads in pieces, so that a large file never becomes resident.
+bool file_contains(const std::string& path, std::string_view text);
+
+}  // namespace gpuwhy::system

@@ -1,0 +1,14 @@
+// gpuwhy is linked statically, so that no LD_LIBRARY_PATH can break it, and so it cannot dlopen.
+// A small dynamic program, helper_main.cpp, is embedded in it and started from memory instead.
+#pragma once
+
+#include <memory>
+
+#include "system/child.hpp"
+
+namespace gpuwhy::system {
+
+// The command's arguments are the helper's own, without a program name.
+std::unique_ptr<Child> start_helper(Command command);
+
+}  // namespace gpuwhy::system

@@ -1,0 +1,28 @@
+#include "system/launch.hpp"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+namespace gpuwhy::system {
+
+Variables own_variables() {
+  Variables variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    if (const size_t equals = text.find('='); equals != std::string_view::npos) {
+      variables.emplace(text.substr(0, equals), text.substr(equals + 1));
+    }
+  }
+  return variables;
+}
+
+std::optional<int> terminal_width() {
+  constexpr int kUsualWidth = 80;
+  winsize size{};
+  if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0) {
+    return std::nullopt;
+  }
+  return size.ws_col != 0 ? size.ws_col : kUsualWidth;
+}
+
+}  // namespace gpuwhy::system

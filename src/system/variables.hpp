@@ -1,0 +1,23 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace gpuwhy {
+
+using Variables = std::map<std::string, std::string, std::less<>>;
+
+inline std::optional<std::string> optional_value(const Variables& variables,
+                                                 std::string_view name) {
+  const auto found = variables.find(name);
+  return found != variables.end() ? std::optional(found->second) : std::nullopt;
+}
+
+// Empty where the variable is unset.
+inline std::string value_of(const Variables& variables, std::string_view name) {
+  return optional_value(variables, name).value_or("");
+}
+
+}  // namespace gpuwhy

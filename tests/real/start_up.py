@@ -1,0 +1,73 @@
+"""Runs inside an install: really starts a program, and writes down what the process has mapped.
+
+Arguments: the file to write, the script to run or "", and the modules to import after it.
+"""
+
+import ctypes
+import importlib
+import json
+import os
+import runpy
+import sys
+import traceback
+
+RESULT, SCRIPT, *IMPORTS = sys.argv[1:]
+truth = {"on_gpu": []}
+
+
+def note_mapped(phase):
+    paths = []
+
+    @ctypes.CFUNCTYPE(ctypes.c_int, ctypes.POINTER(ctypes.c_char_p), ctypes.c_size_t, ctypes.c_void_p)
+    def visit(info, _size, _data):
+        paths.append(os.path.realpath(os.fsdecode(info[1] or b"/")))
+        return 0
+
+    ctypes.CDLL(None).dl_iterate_phdr(visit, None)
+    truth[phase] = paths
+    with open(RESULT, "w") as result:
+        json.dump(truth, result)
+
+
+def use_jax(jax):
+    jax.random.PRNGKey(0).block_until_ready()
+    return jax.default_backend() == "gpu"
+
+
+def use_torch(torch):
+    # No kernel can run on the stand-in, so this goes as far as torch's own checks.
+    torch.cuda.get_device_capability = lambda *_: (8, 9)
+    torch.cuda.is_available()
+    torch.cuda.device_count()
+    torch.backends.cudnn.version()
+    return torch.version.cuda is not None
+
+
+class OrderOfImports:
+    def __init__(self):
+        self.names = []
+
+    def find_spec(self, name, *_):
+        if name in USES and name not in self.names:
+            self.names.append(name)
+
+
+USES = {"jax": use_jax, "torch": use_torch}
+order = OrderOfImports()
+sys.meta_path.insert(0, order)
+sys.path[0] = os.getcwd()
+try:
+    if SCRIPT:
+        runpy.run_path(SCRIPT, run_name="__main__")
+    for module in IMPORTS:
+        importlib.import_module(module)
+    note_mapped("import")
+    for framework in order.names:
+        if framework in sys.modules and USES[framework](sys.modules[framework]):
+            truth["on_gpu"].append(framework)
+except Exception:
+    traceback.print_exc()
+    truth["raised"] = True
+note_mapped("first-use")
+sys.stderr.flush()
+os._exit(0)

@@ -1,0 +1,37 @@
+// A libnvidia-ml.so.1 that describes the machine of settings.hpp.
+#include "settings.hpp"
+
+#include <array>
+
+extern "C" {
+
+int nvmlInit_v2() { return stand_in::fault("nvmlInit"); }
+int nvmlShutdown() { return 0; }
+
+int nvmlSystemGetDriverVersion(char* text, unsigned size) {
+  std::snprintf(text, size, "%s", stand_in::text("STAND_IN_DRIVER", "595.58.03"));
+  return 0;
+}
+
+int nvmlDeviceGetCount_v2(unsigned* count) {
+  *count = static_cast<unsigned>(stand_in::gpu_count());
+  return 0;
+}
+
+int nvmlDeviceGetHandleByPciBusId_v2(const char* /*bus*/, void** device) {
+  static int handle = 0;
+  *device = &handle;
+  return 0;
+}
+
+int nvmlDeviceGetMemoryInfo(void* /*device*/, std::array<unsigned long long, 3>* memory) {
+  *memory = {stand_in::total_bytes(), stand_in::total_bytes() - stand_in::used_bytes(),
+             stand_in::used_bytes()};
+  return 0;
+}
+
+int nvmlDeviceGetDisplayActive(void* /*device*/, int* active) {
+  *active = static_cast<int>(stand_in::number("STAND_IN_DISPLAY", 0));
+  return 0;
+}
+}
