@@ -29,7 +29,7 @@ def stand_in():
 
     def make(folder):
         folder.mkdir()
-        real = next(conda_part("cuda-compat=13.2.0").rglob("libcuda.so.1"))
+        real = next(conda_part("cuda-compat-impl=595.45.04").rglob("libcuda.so.1"))
         symbols = subprocess.check_output(["nm", "-D", "--defined-only", "-j", real], text=True).split()
         rest = folder / "rest.cpp"
         rest.write_text(

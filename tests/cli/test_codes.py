@@ -1,0 +1,170 @@
+"""For every code: a case that fires, a near miss that stays silent, and the whole text of the report.
+
+Set GPUWHY_UPDATE_SNAPSHOTS=1 to write the snapshots again, then read the difference.
+"""
+
+import os
+import re
+import sys
+from pathlib import Path
+
+import pytest
+from elf_files import BUILD, library, placeholder
+
+SNAPSHOTS = Path(__file__).parent / "snapshots"
+SCENES = {}
+
+
+def scene(function):
+    """The function's name is the code. It lays out the fault, or with `broken` false its near miss."""
+    SCENES[function.__name__.replace("_", "-")] = function
+    return function
+
+
+@scene
+def library_missing(toy, broken):
+    toy.jax(cudnn=None)
+    folder = toy.cudnn("env/lib", "8.9.7").parent
+    if not broken:
+        toy.put_first("LD_LIBRARY_PATH", folder)
+
+
+@scene
+def library_wrong_major(toy, broken):
+    toy.jax("0.4.13", "0.4.13+cuda12.cudnn89", cudnn=None if broken else "8.9.7.29")
+    toy.cudnn_wheel("9.2.0.82", "cu11")
+
+
+@scene
+def library_too_old(toy, broken):
+    toy.jax()
+    toy.torch(cudnn="8.3.2" if broken else "8.8.0")
+    return [toy.write("train.py", "import jax\nimport torch\n").name]
+
+
+def needing_symbol(toy, provider, symbol, version, defined):
+    """The extension `kernels` needs a versioned symbol from a library on LD_LIBRARY_PATH."""
+    against = placeholder(provider, f"int {symbol}(void) {{ return 0; }}", f"{version} {{ *; }};")
+    library(toy.root / "opt" / provider, sources=[f"int {defined[0]}(void) {{ return 0; }}"], versions=f"{defined[1]} {{ *; }};")
+    toy.put_first("LD_LIBRARY_PATH", toy.root / "opt")
+    return {"sources": [f"int {symbol}(void); int call(void) {{ return {symbol}() + 1; }}"], "against": [against]}
+
+
+@scene
+def library_mixed(toy, broken):
+    toy.jax("0.4.25", "0.4.25+cuda12.cudnn89", tag="rpath")
+    name, symbol = "libnvJitLink.so.12", "__nvJitLinkComplete_12_4"
+    options = needing_symbol(toy, name, symbol, name, ("__nvJitLinkComplete_12_1" if broken else symbol, name))
+    path = library(toy.site / "nvidia/cusparse/lib/libcusparse.so.12", **options)
+    toy.package("nvidia-cusparse-cu12", "12.3.1.170", [path])
+
+
+@scene
+def library_unloadable(toy, broken):
+    toy.jax()
+    toy.write((toy.site / "nvidia/cudnn/lib" if broken else Path("unused")) / "libcudnn.so.8", "")
+
+
+@scene
+def system_runtime_too_old(toy, broken):
+    options = needing_symbol(toy, "libstdc++.so.6", "f", "GLIBCXX_3.4.30", ("f", "GLIBCXX_3.4.19" if broken else "GLIBCXX_3.4.30"))
+    toy.extension(toy.site / "kernels", *options.pop("sources"), **options)
+    return ["--imports", "kernels"]
+
+
+@scene
+def package_skew(toy, broken):
+    toy.torch()
+    symbol = "_ZN3c104cuda9SetDeviceEi"
+    library(toy.site / "torch/lib/libc10.so", sources=[] if broken else [f"int {symbol}(void) {{ return 0; }}"])
+    toy.extension(toy.site / "torch/_C", needs=["libc10.so"], rpath="$ORIGIN/lib")
+    toy.extension(toy.site / "flash", f"int {symbol}(void); int call(void) {{ return {symbol}() + 1; }}", needs=["libc10.so"])
+    return [toy.write("train.py", "import torch\nimport flash\n").name]
+
+
+@scene
+def driver_missing(toy, broken):
+    toy.torch()
+    driver = (BUILD / "tests/stand_in/libcuda.so.1").read_bytes()
+    toy.write("env/lib/libcuda.so.1", driver)
+    toy.variables["LD_LIBRARY_PATH"] = "" if broken else str(toy.prefix / "lib")
+
+
+def failing_driver(code, status):
+    def lay_out(toy, broken):
+        toy.torch()
+        toy.variables["STAND_IN_FAULT"] = f"cuInit:{status}" if broken else "nvmlInit:9"
+
+    SCENES[code] = lay_out
+
+
+failing_driver("driver-stub", 34)
+failing_driver("driver-mismatch", 803)
+failing_driver("fabric-manager-down", 802)
+failing_driver("device-unavailable", 999)
+
+
+@scene
+def no_device(toy, broken):
+    toy.torch()
+    toy.variables["CUDA_VISIBLE_DEVICES"] = "" if broken else "0,-1"
+
+
+@scene
+def ptxas_missing(toy, broken):
+    toy.jax(ptxas=None)
+    if not broken:
+        toy.ptxas("env/bin", "12.4.131")
+
+
+@scene
+def ptxas_too_old(toy, broken):
+    toy.jax("0.4.25", "0.4.25+cuda12.cudnn89", ptxas=None if broken else "12.4.131")
+    toy.put_first("PATH", toy.ptxas("usr/bin", "10.1.243").parent)
+
+
+@scene
+def memory_preallocation(toy, broken):
+    toy.jax()
+    toy.variables |= {"STAND_IN_TOTAL_MIB": "2048", "STAND_IN_USED_MIB": "300" if broken else "0"}
+
+
+@scene
+def cpu_only_build(toy, broken):
+    toy.jax(jaxlib="0.4.7" if broken else "0.4.7+cuda12.cudnn88")
+
+
+@scene
+def setting_invalid(toy, broken):
+    toy.jax()
+    toy.variables["XLA_PYTHON_CLIENT_MEM_FRACTION"] = "50%" if broken else ".5"
+
+
+def test_every_code_has_a_scene_and_an_explanation(toy):
+    assert sorted(line.split()[0] for line in toy.run("explain").text.splitlines()) == sorted(SCENES)
+    for code in SCENES:
+        assert toy.run("explain", code).text.startswith(f"{code}: ")
+
+
+def anywhere(toy, text):
+    text = text.replace(str(toy.root), "/project").replace(str(BUILD / "tests/stand_in"), "/driver")
+    text = text.replace(f"python3.{sys.version_info.minor}", "python3")
+    text = re.sub(r"\.cpython-[\w-]+\.so", ".so", re.sub(r"(Python +)3\.\d+\.\d+", r"\g<1>3", text))
+    # Some interpreters have an RPATH, and the machine may have a kernel module.
+    return re.sub(r"the RPATH of python[\d.]*, |  kernel .*\n", "", text)
+
+
+@pytest.mark.parametrize("code", SCENES)
+def test_fires(toy, code):
+    arguments = SCENES[code](toy, True) or []
+    assert [finding["code"] for finding in toy.check(*arguments).report["findings"]] == [code]
+    text = anywhere(toy, toy.run(*arguments).text)
+    if os.environ.get("GPUWHY_UPDATE_SNAPSHOTS"):
+        (SNAPSHOTS / f"{code}.txt").write_text(text)
+    assert text == (SNAPSHOTS / f"{code}.txt").read_text()
+
+
+@pytest.mark.parametrize("code", SCENES)
+def test_near_miss_is_silent(toy, code):
+    report = toy.check(*(SCENES[code](toy, False) or [])).report
+    assert (report["verdict"], report["findings"]) == ("ok", [])

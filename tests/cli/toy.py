@@ -1,0 +1,159 @@
+"""A real virtual environment with toy frameworks in it: small real libraries in the real layouts."""
+
+import json
+import subprocess
+import sys
+import sysconfig
+import venv
+from dataclasses import dataclass
+from pathlib import Path
+
+from elf_files import BUILD, library
+
+SUFFIX = sysconfig.get_config_var("EXT_SUFFIX")
+JAX_LIBRARIES = {
+    "cuda_runtime": ("cuda-runtime", "libcudart.so.12", "12.4.127"),
+    "cublas": ("cublas", "libcublas.so.12", "12.4.5.8"),
+    "cufft": ("cufft", "libcufft.so.11", "11.2.1.3"),
+    "cusolver": ("cusolver", "libcusolver.so.11", "11.6.1.9"),
+    "cusparse": ("cusparse", "libcusparse.so.12", "12.3.1.170"),
+    "cuda_cupti": ("cuda-cupti", "libcupti.so.12", "12.4.127"),
+}
+HIDE_TOOLKITS = (
+    'for each in /usr/local/cuda* /opt/cuda*; do [ ! -d "$each" ] || mount -t tmpfs none "$each"; done; '
+    'mount --bind /dev/null /etc/ld.so.cache; exec "$@"'
+)
+
+
+def extension_source(name):
+    """Enough for a real import to load it; the module is then Python's own sys."""
+    return f"""
+        void* PyImport_ImportModule(const char*);
+        void* PyInit_{name}(void) {{ return PyImport_ImportModule("sys"); }}
+    """
+
+
+def cudnn_source(version):
+    major, minor, patch = map(int, version.split(".")[:3])
+    number = major * (10000 if major >= 9 else 1000) + minor * 100 + patch
+    return f"unsigned long cudnnGetVersion(void) {{ return {number}; }}"
+
+
+@dataclass
+class Result:
+    status: int
+    text: str
+    errors: str
+
+    @property
+    def report(self):
+        return json.loads(self.text)
+
+    @property
+    def findings(self):
+        return [f"{each['severity']} {each['code']}" for each in self.report["findings"]]
+
+    @property
+    def first(self):
+        return self.report["findings"][0]
+
+    def loaded(self, name):
+        return [each for each in self.report["loads"] if each["name"] == name]
+
+
+class Toy:
+    def __init__(self, root, namespaces):
+        self.root = Path(root).resolve()
+        self.prefix = self.root / "env"
+        self.namespaces = namespaces
+        venv.create(self.prefix, symlinks=True)
+        self.python = self.prefix / "bin/python"
+        self.site = self.prefix / f"lib/python3.{sys.version_info.minor}/site-packages"
+        self.variables = {
+            "PATH": f"{self.prefix}/bin",
+            "HOME": str(self.root / "home"),
+            "LD_LIBRARY_PATH": str(BUILD / "tests/stand_in"),
+        }
+
+    def write(self, path, content, mode=0o644):
+        path = self.root / path
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        path.chmod(mode)
+        return path
+
+    def put_first(self, variable, folder):
+        self.variables[variable] = f"{folder}:{self.variables[variable]}"
+
+    def package(self, name, version, files=(), requires=()):
+        info = self.site / f"{name.replace('-', '_')}-{version}.dist-info"
+        fields = [f"Name: {name}", f"Version: {version}", *(f"Requires-Dist: {each}" for each in requires)]
+        self.write(info / "METADATA", "\n".join(fields) + "\n")
+        rows = (f"{path.relative_to(self.site)},,{path.stat().st_size}\n" for path in files)
+        self.write(info / "RECORD", "".join(rows))
+        return info
+
+    def cudnn(self, folder, version):
+        return library(self.root / folder / f"libcudnn.so.{version[0]}", sources=[cudnn_source(version)])
+
+    def cudnn_wheel(self, version, suffix="cu12"):
+        path = self.cudnn(self.site / "nvidia/cudnn/lib", version)
+        self.package(f"nvidia-cudnn-{suffix}", version, [path])
+        return path
+
+    def ptxas(self, folder, version):
+        banner = f"Cuda compilation tools, release {version.rsplit('.', 1)[0]}, V{version}"
+        return self.write(f"{folder}/ptxas", f'#!/bin/sh\necho "{banner}"\n', 0o755)
+
+    def extension(self, path, *sources, **options):
+        """`path` is without the suffix."""
+        path = self.root / path
+        return library(f"{path}{SUFFIX}", soname="", sources=[extension_source(path.name), *sources], **options)
+
+    def jax(self, version="0.4.8", jaxlib="0.4.7+cuda12.cudnn88", cudnn="8.9.2.26", ptxas="12.4.131", tag="runpath"):
+        """A monolithic JAX, with the wheels that its CUDA extra brings."""
+        self.write(self.site / "jax/__init__.py", "raise SystemExit('check must not import jax')")
+        self.write(self.site / "jax/version.py", f'__version__ = "{version}"\n')
+        self.write(self.site / "jaxlib/__init__.py", "")
+        self.write(self.site / "jaxlib/version.py", f'__version__ = "{jaxlib.partition("+")[0]}"\n')
+        self.package("jax", version)
+        self.package("jaxlib", jaxlib)
+        folders = [*JAX_LIBRARIES, "cudnn"]
+        search = ":".join(f"$ORIGIN/{up}/nvidia/{folder}/lib" for up in ("..", "../..") for folder in folders)
+        library(self.site / "jaxlib/xla_extension.so", **{tag: search})
+        if "+cuda" not in jaxlib:
+            return
+        library(self.site / "jaxlib/cuda/_solver.so", **{tag: search})
+        for folder, (wheel, name, release) in JAX_LIBRARIES.items():
+            self.package(f"nvidia-{wheel}-cu12", release, [library(self.site / f"nvidia/{folder}/lib/{name}")])
+        if cudnn:
+            self.cudnn_wheel(cudnn)
+        if ptxas:
+            self.ptxas(self.site / "nvidia/cuda_nvcc/bin", ptxas)
+
+    def torch(self, version="1.13.0+cu116", cuda="11.6", cudnn="8.3.2"):
+        """A torch that has its own cuDNN inside it."""
+        lib = self.site / "torch/lib"
+        self.write(self.site / "torch/__init__.py", "raise SystemExit('check must not import torch')")
+        self.write(self.site / "torch/version.py", f"__version__ = '{version}'\ncuda = {cuda!r}\nhip = None\n")
+        files = [self.cudnn(lib, cudnn)] if cuda else []
+        library(lib / "libtorch_global_deps.so", needs=[path.name for path in files], runpath="$ORIGIN")
+        self.extension(self.site / "torch/_C")
+        self.package("torch", version, files)
+
+    def command(self, *command):
+        command = ["/usr/bin/env", "-i", *(f"{name}={value}" for name, value in self.variables.items()), *command]
+        return ["unshare", "-Urm", "sh", "-c", HIDE_TOOLKITS, "sh", *command] if self.namespaces else command
+
+    def run(self, *arguments, program=BUILD / "gpuwhy"):
+        process = subprocess.run(
+            self.command(program, *arguments), cwd=self.root, capture_output=True, text=True, timeout=30, check=False
+        )
+        return Result(process.returncode, process.stdout, process.stderr)
+
+    def check(self, *arguments, script=None):
+        if script is not None:
+            arguments = (self.write("train.py", script).name, *arguments)
+        result = self.run("--json", *arguments)
+        assert result.status != 2, result.errors
+        return result
