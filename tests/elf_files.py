@@ -22,7 +22,9 @@ def scratch_file(suffix=""):
 @cache
 def compiled(source):
     output = scratch_file(".o")
-    subprocess.run(["cc", "-fPIC", "-O1", "-xc", "-c", "-", "-o", output], input=source, text=True, check=True)
+    subprocess.run(
+        ["cc", "-fPIC", "-O1", "-xc", "-c", "-", "-o", output], input=source, text=True, check=True
+    )
     return output
 
 
@@ -37,7 +39,18 @@ def search_flags(rpath, runpath):
     return ["--enable-new-dtags", f"-rpath={runpath}"] if runpath else []
 
 
-def library(path, *, soname=None, needs=(), rpath="", runpath="", sources=(), versions="", against=(), flags=()):
+def library(
+    path,
+    *,
+    soname=None,
+    needs=(),
+    rpath="",
+    runpath="",
+    sources=(),
+    versions="",
+    against=(),
+    flags=(),
+):
     """`needs` are names; `against` are files to take symbol versions from, needed by SONAME."""
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -49,7 +62,12 @@ def library(path, *, soname=None, needs=(), rpath="", runpath="", sources=(), ve
         script = scratch_file()
         script.write_text(versions)
         command.append(f"--version-script={script}")
-    inputs = [*map(compiled, sources or ["int unused;"]), *against, *map(placeholder, needs), libc()]
+    inputs = [
+        *map(compiled, sources or ["int unused;"]),
+        *against,
+        *map(placeholder, needs),
+        libc(),
+    ]
     subprocess.run([*command, *inputs], check=True)
     return path
 
@@ -74,4 +92,7 @@ def make_32_bit(path):
 
 @cache
 def has_namespaces():
-    return subprocess.run(["unshare", "-Urm", "true"], capture_output=True, check=False).returncode == 0
+    return (
+        subprocess.run(["unshare", "-Urm", "true"], capture_output=True, check=False).returncode
+        == 0
+    )

@@ -81,7 +81,7 @@ class Scanner {
     block.earlier_branch_taken = std::nullopt;
     const Token& keyword = header[0];
     if (keyword.is("def") || keyword.is("async")) {
-      block.reach = std::max(block.reach, Reach::in_function);
+      block.reach = Reach::in_function;
       block.tried_in = 0;
     } else if (keyword.is("try")) {
       block.own_try = block.tried_in = ++tries_;
@@ -119,6 +119,13 @@ class Scanner {
   }
 
   void read_statement(Tokens tokens) {
+    // What follows "if ...: return" in a function runs only under a condition.
+    if (starts_with(tokens, "return") && blocks_.back().reach == Reach::conditional_in_function) {
+      for (Block& outer : blocks_) {
+        outer.reach =
+            outer.reach == Reach::in_function ? Reach::conditional_in_function : outer.reach;
+      }
+    }
     const Block& block = blocks_.back();
     const bool certain = block.reach == Reach::always && block.handles == 0;
     for (Statement& statement : effects_of(tokens, evaluator_, certain)) {

@@ -130,6 +130,8 @@ std::string Family::wheel_for(int cuda_major) const {
 }
 
 bool Family::is_own_package(std::string_view name) const {
+  // conda-forge splits some packages by platform, as in cuda-cudart_linux-64.
+  name = before(name, "_");
   return name == wheel || (name.starts_with(wheel + "-cu1") && !wheel.empty()) || has(conda, name);
 }
 
@@ -183,6 +185,8 @@ bool behaves(std::string_view name, const Version& release) {
   }
   return found->second.admits(release);
 }
+
+const std::vector<Build>& official_builds() { return parsed<Frameworks>().builds; }
 
 const Build* official_build(std::string_view framework, const Version& release,
                             const Version& cuda) {

@@ -56,6 +56,7 @@ struct Build {
   bool mislabelled = false;
   std::map<std::string, Version> libraries;
 };
+const std::vector<Build>& official_builds();
 // `cuda` is a major, or a major and a minor.
 const Build* official_build(std::string_view framework, const Version& release,
                             const Version& cuda);

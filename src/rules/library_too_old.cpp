@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "formats/text.hpp"
 #include "model/tables.hpp"
 #include "rules/advice.hpp"
 #include "rules/evidence.hpp"
@@ -20,14 +21,32 @@ constexpr std::string_view kExplanation =
     "Use frameworks that share one cuDNN, remove the entry that supplies the old copy, or "
     "upgrade it.";
 
+// The makers' builds of `bundler` whose cuDNN this release of the framework accepts, one per CUDA.
+std::vector<std::string> builds_that_agree(const FrameworkUse* framework,
+                                           const std::string& bundler) {
+  std::vector<std::string> pairs;
+  const auto release = framework != nullptr ? Version::parse(framework->version) : std::nullopt;
+  for (const tables::Build& theirs : tables::official_builds()) {
+    const tables::Build* ours =
+        release && theirs.framework == bundler
+            ? tables::official_build(framework->name, *release, theirs.cuda.first(1))
+            : nullptr;
+    if (ours != nullptr && VersionRange::compatible_with(ours->cudnn).admits(theirs.cudnn) &&
+        theirs.cuda >= ours->cuda) {
+      pairs.push_back(fmt::format("both on CUDA {} ({}{})", theirs.cuda.text(), bundler,
+                                  theirs.releases.specifier()));
+    }
+  }
+  return pairs;
+}
+
 void advise_against_bundled_copy(const Unmet& unmet, const Owner& owner, Finding& finding) {
   const std::string title = library_title(finding.subject);
+  const auto pairs = builds_that_agree(unmet.outcome.framework(finding.framework), owner.name);
   finding.fixes.push_back(
       {Fix::Kind::packages,
-       fmt::format(
-           "a {0} and a {1} that share one {2}: builds of both for the same CUDA, where {0} "
-           "has a {2} that {1} accepts",
-           owner.name, unmet.who(), title)});
+       fmt::format("a {} and a {} that share one {}{}{}", owner.name, unmet.who(), title,
+                   pairs.empty() ? "" : ": ", join(pairs, ", or "))});
   finding.fixes.push_back(
       {Fix::Kind::packages,
        fmt::format("if {} needs no GPU here, its CPU build, which has no {}", owner.name, title)});

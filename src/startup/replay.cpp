@@ -90,7 +90,8 @@ Result<void> check_program(Explorer& explorer, Scenario scenario, std::vector<Ou
   admit_unresolved_imports(outcomes.front(), checks_all);
   if (checks_all) {
     check_installed_frameworks(explorer, outcomes);
-  } else if (!reaches_framework && !uses_nvidia_library(outcomes.back())) {
+  } else if (!reaches_framework && !uses_nvidia_library(outcomes.back()) &&
+             outcomes.back().needs.empty()) {
     outcomes.front().unknowns.push_back(
         {"whether this program uses a GPU",
          "none of its imports leads to a framework or a CUDA library"});

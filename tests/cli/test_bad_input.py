@@ -3,6 +3,7 @@ import random
 import time
 
 import pytest
+
 from elf_files import library, make_foreign
 
 
@@ -29,8 +30,12 @@ def test_a_dead_interpreter_link_is_named_with_its_target(toy):
 
 @pytest.mark.parametrize(
     ("body", "words"),
-    [("echo 'Python 2.7.18' >&2; exit 1", "needs 3.7 or later"), ("echo 'no such version' >&2; exit 127", "no such version"),
-     ("exec /bin/sleep 60", "did not answer in time"), ("exec /usr/bin/yes", "did not answer in time")],
+    [
+        ("echo 'Python 2.7.18' >&2; exit 1", "needs 3.7 or later"),
+        ("echo 'no such version' >&2; exit 127", "no such version"),
+        ("exec /bin/sleep 60", "did not answer in time"),
+        ("exec /usr/bin/yes", "did not answer in time"),
+    ],
 )
 def test_an_interpreter_that_does_not_work(toy, body, words):
     toy.variables["GPUWHY_DEADLINE"] = "1"
@@ -39,9 +44,14 @@ def test_an_interpreter_that_does_not_work(toy, body, words):
 
 @pytest.mark.parametrize(
     ("name", "content", "words"),
-    [("a.py", "import jax\nprint 'hello'\n", "a.py:2"), ("a.py", "import jax".encode("utf-16"), "UTF-16"),
-     ("a.py", b"\x7fELF\0\0", "cannot parse"), ("a.ipynb", '{"cells": [', "not a notebook"),
-     ("a.ipynb", '{"worksheets": []}', "'cells' not found"), ("a.ipynb", "[" * 100000, "not a notebook")],
+    [
+        ("a.py", "import jax\nprint 'hello'\n", "a.py:2"),
+        ("a.py", "import jax".encode("utf-16"), "UTF-16"),
+        ("a.py", b"\x7fELF\0\0", "cannot parse"),
+        ("a.ipynb", '{"cells": [', "not a notebook"),
+        ("a.ipynb", '{"worksheets": []}', "'cells' not found"),
+        ("a.ipynb", "[" * 100000, "not a notebook"),
+    ],
     ids=["syntax", "utf-16", "binary", "cut-short", "no-cells", "deep"],
 )
 def test_a_script_that_does_not_parse(toy, name, content, words):
@@ -56,9 +66,18 @@ def test_a_script_that_cannot_be_read(toy):
 
 @pytest.mark.parametrize(
     ("arguments", "words"),
-    [(["--gpu", "RTX 9999"], "compute capability"), (["--driver", "12.4"], "535.183.01"), (["--imports", "absent"], "no module named absent"),
-     (["--imports", "a..b"], "not the name of a module"), (["--ignore", "typo"], "not a code"), (["--format", "yaml"], "yaml"),
-     (["--python", ""], "empty"), (["--nonsense"], "--nonsense"), (["which"], "NAME"), (["explain", "typo"], "not a code")],
+    [
+        (["--gpu", "RTX 9999"], "compute capability"),
+        (["--driver", "12.4"], "535.183.01"),
+        (["--imports", "absent"], "no module named absent"),
+        (["--imports", "a..b"], "not the name of a module"),
+        (["--ignore", "typo"], "not a code"),
+        (["--format", "yaml"], "yaml"),
+        (["--python", ""], "empty"),
+        (["--nonsense"], "--nonsense"),
+        (["which"], "NAME"),
+        (["explain", "typo"], "not a code"),
+    ],
 )
 def test_bad_usage(toy, arguments, words):
     assert_refused(toy.run(*arguments), words)
@@ -83,7 +102,12 @@ def replace_with(make):
         (lambda path: path.write_bytes(path.read_bytes()[:5000]), "cut short"),
         (lambda path: path.write_bytes(b""), "empty"),
         (lambda path: path.write_bytes(random.Random(1).randbytes(9000)), "not an ELF file"),
-        (lambda path: path.write_bytes(path.read_bytes()[:8192].ljust(path.stat().st_size, b"\xff")), "damaged"),
+        (
+            lambda path: path.write_bytes(
+                path.read_bytes()[:8192].ljust(path.stat().st_size, b"\xff")
+            ),
+            "damaged",
+        ),
         (make_foreign, "built for ppc64"),
         (replace_with(os.mkfifo), "FIFO"),
         (replace_with(os.mkdir), "directory"),
@@ -96,23 +120,37 @@ def test_a_spoiled_library_is_a_finding(toy, spoil, words):
     toy.jax()
     spoil(toy.site / "nvidia/cudnn/lib/libcudnn.so.8")
     result = toy.check()
-    assert (result.findings, result.first["subject"]) == (["error library-unloadable"], "libcudnn.so.8")
+    assert (result.findings, result.first["subject"]) == (
+        ["error library-unloadable"],
+        "libcudnn.so.8",
+    )
     assert words in result.first["message"]
     assert "reinstall nvidia-cudnn-cu12" in result.first["fixes"][0]["summary"]
     assert toy.run("which", "cudnn").status == 1
 
 
-@pytest.mark.parametrize(("body", "words"), [("__builtin_trap();", "crashed"), ("for (;;) {}", "did not answer")])
+@pytest.mark.parametrize(
+    ("body", "words"), [("__builtin_trap();", "crashed"), ("for (;;) {}", "did not answer")]
+)
 def test_a_library_that_crashes_or_hangs_when_asked_is_a_finding(toy, body, words):
     toy.jax()
-    library(toy.site / "nvidia/cudnn/lib/libcudnn.so.8", sources=[f"char pad[9999] = {{1}}; long cudnnGetVersion(void) {{ {body} }}"])
+    library(
+        toy.site / "nvidia/cudnn/lib/libcudnn.so.8",
+        sources=[f"char pad[9999] = {{1}}; long cudnnGetVersion(void) {{ {body} }}"],
+    )
     toy.variables["GPUWHY_DEADLINE"] = "1"
     result = toy.check()
     assert result.findings == ["error library-unloadable"]
     assert words in result.first["message"]
 
 
-@pytest.mark.parametrize(("fault", "words"), [("cuInit:crash", "crashed (Aborted) in cuInit"), ("cuInit:hang", "did not answer in time in cuInit")])
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [
+        ("cuInit:crash", "crashed (Aborted) in cuInit"),
+        ("cuInit:hang", "did not answer in time in cuInit"),
+    ],
+)
 def test_a_driver_that_crashes_or_hangs_is_a_finding(toy, fault, words):
     toy.jax()
     toy.variables |= {"STAND_IN_FAULT": fault, "GPUWHY_DEADLINE": "1"}

@@ -1,4 +1,4 @@
-"""For every code: a case that fires, a near miss that stays silent, and the whole text of the report.
+"""For every code: a case that fires, a near miss that stays silent, and the report in full.
 
 Set GPUWHY_UPDATE_SNAPSHOTS=1 to write the snapshots again, then read the difference.
 """
@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from elf_files import BUILD, library, placeholder
 
 SNAPSHOTS = Path(__file__).parent / "snapshots"
@@ -16,7 +17,7 @@ SCENES = {}
 
 
 def scene(function):
-    """The function's name is the code. It lays out the fault, or with `broken` false its near miss."""
+    """The function is named after a code, and lays out its fault or else its near miss."""
     SCENES[function.__name__.replace("_", "-")] = function
     return function
 
@@ -45,16 +46,25 @@ def library_too_old(toy, broken):
 def needing_symbol(toy, provider, symbol, version, defined):
     """The extension `kernels` needs a versioned symbol from a library on LD_LIBRARY_PATH."""
     against = placeholder(provider, f"int {symbol}(void) {{ return 0; }}", f"{version} {{ *; }};")
-    library(toy.root / "opt" / provider, sources=[f"int {defined[0]}(void) {{ return 0; }}"], versions=f"{defined[1]} {{ *; }};")
+    library(
+        toy.root / "opt" / provider,
+        sources=[f"int {defined[0]}(void) {{ return 0; }}"],
+        versions=f"{defined[1]} {{ *; }};",
+    )
     toy.put_first("LD_LIBRARY_PATH", toy.root / "opt")
-    return {"sources": [f"int {symbol}(void); int call(void) {{ return {symbol}() + 1; }}"], "against": [against]}
+    return {
+        "sources": [f"int {symbol}(void); int call(void) {{ return {symbol}() + 1; }}"],
+        "against": [against],
+    }
 
 
 @scene
 def library_mixed(toy, broken):
     toy.jax("0.4.25", "0.4.25+cuda12.cudnn89", tag="rpath")
     name, symbol = "libnvJitLink.so.12", "__nvJitLinkComplete_12_4"
-    options = needing_symbol(toy, name, symbol, name, ("__nvJitLinkComplete_12_1" if broken else symbol, name))
+    options = needing_symbol(
+        toy, name, symbol, name, ("__nvJitLinkComplete_12_1" if broken else symbol, name)
+    )
     path = library(toy.site / "nvidia/cusparse/lib/libcusparse.so.12", **options)
     toy.package("nvidia-cusparse-cu12", "12.3.1.170", [path])
 
@@ -67,7 +77,13 @@ def library_unloadable(toy, broken):
 
 @scene
 def system_runtime_too_old(toy, broken):
-    options = needing_symbol(toy, "libstdc++.so.6", "f", "GLIBCXX_3.4.30", ("f", "GLIBCXX_3.4.19" if broken else "GLIBCXX_3.4.30"))
+    options = needing_symbol(
+        toy,
+        "libstdc++.so.6",
+        "f",
+        "GLIBCXX_3.4.30",
+        ("f", "GLIBCXX_3.4.19" if broken else "GLIBCXX_3.4.30"),
+    )
     toy.extension(toy.site / "kernels", *options.pop("sources"), **options)
     return ["--imports", "kernels"]
 
@@ -76,9 +92,16 @@ def system_runtime_too_old(toy, broken):
 def package_skew(toy, broken):
     toy.torch()
     symbol = "_ZN3c104cuda9SetDeviceEi"
-    library(toy.site / "torch/lib/libc10.so", sources=[] if broken else [f"int {symbol}(void) {{ return 0; }}"])
+    library(
+        toy.site / "torch/lib/libc10.so",
+        sources=[] if broken else [f"int {symbol}(void) {{ return 0; }}"],
+    )
     toy.extension(toy.site / "torch/_C", needs=["libc10.so"], rpath="$ORIGIN/lib")
-    toy.extension(toy.site / "flash", f"int {symbol}(void); int call(void) {{ return {symbol}() + 1; }}", needs=["libc10.so"])
+    toy.extension(
+        toy.site / "flash",
+        f"int {symbol}(void); int call(void) {{ return {symbol}() + 1; }}",
+        needs=["libc10.so"],
+    )
     return [toy.write("train.py", "import torch\nimport flash\n").name]
 
 
@@ -141,7 +164,9 @@ def setting_invalid(toy, broken):
 
 
 def test_every_code_has_a_scene_and_an_explanation(toy):
-    assert sorted(line.split()[0] for line in toy.run("explain").text.splitlines()) == sorted(SCENES)
+    assert sorted(line.split()[0] for line in toy.run("explain").text.splitlines()) == sorted(
+        SCENES
+    )
     for code in SCENES:
         assert toy.run("explain", code).text.startswith(f"{code}: ")
 

@@ -6,6 +6,7 @@ import subprocess
 import termios
 
 import pytest
+
 from elf_files import BUILD
 
 
@@ -22,7 +23,8 @@ def test_an_environment_without_frameworks_is_unknown(toy):
 
 
 @pytest.mark.parametrize(
-    ("ignored", "status"), [("library-too-old", 0), ("library-too-old:libcudnn.so.8", 0), ("library-too-old:other", 1)]
+    ("ignored", "status"),
+    [("library-too-old", 0), ("library-too-old:libcudnn.so.8", 0), ("library-too-old:other", 1)],
 )
 def test_ignore(clash, ignored, status):
     assert clash.run("--ignore", ignored, clash.write("a.py", "import jax, torch")).status == status
@@ -30,7 +32,16 @@ def test_ignore(clash, ignored, status):
 
 def test_the_report_has_the_contracts_shape(clash):
     report = clash.check("--imports", "jax,torch").report
-    assert list(report) == ["schema", "version", "verdict", "environment", "findings", "loads", "tools", "unknowns"]
+    assert list(report) == [
+        "schema",
+        "version",
+        "verdict",
+        "environment",
+        "findings",
+        "loads",
+        "tools",
+        "unknowns",
+    ]
     assert {"python", "frameworks", "driver", "gpus"} <= set(report["environment"])
     assert clash.run("--format", "json", "--imports", "jax,torch").report == report
     assert clash.run("--version").text == f"gpuwhy {report['version']}\n"
@@ -45,7 +56,10 @@ def test_which_gives_the_winner_for_each_user_and_why_others_lose(clash):
     newer = clash.cudnn_wheel("9.1.0.70", "cu11")
     (search,) = clash.run("which", "cudnn", "--imports", "jax,torch", "--json").report["searches"]
     assert search["for"] == ["torch", "jax"]
-    assert (search["winner"]["path"], search["winner"]["version"]) == (f"{clash.site}/torch/lib/libcudnn.so.8", "8.3.2")
+    assert (search["winner"]["path"], search["winner"]["version"]) == (
+        f"{clash.site}/torch/lib/libcudnn.so.8",
+        "8.3.2",
+    )
     reasons = {loser["path"]: loser["reason"] for loser in search["losers"]}
     assert "keeps the first copy" in reasons[f"{clash.site}/nvidia/cudnn/lib/libcudnn.so.8"]
     assert "it is libcudnn.so.9" in reasons[str(newer)]
@@ -54,7 +68,10 @@ def test_which_gives_the_winner_for_each_user_and_why_others_lose(clash):
 def test_which_without_imports_shows_each_framework_and_the_clash(clash):
     searches = clash.run("which", "libcudnn.so.8", "--json").report["searches"]
     assert [(each["for"], each["winner"]["version"]) for each in searches] == [
-        (["jax"], "8.9.2"), (["torch"], "8.3.2"), (["torch", "jax"], "8.3.2")]
+        (["jax"], "8.9.2"),
+        (["torch"], "8.3.2"),
+        (["torch", "jax"], "8.3.2"),
+    ]
 
 
 def test_which_ptxas(toy):
@@ -62,7 +79,9 @@ def test_which_ptxas(toy):
     toy.put_first("PATH", toy.ptxas("usr/bin", "11.2.1").parent)
     (search,) = toy.run("which", "ptxas", "--json").report["searches"]
     assert search["winner"]["version"] == "11.2.1"
-    assert [(each["version"], each["reason"]) for each in search["losers"]] == [("12.4.131", "its folder comes later")]
+    assert [(each["version"], each["reason"]) for each in search["losers"]] == [
+        ("12.4.131", "its folder comes later")
+    ]
 
 
 def test_which_falls_back_on_a_plain_dlopen(toy):
@@ -74,7 +93,9 @@ def test_which_falls_back_on_a_plain_dlopen(toy):
 def on_terminal(toy, columns):
     ours, theirs = pty.openpty()
     fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
-    subprocess.run(toy.command(BUILD / "gpuwhy", "--imports", "jax,torch"), stdout=theirs, check=False)
+    subprocess.run(
+        toy.command(BUILD / "gpuwhy", "--imports", "jax,torch"), stdout=theirs, check=False
+    )
     text = os.read(ours, 1 << 16).decode()
     os.close(ours)
     os.close(theirs)

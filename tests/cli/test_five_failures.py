@@ -9,9 +9,15 @@ def test_a_torchs_cudnn_wins_although_jax_is_imported_first(clash):
     result = clash.check(script="import jax\nimport torch\n")
     assert (result.status, result.findings) == (1, ["error library-too-old"])
     finding = result.first
-    assert (finding["subject"], finding["found"], finding["needed"]) == ("libcudnn.so.8", "8.3.2", ">=8.8,<9")
+    assert (finding["subject"], finding["found"], finding["needed"]) == (
+        "libcudnn.so.8",
+        "8.3.2",
+        ">=8.8,<9",
+    )
     assert finding["location"] == {"file": "train.py", "line": 2}
-    assert [each["path"] for each in finding["evidence"] if each.get("label") in ("loads", "unused")] == [
+    assert [
+        each["path"] for each in finding["evidence"] if each.get("label") in ("loads", "unused")
+    ] == [
         f"{clash.site}/torch/lib/libcudnn.so.8",
         f"{clash.site}/nvidia/cudnn/lib/libcudnn.so.8",
     ]
@@ -27,7 +33,8 @@ def test_a_gives_the_same_report_from_its_serialised_world(clash):
 
 
 @pytest.mark.parametrize(
-    "script", ["import jax\n", "import torch\n", "import jax\nkey = jax.random.PRNGKey(0)\nimport torch\n"]
+    "script",
+    ["import jax\n", "import torch\n", "import jax\nkey = jax.random.PRNGKey(0)\nimport torch\n"],
 )
 def test_a_is_silent_where_jax_does_not_get_torchs_copy(clash, script):
     assert clash.check(script=script).report["verdict"] == "ok"
@@ -56,13 +63,20 @@ def test_b_is_cured_by_torchs_cpu_build(toy):
     toy.jax()
     toy.torch("1.13.0+cpu", cuda=None)
     result = toy.check("--imports", "torch,jax")
-    assert (result.status, result.findings, result.first["fixes"]) == (0, ["warning cpu-only-build"], [])
+    assert (result.status, result.findings, result.first["fixes"]) == (
+        0,
+        ["warning cpu-only-build"],
+        [],
+    )
 
 
 def test_c_no_cudnn(toy):
     toy.jax("0.4.9", "0.4.9+cuda12.cudnn88", cudnn=None)
     result = toy.check()
-    assert (result.findings, result.first["subject"]) == (["error library-missing"], "libcudnn.so.8")
+    assert (result.findings, result.first["subject"]) == (
+        ["error library-missing"],
+        "libcudnn.so.8",
+    )
 
 
 def test_c_is_unknown_on_a_login_node_and_broken_inside_a_job(toy):
@@ -81,10 +95,16 @@ def test_d_old_ptxas_and_a_starved_card(toy):
     toy.jax("0.4.4", "0.4.4+cuda12.cudnn88", ptxas=None)
     ptxas = toy.ptxas("usr/bin", "10.1.243")
     toy.put_first("PATH", ptxas.parent)
-    toy.variables |= {"STAND_IN_TOTAL_MIB": "8192", "STAND_IN_USED_MIB": "500", "STAND_IN_DISPLAY": "1"}
+    toy.variables |= {
+        "STAND_IN_TOTAL_MIB": "8192",
+        "STAND_IN_USED_MIB": "500",
+        "STAND_IN_DISPLAY": "1",
+    }
     result = toy.check()
     assert result.findings == ["warning ptxas-too-old", "warning memory-preallocation"]
-    assert result.report["tools"] == [{"name": "ptxas", "for": "jax", "path": str(ptxas), "version": "10.1.243"}]
+    assert result.report["tools"] == [
+        {"name": "ptxas", "for": "jax", "path": str(ptxas), "version": "10.1.243"}
+    ]
     assert result.report["findings"][1]["found"] == "319 MiB"
 
 

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+
 from elf_files import library
 
 ERROR = ["error library-too-old"]
@@ -34,12 +35,26 @@ def test_imports_in_the_script(clash, code, findings):
     [
         ({"helper.py": "import torch"}, ERROR),
         ({"helper.py": "if __name__ == '__main__':\n    import torch"}, []),
-        ({"helper/__init__.py": "from .a import b", "helper/a/b.py": "from ..c import *", "helper/c.py": "import torch"}, ERROR),
-        ({"helper.py": "import other", "other.py": "import helper\ndef f():\n    import torch"}, WARNING),
+        (
+            {
+                "helper/__init__.py": "from .a import b",
+                "helper/a/b.py": "from ..c import *",
+                "helper/c.py": "import torch",
+            },
+            ERROR,
+        ),
+        (
+            {"helper.py": "import other", "other.py": "import helper\ndef f():\n    import torch"},
+            WARNING,
+        ),
         ({"SITE/helper.py": "def f():\n    import torch"}, WARNING),
         ({"SITE/helper.py": "def f(x):\n    if x:\n        import torch"}, []),
+        ({"SITE/helper.py": "def f(x):\n    if x:\n        return\n    import torch"}, []),
         ({"SITE/helper.py": "import other", "SITE/other.py": "def f():\n    import torch"}, []),
-        ({"SITE/extra.pth": "# note\r\n../../../../far\r\n", "far/helper.py": "import torch"}, ERROR),
+        (
+            {"SITE/extra.pth": "# note\r\n../../../../far\r\n", "far/helper.py": "import torch"},
+            ERROR,
+        ),
         ({"helper.py": "", "SITE/helper.py": "import torch"}, []),
     ],
 )
@@ -51,8 +66,14 @@ def test_imports_through_other_modules(clash, files, findings):
 
 def test_an_editable_install_is_followed(clash):
     package = clash.write("my project/helper/__init__.py", "import torch").parent
-    clash.write(clash.site / "__editable__.h-1.pth", "import __editable___h_finder; __editable___h_finder.install()")
-    clash.write(clash.site / "__editable___h_finder.py", f"import sys\nMAPPING: dict = {{'helper': '{package}'}}\n")
+    clash.write(
+        clash.site / "__editable__.h-1.pth",
+        "import __editable___h_finder; __editable___h_finder.install()",
+    )
+    clash.write(
+        clash.site / "__editable___h_finder.py",
+        f"import sys\nMAPPING: dict = {{'helper': '{package}'}}\n",
+    )
     assert clash.check(script="import jax, helper\n").findings == ERROR
 
 
@@ -67,13 +88,19 @@ def test_edits_of_sys_path_count_in_their_place(clash):
 def test_edits_of_os_environ_count_but_not_for_the_loader(toy):
     toy.jax(cudnn=None, ptxas=None)
     cudnn, ptxas = toy.cudnn("opt", "8.9.0"), toy.ptxas("opt", "12.4.1")
-    script = f"import os\nos.environ['PATH'] += ':{ptxas.parent}'\nos.environ['LD_LIBRARY_PATH'] = '{cudnn.parent}'\nimport jax\n"
+    script = (
+        f"import os\nos.environ['PATH'] += ':{ptxas.parent}'\n"
+        f"os.environ['LD_LIBRARY_PATH'] = '{cudnn.parent}'\nimport jax\n"
+    )
     assert toy.check(script=script).findings == ["error library-missing"]
 
 
 def test_a_library_that_the_script_loads_by_path_comes_first(clash):
     path = clash.site / "nvidia/cudnn/lib/libcudnn.so.8"
-    assert clash.check(script=f"import ctypes\nctypes.CDLL('{path}')\nimport torch, jax\n").findings == []
+    assert (
+        clash.check(script=f"import ctypes\nctypes.CDLL('{path}')\nimport torch, jax\n").findings
+        == []
+    )
 
 
 def test_unresolved_imports_lead_to_a_check_of_every_framework(toy):
@@ -91,7 +118,10 @@ def test_a_framework_that_is_not_installed_is_never_called_healthy(toy):
 def test_any_extension_is_judged_by_what_it_links_as_the_real_import_is(toy):
     toy.extension(toy.site / "kernels", needs=["libcudart.so.11.0"])
     result = toy.check(script="import kernels\n")
-    assert (result.findings, result.first["subject"]) == (["error library-missing"], "libcudart.so.11.0")
+    assert (result.findings, result.first["subject"]) == (
+        ["error library-missing"],
+        "libcudart.so.11.0",
+    )
     assert "libcudart.so.11.0: cannot open" in toy.run("train.py", program=toy.python).errors
 
     toy.put_first("LD_LIBRARY_PATH", library(toy.root / "cuda/libcudart.so.11.0").parent)
@@ -100,23 +130,34 @@ def test_any_extension_is_judged_by_what_it_links_as_the_real_import_is(toy):
 
 
 def test_a_package_that_loads_its_own_libraries_gets_a_warning_at_most(toy):
-    toy.write(toy.site / "rapid/__init__.py", "import ctypes\nctypes.CDLL(find())\nfrom . import kernels\n")
+    toy.write(
+        toy.site / "rapid/__init__.py",
+        "import ctypes\nctypes.CDLL(find())\nfrom . import kernels\n",
+    )
     toy.extension(toy.site / "rapid/kernels", needs=["libcudart.so.11.0"])
     assert toy.check("--imports", "rapid").findings == ["warning library-missing"]
 
 
 def notebook(*cells, kernel="lab"):
-    cells = [{"cell_type": "code", "source": cell.splitlines(keepends=True), "outputs": []} for cell in cells]
+    cells = [
+        {"cell_type": "code", "source": cell.splitlines(keepends=True), "outputs": []}
+        for cell in cells
+    ]
     return json.dumps({"cells": cells, "metadata": {"kernelspec": {"name": kernel}}})
 
 
 def test_a_notebook_is_checked_with_its_kernel_and_that_kernels_variables(toy):
     toy.jax()
     old = toy.cudnn("old", "8.2.1").parent
-    spec = {"argv": [str(toy.python), "-m", "ipykernel"], "env": {"LD_LIBRARY_PATH": f"{old}:${{LD_LIBRARY_PATH}}"}}
+    spec = {
+        "argv": [str(toy.python), "-m", "ipykernel"],
+        "env": {"LD_LIBRARY_PATH": f"{old}:${{LD_LIBRARY_PATH}}"},
+    }
     toy.write("home/.local/share/jupyter/kernels/lab/kernel.json", json.dumps(spec))
     toy.variables["PATH"] = "/nonexistent"
-    toy.write("demo.ipynb", notebook("!pip install it's", "x = (", "%matplotlib inline\nimport jax"))
+    toy.write(
+        "demo.ipynb", notebook("!pip install it's", "x = (", "%matplotlib inline\nimport jax")
+    )
     result = toy.check("demo.ipynb")
     assert result.findings == ERROR
     assert result.first["location"] == {"file": "demo.ipynb", "line": 2, "cell": 3}

@@ -3,6 +3,7 @@ import sys
 import venv
 
 import pytest
+
 from elf_files import library
 
 
@@ -18,7 +19,7 @@ def test_sys_path_is_that_of_the_real_interpreter(toy, shares_system_packages):
     toy.write(toy.site / "b.pth", f"{toy.write('b/x', '').parent}\nmissing\n")
     toy.write(toy.site / "a.pth", f"{toy.write('a/x', '').parent}\n")
     toy.variables["PYTHONPATH"] = f"{toy.write('first/x', '').parent}:b"
-    code = "import json, os, sys; print(json.dumps([each for each in sys.path if os.path.isdir(each)]))"
+    code = "import json, os, sys; print(json.dumps(list(filter(os.path.isdir, sys.path))))"
     assert search_path(toy) == json.loads(toy.run("-c", code, program=toy.python).text)
 
 
@@ -39,7 +40,10 @@ def test_the_python_is_that_of_the_shell_and_a_projects_own_is_mentioned(toy):
     python = toy.check().report["environment"]["python"]
     assert (python["path"], python["kind"]) == (str(toy.python), "venv")
     assert python["inactive_project_environment"] == str(toy.root / ".venv")
-    assert "inactive_project_environment" not in toy.check("--python", ".venv").report["environment"]["python"]
+    assert (
+        "inactive_project_environment"
+        not in toy.check("--python", ".venv").report["environment"]["python"]
+    )
 
 
 def test_a_wrapper_script_leads_to_its_environment(toy):
@@ -64,34 +68,62 @@ def test_a_version_is_read_from_files_before_the_library_is_asked(toy, source):
     if source == "name":
         (path.parent / "libcudnn.so.8").symlink_to(name)
     else:
-        toy.write("cudnn/include/cudnn_version.h", "#define CUDNN_MAJOR 8\r\n#define CUDNN_MINOR 4\r\n#define CUDNN_PATCHLEVEL 1\r\n")
+        toy.write(
+            "cudnn/include/cudnn_version.h",
+            "#define CUDNN_MAJOR 8\r\n#define CUDNN_MINOR 4\r\n#define CUDNN_PATCHLEVEL 1\r\n",
+        )
     toy.put_first("LD_LIBRARY_PATH", path.parent)
     assert toy.check().first["found"] == "8.4.1"
 
 
 def test_driver_and_gpus_are_asked(toy):
     toy.jax()
-    toy.variables |= {"STAND_IN_COUNT": "2", "STAND_IN_USED_MIB": "564", "STAND_IN_DRIVER": "535.183.01"}
+    toy.variables |= {
+        "STAND_IN_COUNT": "2",
+        "STAND_IN_USED_MIB": "564",
+        "STAND_IN_DRIVER": "535.183.01",
+    }
     environment = toy.check().report["environment"]
-    assert (environment["driver"]["version"], environment["driver"]["cuda"]) == ("535.183.01", "13.2")
-    assert [(gpu["compute_capability"], gpu["memory_free_bytes"] >> 20) for gpu in environment["gpus"]] == [("8.9", 24000)] * 2
+    assert (environment["driver"]["version"], environment["driver"]["cuda"]) == (
+        "535.183.01",
+        "13.2",
+    )
+    assert [
+        (gpu["compute_capability"], gpu["memory_free_bytes"] >> 20) for gpu in environment["gpus"]
+    ] == [("8.9", 24000)] * 2
 
 
 @pytest.mark.parametrize(
     ("name", "capability", "gib"),
-    [("RTX 4090", "8.9", 24), ("rtx4090", "8.9", 24), ("4090", "8.9", 24), ("NVIDIA A100-SXM4-80GB", "8.0", 80),
-     ("RTX A6000", "8.6", 48), ("Quadro RTX 6000", "7.5", 24), ("GTX 1080Ti", "6.1", 11), ("9.0", "9.0", 0)],
+    [
+        ("RTX 4090", "8.9", 24),
+        ("rtx4090", "8.9", 24),
+        ("4090", "8.9", 24),
+        ("NVIDIA A100-SXM4-80GB", "8.0", 80),
+        ("RTX A6000", "8.6", 48),
+        ("Quadro RTX 6000", "7.5", 24),
+        ("GTX 1080Ti", "6.1", 11),
+        ("9.0", "9.0", 0),
+    ],
 )
 def test_gpu_and_driver_stand_in_for_hardware(toy, name, capability, gib):
     toy.jax()
     del toy.variables["LD_LIBRARY_PATH"]
     report = toy.check("--gpu", name, "--driver", "535.183.01").report
     (gpu,) = report["environment"]["gpus"]
-    assert (report["verdict"], gpu["compute_capability"], gpu.get("memory_total_bytes", 0) >> 30) == ("ok", capability, gib)
+    assert (
+        report["verdict"],
+        gpu["compute_capability"],
+        gpu.get("memory_total_bytes", 0) >> 30,
+    ) == ("ok", capability, gib)
 
 
 def test_an_assumed_driver_satisfies_what_links_it(toy):
-    toy.extension("kernels", "int cuInit(int); int start(void) { return cuInit(0) + 1; }", needs=["libcuda.so.1"])
+    toy.extension(
+        "kernels",
+        "int cuInit(int); int start(void) { return cuInit(0) + 1; }",
+        needs=["libcuda.so.1"],
+    )
     del toy.variables["LD_LIBRARY_PATH"]
     assert toy.check("--imports", "kernels", "--gpu", "8.9").findings == []
 

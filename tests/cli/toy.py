@@ -1,4 +1,4 @@
-"""A real virtual environment with toy frameworks in it: small real libraries in the real layouts."""
+"""A real virtual environment with toy frameworks: small real libraries in the real layouts."""
 
 import json
 import subprocess
@@ -20,7 +20,8 @@ JAX_LIBRARIES = {
     "cuda_cupti": ("cuda-cupti", "libcupti.so.12", "12.4.127"),
 }
 HIDE_TOOLKITS = (
-    'for each in /usr/local/cuda* /opt/cuda*; do [ ! -d "$each" ] || mount -t tmpfs none "$each"; done; '
+    "for each in /usr/local/cuda* /opt/cuda*; do "
+    '[ ! -d "$each" ] || mount -t tmpfs none "$each"; done; '
     'mount --bind /dev/null /etc/ld.so.cache; exec "$@"'
 )
 
@@ -87,14 +88,20 @@ class Toy:
 
     def package(self, name, version, files=(), requires=()):
         info = self.site / f"{name.replace('-', '_')}-{version}.dist-info"
-        fields = [f"Name: {name}", f"Version: {version}", *(f"Requires-Dist: {each}" for each in requires)]
+        fields = [
+            f"Name: {name}",
+            f"Version: {version}",
+            *(f"Requires-Dist: {each}" for each in requires),
+        ]
         self.write(info / "METADATA", "\n".join(fields) + "\n")
         rows = (f"{path.relative_to(self.site)},,{path.stat().st_size}\n" for path in files)
         self.write(info / "RECORD", "".join(rows))
         return info
 
     def cudnn(self, folder, version):
-        return library(self.root / folder / f"libcudnn.so.{version[0]}", sources=[cudnn_source(version)])
+        return library(
+            self.root / folder / f"libcudnn.so.{version[0]}", sources=[cudnn_source(version)]
+        )
 
     def cudnn_wheel(self, version, suffix="cu12"):
         path = self.cudnn(self.site / "nvidia/cudnn/lib", version)
@@ -108,9 +115,18 @@ class Toy:
     def extension(self, path, *sources, **options):
         """`path` is without the suffix."""
         path = self.root / path
-        return library(f"{path}{SUFFIX}", soname="", sources=[extension_source(path.name), *sources], **options)
+        return library(
+            f"{path}{SUFFIX}", soname="", sources=[extension_source(path.name), *sources], **options
+        )
 
-    def jax(self, version="0.4.8", jaxlib="0.4.7+cuda12.cudnn88", cudnn="8.9.2.26", ptxas="12.4.131", tag="runpath"):
+    def jax(
+        self,
+        version="0.4.8",
+        jaxlib="0.4.7+cuda12.cudnn88",
+        cudnn="8.9.2.26",
+        ptxas="12.4.131",
+        tag="runpath",
+    ):
         """A monolithic JAX, with the wheels that its CUDA extra brings."""
         self.write(self.site / "jax/__init__.py", "raise SystemExit('check must not import jax')")
         self.write(self.site / "jax/version.py", f'__version__ = "{version}"\n')
@@ -119,13 +135,19 @@ class Toy:
         self.package("jax", version)
         self.package("jaxlib", jaxlib)
         folders = [*JAX_LIBRARIES, "cudnn"]
-        search = ":".join(f"$ORIGIN/{up}/nvidia/{folder}/lib" for up in ("..", "../..") for folder in folders)
+        search = ":".join(
+            f"$ORIGIN/{up}/nvidia/{folder}/lib" for up in ("..", "../..") for folder in folders
+        )
         library(self.site / "jaxlib/xla_extension.so", **{tag: search})
         if "+cuda" not in jaxlib:
             return
         library(self.site / "jaxlib/cuda/_solver.so", **{tag: search})
         for folder, (wheel, name, release) in JAX_LIBRARIES.items():
-            self.package(f"nvidia-{wheel}-cu12", release, [library(self.site / f"nvidia/{folder}/lib/{name}")])
+            self.package(
+                f"nvidia-{wheel}-cu12",
+                release,
+                [library(self.site / f"nvidia/{folder}/lib/{name}")],
+            )
         if cudnn:
             self.cudnn_wheel(cudnn)
         if ptxas:
@@ -134,20 +156,41 @@ class Toy:
     def torch(self, version="1.13.0+cu116", cuda="11.6", cudnn="8.3.2"):
         """A torch that has its own cuDNN inside it."""
         lib = self.site / "torch/lib"
-        self.write(self.site / "torch/__init__.py", "raise SystemExit('check must not import torch')")
-        self.write(self.site / "torch/version.py", f"__version__ = '{version}'\ncuda = {cuda!r}\nhip = None\n")
+        self.write(
+            self.site / "torch/__init__.py", "raise SystemExit('check must not import torch')"
+        )
+        self.write(
+            self.site / "torch/version.py",
+            f"__version__ = '{version}'\ncuda = {cuda!r}\nhip = None\n",
+        )
         files = [self.cudnn(lib, cudnn)] if cuda else []
-        library(lib / "libtorch_global_deps.so", needs=[path.name for path in files], runpath="$ORIGIN")
+        library(
+            lib / "libtorch_global_deps.so", needs=[path.name for path in files], runpath="$ORIGIN"
+        )
         self.extension(self.site / "torch/_C")
         self.package("torch", version, files)
 
     def command(self, *command):
-        command = ["/usr/bin/env", "-i", *(f"{name}={value}" for name, value in self.variables.items()), *command]
-        return ["unshare", "-Urm", "sh", "-c", HIDE_TOOLKITS, "sh", *command] if self.namespaces else command
+        command = [
+            "/usr/bin/env",
+            "-i",
+            *(f"{name}={value}" for name, value in self.variables.items()),
+            *command,
+        ]
+        return (
+            ["unshare", "-Urm", "sh", "-c", HIDE_TOOLKITS, "sh", *command]
+            if self.namespaces
+            else command
+        )
 
     def run(self, *arguments, program=BUILD / "gpuwhy"):
         process = subprocess.run(
-            self.command(program, *arguments), cwd=self.root, capture_output=True, text=True, timeout=30, check=False
+            self.command(program, *arguments),
+            cwd=self.root,
+            capture_output=True,
+            text=True,
+            timeout=30,
+            check=False,
         )
         return Result(process.returncode, process.stdout, process.stderr)
 

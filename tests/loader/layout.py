@@ -11,7 +11,11 @@ from elf_files import BUILD, library, placeholder, scratch_file, search_flags
 # glibc's messages, and the words that replay.cpp has for them.
 MESSAGES = [
     (r"([^/ ]+): (?:cannot open shared object file|wrong ELF class)", "not-found"),
-    (r"([^/ ]+): (?:invalid ELF header|file too short|cannot read file data|cannot dynamically load|shared object cannot be)", "unusable"),
+    (
+        r"([^/ ]+): (?:invalid ELF header|file too short|cannot read file data"
+        r"|cannot dynamically load|shared object cannot be)",
+        "unusable",
+    ),
     (r"version `(\w+)' not found", "version"),
     (r"undefined symbol: (\w+)", "symbol"),
 ]
@@ -49,19 +53,31 @@ class Layout:
         if self.cached_folders:
             mount = 'mount --bind ld.so.cache /etc/ld.so.cache && exec "$@"'
             command = ["unshare", "-Urm", "sh", "-c", mount, "sh", *command]
-        return subprocess.run(command, cwd=self.root, capture_output=True, text=True, timeout=30, check=False)
+        return subprocess.run(
+            command, cwd=self.root, capture_output=True, text=True, timeout=30, check=False
+        )
 
     def _write_cache(self):
         config = self.root / "ld.so.conf"
         config.write_text("".join(f"{self.root / folder}\n" for folder in self.cached_folders))
         # Its own scratch cache lies in /var/cache, which is hidden so as to leave it alone.
-        script = "mount -t tmpfs none /var/cache && /sbin/ldconfig -X -f ld.so.conf -C $PWD/ld.so.cache"
-        subprocess.run(["unshare", "-Urm", "sh", "-c", script], cwd=self.root, capture_output=True, check=True)
+        script = (
+            "mount -t tmpfs none /var/cache && /sbin/ldconfig -X -f ld.so.conf -C $PWD/ld.so.cache"
+        )
+        subprocess.run(
+            ["unshare", "-Urm", "sh", "-c", script], cwd=self.root, capture_output=True, check=True
+        )
 
     def _summary(self, output):
         steps = [in_replay_words(line[5:]) for line in output if line.startswith("step ")]
-        paths = [os.path.realpath(self.root / line[7:]) for line in output if line.startswith("mapped ") and "vdso" not in line]
-        inside = [os.path.relpath(path, self.root) for path in paths if path.startswith(f"{self.root}/")]
+        paths = [
+            os.path.realpath(self.root / line[7:])
+            for line in output
+            if line.startswith("mapped ") and "vdso" not in line
+        ]
+        inside = [
+            os.path.relpath(path, self.root) for path in paths if path.startswith(f"{self.root}/")
+        ]
         return steps, [path for path in inside if path != "bin/host"]
 
     def run(self, *steps):

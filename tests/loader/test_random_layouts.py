@@ -1,4 +1,4 @@
-"""Seeded random layouts: gpuwhy must map the same files as the real loader, and fail the same way."""
+"""Seeded random layouts: gpuwhy must map the files that the real loader does, and fail as it."""
 
 import os
 import random
@@ -12,7 +12,13 @@ from layout import Layout
 LAYOUTS = int(os.environ.get("GPUWHY_LAYOUTS", "1000"))
 NAMES = [f"lib{letter}.so.1" for letter in "abcde"]
 FOLDERS = ["d0", "d1", "d2", "d3"]
-SUBFOLDERS = ["glibc-hwcaps/x86-64-v2", "glibc-hwcaps/x86-64-v3", "glibc-hwcaps/never", "tls", "x86_64"]
+SUBFOLDERS = [
+    "glibc-hwcaps/x86-64-v2",
+    "glibc-hwcaps/x86-64-v3",
+    "glibc-hwcaps/never",
+    "tls",
+    "x86_64",
+]
 PROGRAMS = [
     {},
     {},
@@ -45,7 +51,7 @@ def add_library(chance, layout, path, name):
     needs = chance.sample(later, min(len(later), chance.choice([0, 1, 1, 2])))
     options = {"needs": needs, "sources": [], "flags": []}
     if chance.random() < 0.05:
-        needs.append(chance.choice(NAMES[:-1] + [f"$ORIGIN/{NAMES[-1]}"]))
+        needs.append(chance.choice([*NAMES[:-1], f"$ORIGIN/{NAMES[-1]}"]))
     if tag := chance.choice(["", "rpath", "rpath", "runpath", "runpath"]):
         options[tag] = search_list(chance, layout.root)
     if chance.random() < (0.8 if name == NAMES[-1] else 0.1):
@@ -54,7 +60,12 @@ def add_library(chance, layout, path, name):
         options["sources"] = [chance.choice(USES)]
         if name != NAMES[-1] and NAMES[-1] not in needs and chance.random() < 0.6:
             options["against"] = [placeholder(NAMES[-1], DEFINES, chance.choice(VERSIONS))]
-    for flags, odds in [(["-z", "now"], 0.2), (["--hash-style=sysv"], 0.15), (["-z", "nodefaultlib"], 0.03), (["-z", "nodlopen"], 0.02)]:
+    for flags, odds in [
+        (["-z", "now"], 0.2),
+        (["--hash-style=sysv"], 0.15),
+        (["-z", "nodefaultlib"], 0.03),
+        (["-z", "nodlopen"], 0.02),
+    ]:
         options["flags"] += flags if chance.random() < odds else []
     soname = chance.choice([name] * 12 + ["", chance.choice(NAMES)])
     return layout.add(path, soname=soname, **options)
@@ -64,7 +75,18 @@ def add_file(chance, layout, path, name, earlier):
     full = layout.root / path
     full.parent.mkdir(parents=True, exist_ok=True)
     kind = chance.choices(
-        ["library", "link", "hard link", "dead link", "loop", "text", "empty", "folder", "foreign", "32-bit"],
+        [
+            "library",
+            "link",
+            "hard link",
+            "dead link",
+            "loop",
+            "text",
+            "empty",
+            "folder",
+            "foreign",
+            "32-bit",
+        ],
         [60, 5, 2, 2, 2, 1, 1, 1, 2, 2],
     )[0]
     if kind in ("link", "hard link") and earlier:
@@ -96,7 +118,9 @@ def run_layout(seed, root):
     if chance.random() < 0.75:
         layout.variables["LD_LIBRARY_PATH"] = search_list(chance, layout.root, ":;")
     if chance.random() < 0.15:
-        layout.variables["LD_PRELOAD"] = chance.choice(["", f"{root}/d0/", "d1/"]) + chance.choice(NAMES[2:])
+        layout.variables["LD_PRELOAD"] = chance.choice(["", f"{root}/d0/", "d1/"]) + chance.choice(
+            NAMES[2:]
+        )
     if chance.random() < 0.05:
         layout.variables["LD_BIND_NOW"] = "1"
     cached = chance.sample(FOLDERS, chance.randint(1, 4))
@@ -112,7 +136,9 @@ def run_layout(seed, root):
     try:
         results, _ = layout.run(*steps)
     except AssertionError as error:
-        raise AssertionError(f"seed {seed} in {root}: {layout.variables} {layout.program} {steps}\n{error}") from error
+        raise AssertionError(
+            f"seed {seed} in {root}: {layout.variables} {layout.program} {steps}\n{error}"
+        ) from error
     shutil.rmtree(root)
     return [result.split()[0] for result in results]
 

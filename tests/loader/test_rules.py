@@ -3,6 +3,7 @@
 import os
 
 import pytest
+
 from elf_files import has_namespaces, make_32_bit, make_foreign, placeholder
 from layout import Layout
 
@@ -72,7 +73,9 @@ def test_preload_beats_rpath_and_a_missing_one_is_skipped(layout):
     assert layout.run(opening("a.so"))[1] == ["two/libx.so", "a.so"]
 
 
-@pytest.mark.parametrize("spoil", [make_foreign, make_32_bit, lambda path: (path.unlink(), path.symlink_to("gone"))])
+@pytest.mark.parametrize(
+    "spoil", [make_foreign, make_32_bit, lambda path: (path.unlink(), path.symlink_to("gone"))]
+)
 def test_foreign_files_and_dead_links_are_passed_over(layout, spoil):
     spoil(layout.root / "one/libx.so")
     layout.variables["LD_LIBRARY_PATH"] = "one:two"
@@ -112,13 +115,20 @@ def test_a_lazy_load_gets_past_a_missing_function(layout, flags, result):
 
 
 def test_an_undefined_symbol_that_nothing_uses_is_harmless(layout):
-    layout.add("a.so", flags=["--undefined=f", "--export-dynamic"], sources=['__asm__(".globl f");'])
+    layout.add(
+        "a.so", flags=["--undefined=f", "--export-dynamic"], sources=['__asm__(".globl f");']
+    )
     assert layout.run(opening("a.so"))[0] == ["ok"]
 
 
 def test_a_missing_version_stops_the_load_and_unloads_what_was_new(layout):
     layout.add("libv.so", sources=[DEFINES], versions="V1 { f; };")
-    layout.add("a.so", sources=[CALLS], against=[placeholder("libv.so", DEFINES, "V2 { f; };")], rpath="$ORIGIN")
+    layout.add(
+        "a.so",
+        sources=[CALLS],
+        against=[placeholder("libv.so", DEFINES, "V2 { f; };")],
+        rpath="$ORIGIN",
+    )
     assert layout.run(opening("a.so")) == (["version V2"], [])
 
 

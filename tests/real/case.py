@@ -24,11 +24,16 @@ class Case:
     symptom: str = ""
     # Imports that the real run adds, where the script has them only inside a function.
     later_imports: str = ""
+    # Code that the real run ends with, for what fails only after the start-up.
+    afterwards: str = ""
     # False where the real program dies or wanders off, so that its map is no measure.
     compare_loads: bool = True
 
     def arguments(self):
-        return [*(["train.py"] if self.script else []), *(["--imports", self.imports] if self.imports else [])]
+        return [
+            *(["train.py"] if self.script else []),
+            *(["--imports", self.imports] if self.imports else []),
+        ]
 
 
 def expectations(case, truth):
@@ -45,19 +50,27 @@ def expectations(case, truth):
 
 
 def assert_report_meets(report, text, expected):
-    findings = [f"{each['severity']} {each['code']} {each['subject']}" for each in report["findings"]]
+    findings = [
+        f"{each['severity']} {each['code']} {each['subject']}" for each in report["findings"]
+    ]
     assert findings == expected["findings"], text
     assert report["verdict"] != "unknown", text
     for name in expected["names"]:
         assert name in text, text
     if "loads" in expected:
         last = report["loads"][-1]["scenario"] if report["loads"] else ""
-        loads = [[each["phase"], each["path"]] for each in report["loads"] if each["scenario"] == last]
+        loads = [
+            [each["phase"], each["path"]] for each in report["loads"] if each["scenario"] == last
+        ]
         assert loads == expected["loads"]
     if "ptxas" in expected:
         assert [tool["path"] for tool in report["tools"]] == [expected["ptxas"]]
     if "pool" in expected:
-        (pool,) = (each["memory_pool"] for each in report["environment"]["frameworks"] if "memory_pool" in each)
+        (pool,) = (
+            each["memory_pool"]
+            for each in report["environment"]["frameworks"]
+            if "memory_pool" in each
+        )
         # Releases that map their pool with cuMemCreate round it up to the driver's 2 MiB.
         granule = expected["pool"]["granule"]
         assert -(-pool["bytes"] // granule) * granule == expected["pool"]["bytes"]

@@ -23,7 +23,9 @@ INSTALLS = {
     "pypi-jax-0.6": Install("3.10", "jax[cuda12]==0.6.2"),
     "pypi-torch-1.13": Install("3.8", "torch==1.13.1 numpy"),
     "conda-both-2024": Install(
-        "3.10", "jaxlib=0.4.25=cuda120* jax=0.4.25 pytorch=2.3.1=cuda120* numpy<2 scipy<1.13", "12.0"
+        "3.10",
+        "jaxlib=0.4.25=cuda120* jax=0.4.25 pytorch=2.3.1=cuda120* numpy<2 scipy<1.13",
+        "12.0",
     ),
     "conda-jax-current": Install("3.12", "jaxlib=0.10.2=cuda129* jax=0.10.2", "12.9"),
     "conda-torch-1.11": Install("3.9", "pytorch=1.11.0=cuda112* numpy<2", "11.2"),
@@ -43,7 +45,17 @@ def run(*command, **variables):
 
 
 def conda_create(prefix, *specs, cuda="12.0"):
-    run("micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", *specs, CONDA_OVERRIDE_CUDA=cuda)
+    run(
+        "micromamba",
+        "create",
+        "-qy",
+        "-p",
+        prefix,
+        "-c",
+        "conda-forge",
+        *specs,
+        CONDA_OVERRIDE_CUDA=cuda,
+    )
 
 
 def pip_install(prefix, *arguments):
@@ -66,7 +78,9 @@ def make_once(folder, make):
 
 
 def conda_part(spec):
-    return make_once(WORKSPACE / "parts" / spec, lambda folder: conda_create(folder, "--no-deps", spec))
+    return make_once(
+        WORKSPACE / "parts" / spec, lambda folder: conda_create(folder, "--no-deps", spec)
+    )
 
 
 def wheel_part(spec):
@@ -77,7 +91,12 @@ def wheel_part(spec):
 
 
 def find_python(version):
-    found = subprocess.run(["uv", "python", "find", "--no-project", version], capture_output=True, text=True, check=False)
+    found = subprocess.run(
+        ["uv", "python", "find", "--no-project", version],
+        capture_output=True,
+        text=True,
+        check=False,
+    )
     if found.returncode == 0:
         return found.stdout.strip()
     folder = WORKSPACE / "parts" / f"python-{version}"
@@ -93,7 +112,9 @@ def ensure(name):
             shutil.rmtree(WORKSPACE / "uv", ignore_errors=True)
             shutil.rmtree(WORKSPACE / "mamba/pkgs", ignore_errors=True)
         if install.conda_cuda:
-            conda_create(prefix, f"python={install.python}", *install.specs.split(), cuda=install.conda_cuda)
+            conda_create(
+                prefix, f"python={install.python}", *install.specs.split(), cuda=install.conda_cuda
+            )
         else:
             run("uv", "venv", "-q", "--python", find_python(install.python), prefix)
             pip_install(prefix, *install.specs.split())

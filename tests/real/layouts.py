@@ -4,7 +4,15 @@ import os
 
 from installs import conda_part, pip_install, pip_uninstall, wheel_part
 
-CUDA_12_WHEELS = ("cublas", "cuda-runtime", "cuda-cupti", "cufft", "cusolver", "cusparse", "nvjitlink")
+CUDA_12_WHEELS = (
+    "cublas",
+    "cuda-runtime",
+    "cuda-cupti",
+    "cufft",
+    "cusolver",
+    "cusparse",
+    "nvjitlink",
+)
 
 
 def without_conda_cudnn(sandbox):
@@ -17,7 +25,14 @@ def without_conda_ptxas(sandbox):
 
 def with_torch_bundling_cudnn(sandbox):
     """torch 1.13+cu116 is not on PyPI. This is 1.13 from there, with cuDNN 8.3.2 put inside it."""
-    sandbox.remove("SITE/torch", "SITE/torch-*", "SITE/torchgen", "SITE/functorch", "lib/libtorch*", "lib/libc10*")
+    sandbox.remove(
+        "SITE/torch",
+        "SITE/torch-*",
+        "SITE/torchgen",
+        "SITE/functorch",
+        "lib/libtorch*",
+        "lib/libc10*",
+    )
     sandbox.remove("lib/libshm*", "conda-meta/pytorch-*", "conda-meta/libtorch-*")
     pip_install(sandbox.prefix, "--no-deps", "torch==1.13.0")
     lib = sandbox.site / "torch/lib"
@@ -32,7 +47,9 @@ def with_torch_bundling_cudnn(sandbox):
         record += f"torch/lib/{name},,{path.stat().st_size}\n"
     sandbox.write(info / "RECORD", record)
     metadata = (info / "METADATA").read_text().splitlines(keepends=True)
-    sandbox.write(info / "METADATA", "".join(line for line in metadata if "Requires-Dist: nvidia" not in line))
+    sandbox.write(
+        info / "METADATA", "".join(line for line in metadata if "Requires-Dist: nvidia" not in line)
+    )
     versions = sandbox.site / "torch/version.py"
     sandbox.write(versions, versions.read_text().replace("cu117", "cu116").replace("11.7", "11.6"))
 
@@ -40,22 +57,46 @@ def with_torch_bundling_cudnn(sandbox):
 def with_rl_games(sandbox):
     with_torch_bundling_cudnn(sandbox)
     pip_install(sandbox.prefix, "--no-deps", "rl-games==1.6.1", "brax==0.10.3")
-    pip_install(sandbox.prefix, "gym==0.23.1", "tensorboardX", "pyyaml", "psutil", "opencv-python-headless<4.10", "numpy<2")
+    pip_install(
+        sandbox.prefix,
+        "gym==0.23.1",
+        "tensorboard",
+        "six",
+        "tensorboardX",
+        "pyyaml",
+        "psutil",
+        "opencv-python-headless<4.10",
+        "numpy<2",
+    )
 
 
 def with_both_wheel_sets(sandbox):
     """What `cuda12_pip` and then `cuda11_pip` leave today: cuDNN 9 from both, in one folder."""
     without_conda_cudnn(sandbox)
-    pip_install(sandbox.prefix, "nvidia-cudnn-cu12==9.10.2.21", *(f"nvidia-{name}-cu12" for name in CUDA_12_WHEELS))
-    pip_install(sandbox.prefix, "nvidia-cudnn-cu11==9.10.2.21", "nvidia-cuda-runtime-cu11", "nvidia-cusolver-cu11")
+    pip_install(
+        sandbox.prefix,
+        "nvidia-cudnn-cu12==9.10.2.21",
+        *(f"nvidia-{name}-cu12" for name in CUDA_12_WHEELS),
+    )
+    pip_install(
+        sandbox.prefix,
+        "nvidia-cudnn-cu11==9.10.2.21",
+        "nvidia-cuda-runtime-cu11",
+        "nvidia-cusolver-cu11",
+    )
 
 
 def with_both_wheel_sets_repaired(sandbox):
     """The first fix that the report for E gives, word for word."""
     with_both_wheel_sets(sandbox)
-    pip_uninstall(sandbox.prefix, *(f"nvidia-{name}-cu11" for name in ("cudnn", "cublas", "cuda-runtime", "cusolver")))
+    pip_uninstall(
+        sandbox.prefix,
+        *(f"nvidia-{name}-cu11" for name in ("cudnn", "cublas", "cuda-runtime", "cusolver")),
+    )
     pip_install(sandbox.prefix, "nvidia-cudnn-cu12>=8.9,<9")
-    pip_install(sandbox.prefix, "--force-reinstall", *(f"nvidia-{name}-cu12" for name in CUDA_12_WHEELS))
+    pip_install(
+        sandbox.prefix, "--force-reinstall", *(f"nvidia-{name}-cu12" for name in CUDA_12_WHEELS)
+    )
 
 
 def real_ptxas(spec):
@@ -71,7 +112,9 @@ def with_system_ptxas_10(sandbox):
 
 
 def on_library_path(spec, inner):
-    return lambda sandbox: sandbox.put_first("LD_LIBRARY_PATH", wheel_part(spec) / f"nvidia/{inner}/lib")
+    return lambda sandbox: sandbox.put_first(
+        "LD_LIBRARY_PATH", wheel_part(spec) / f"nvidia/{inner}/lib"
+    )
 
 
 def installing(*specs):

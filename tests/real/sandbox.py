@@ -18,7 +18,9 @@ for name in null zero random urandom; do touch /mnt/$name; mount --bind /dev/$na
 mkdir /mnt/shm
 touch /mnt/nvidia0 /mnt/nvidiactl
 mount --rbind /mnt /dev
-for toolkit in /usr/local/cuda* /opt/cuda*; do [ ! -d "$toolkit" ] || mount -t tmpfs none "$toolkit"; done
+for toolkit in /usr/local/cuda* /opt/cuda*; do
+  [ ! -d "$toolkit" ] || mount -t tmpfs none "$toolkit"
+done
 exec "$@"
 """
 
@@ -30,12 +32,26 @@ def stand_in():
     def make(folder):
         folder.mkdir()
         real = next(conda_part("cuda-compat-impl=595.45.04").rglob("libcuda.so.1"))
-        symbols = subprocess.check_output(["nm", "-D", "--defined-only", "-j", real], text=True).split()
+        symbols = subprocess.check_output(
+            ["nm", "-D", "--defined-only", "-j", real], text=True
+        ).split()
         rest = folder / "rest.cpp"
         rest.write_text(
-            "".join(f'extern "C" __attribute__((weak)) int {name}() {{ return 0; }}\n' for name in symbols if name.startswith("cu"))
+            "".join(
+                f'extern "C" __attribute__((weak)) int {name}() {{ return 0; }}\n'
+                for name in symbols
+                if name.startswith("cu")
+            )
         )
-        compiler = ["g++", "-std=c++20", "-O1", "-shared", "-fPIC", "-fno-exceptions", "-Wl,--as-needed,-Bsymbolic"]
+        compiler = [
+            "g++",
+            "-std=c++20",
+            "-O1",
+            "-shared",
+            "-fPIC",
+            "-fno-exceptions",
+            "-Wl,--as-needed,-Bsymbolic,-znodelete",
+        ]
         for name, *rest_of_command in [
             ("libcuda.so.1", STAND_IN_SOURCES / "cuda.cpp", rest),
             ("libnvidia-ml.so.1", STAND_IN_SOURCES / "nvml.cpp"),
@@ -78,15 +94,33 @@ class Sandbox:
     def remove(self, *patterns):
         """Patterns are relative to the environment; SITE stands for its site-packages."""
         for pattern in patterns:
-            paths = list(self.prefix.glob(pattern.replace("SITE", str(self.site.relative_to(self.prefix)))))
+            paths = list(
+                self.prefix.glob(pattern.replace("SITE", str(self.site.relative_to(self.prefix))))
+            )
             assert paths, f"nothing matches {pattern}"
             run("rm", "-rf", *paths)
 
     def run(self, *command):
         variables = [f"{name}={value}" for name, value in self.variables.items()]
         return subprocess.run(
-            ["unshare", "-Urm", "sh", "-c", PRIVATE_VIEW, "sh", "env", "-i", *variables, *map(str, command)],
-            cwd=self.folder, capture_output=True, text=True, errors="replace", timeout=300, check=False,
+            [
+                "unshare",
+                "-Urm",
+                "sh",
+                "-c",
+                PRIVATE_VIEW,
+                "sh",
+                "env",
+                "-i",
+                *variables,
+                *map(str, command),
+            ],
+            cwd=self.folder,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=300,
+            check=False,
         )
 
     def discard(self):

@@ -1,6 +1,6 @@
 """Runs inside an install: really starts a program, and writes down what the process has mapped.
 
-Arguments: the file to write, the script to run or "", and the modules to import after it.
+Arguments: the file to write, the script to run or "", code to end with, and the modules to import.
 """
 
 import ctypes
@@ -11,14 +11,16 @@ import runpy
 import sys
 import traceback
 
-RESULT, SCRIPT, *IMPORTS = sys.argv[1:]
+RESULT, SCRIPT, AFTERWARDS, *IMPORTS = sys.argv[1:]
 truth = {"on_gpu": []}
 
 
 def note_mapped(phase):
     paths = []
 
-    @ctypes.CFUNCTYPE(ctypes.c_int, ctypes.POINTER(ctypes.c_char_p), ctypes.c_size_t, ctypes.c_void_p)
+    @ctypes.CFUNCTYPE(
+        ctypes.c_int, ctypes.POINTER(ctypes.c_char_p), ctypes.c_size_t, ctypes.c_void_p
+    )
     def visit(info, _size, _data):
         paths.append(os.path.realpath(os.fsdecode(info[1] or b"/")))
         return 0
@@ -69,5 +71,11 @@ except Exception:
     traceback.print_exc()
     truth["raised"] = True
 note_mapped("first-use")
+try:
+    exec(AFTERWARDS)
+except Exception:
+    traceback.print_exc()
+    sys.stderr.flush()
+    os._exit(1)
 sys.stderr.flush()
 os._exit(0)

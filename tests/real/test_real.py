@@ -8,6 +8,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+
 from case import assert_report_meets, expectations
 from cases import CASES
 from installs import INSTALLS, WORKSPACE, ensure
@@ -19,11 +20,29 @@ SMALLEST_POOL = 256 << 20
 
 
 def observe(case, sandbox):
-    result, allocations, programs = (sandbox.folder / name for name in ("truth.json", "allocations", "programs"))
+    result, allocations, programs = (
+        sandbox.folder / name for name in ("truth.json", "allocations", "programs")
+    )
     process = sandbox.run(
-        *("strace", "-fqq", "--seccomp-bpf", "-s4096", "-etrace=execve", "-esignal=none", "-o", programs),
+        *(
+            "strace",
+            "-fqq",
+            "--seccomp-bpf",
+            "-s4096",
+            "-etrace=execve",
+            "-esignal=none",
+            "-o",
+            programs,
+        ),
         *("-E", f"LD_AUDIT={stand_in()}/audit.so", "-E", f"STAND_IN_LOG={allocations}"),
-        *(sandbox.python, "-B", HERE / "start_up.py", result, "train.py" if case.script else ""),
+        *(
+            sandbox.python,
+            "-B",
+            HERE / "start_up.py",
+            result,
+            "train.py" if case.script else "",
+            case.afterwards,
+        ),
         *filter(None, f"{case.imports},{case.later_imports}".split(",")),
     )
     truth = json.loads(result.read_text()) if result.exists() else {}
@@ -39,20 +58,28 @@ def observe(case, sandbox):
 
 def assert_really_as_described(case, truth, report):
     if case.symptom:
-        assert re.search(case.symptom, f"{truth['printed']}\nstatus {truth['status']}"), truth["printed"]
+        assert re.search(case.symptom, f"{truth['printed']}\nstatus {truth['status']}"), truth[
+            "printed"
+        ]
     else:
-        frameworks = [each["name"] for each in report["environment"]["frameworks"] if "cuda" in each]
-        assert truth["status"] == 0 and "raised" not in truth, truth["printed"]
+        frameworks = [
+            each["name"] for each in report["environment"]["frameworks"] if "cuda" in each
+        ]
+        assert (truth["status"], "raised" in truth) == (0, False), truth["printed"]
         assert truth["on_gpu"] == frameworks, truth["printed"]
 
 
 def record(case, world, expected):
-    text = json.dumps({"imports": case.imports, "expected": expected, "world": world}, sort_keys=True)
+    text = json.dumps(
+        {"imports": case.imports, "expected": expected, "world": world}, sort_keys=True
+    )
     text = text.replace(str(WORKSPACE), "/real")
     base = world["python"]["base_prefix"]
     if not base.startswith(("/usr", str(WORKSPACE))):
         text = text.replace(base, "/opt/python")
-    (HERE.parent / "recordings" / f"{case.name}.json.gz").write_bytes(gzip.compress(text.encode(), mtime=0))
+    (HERE.parent / "recordings" / f"{case.name}.json.gz").write_bytes(
+        gzip.compress(text.encode(), mtime=0)
+    )
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +92,12 @@ def install(request):
 
 @pytest.mark.parametrize(
     ("install", "case"),
-    [pytest.param(name, case, id=f"{name}:{case.name}") for name in INSTALLS for case in CASES if case.install == name],
+    [
+        pytest.param(name, case, id=f"{name}:{case.name}")
+        for name in INSTALLS
+        for case in CASES
+        if case.install == name
+    ],
     indirect=["install"],
 )
 def test_case(install, case):

@@ -1,4 +1,4 @@
-"""The real binary on recordings of real installs. The expectations were taken from the real runs."""
+"""The real binary on recordings of real installs, with expectations from the real runs."""
 
 import gzip
 import json
@@ -6,11 +6,14 @@ import subprocess
 from pathlib import Path
 
 import pytest
+
 from case import assert_report_meets
 from cases import CASES
 from elf_files import BUILD
 
-RECORDINGS = {path.name.removesuffix(".json.gz"): path for path in Path(__file__).parent.glob("*.json.gz")}
+RECORDINGS = {
+    path.name.removesuffix(".json.gz"): path for path in Path(__file__).parent.glob("*.json.gz")
+}
 
 
 def load(name):

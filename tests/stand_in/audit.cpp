@@ -21,14 +21,14 @@ int answer_zero(int* value) {
   return 0;
 }
 
-int answer_one(int* value) {
-  *value = 1;
-  return 0;
-}
-
 // The real call never returns without a real driver.
 int answer_cupti_version(int* value) {
   *value = 130000;
+  return 0;
+}
+
+int answer_one(int* value) {
+  *value = 1;
   return 0;
 }
 
@@ -57,7 +57,7 @@ unsigned la_objopen(link_map* /*map*/, Lmid_t /*space*/, uintptr_t* /*cookie*/) 
 }
 
 uintptr_t la_symbind64(Elf64_Sym* symbol, unsigned /*index*/, uintptr_t* /*from*/,
-                       uintptr_t* /*to*/, unsigned* /*flags*/, const char* name) {
+                       uintptr_t* /*to*/, unsigned* flags, const char* name) {
   if (among(name, {"cudaPeekAtLastError", "cudaGetLastError", "cudaSetDevice", "cudaFree",
                    "cudaDeviceSynchronize", "cudnnDestroy", "cudnnSetStream", "cublasDestroy_v2",
                    "cublasLtDestroy"})) {
@@ -69,11 +69,13 @@ uintptr_t la_symbind64(Elf64_Sym* symbol, unsigned /*index*/, uintptr_t* /*from*
   if (same(name, "cudaGetDevice")) {
     return reinterpret_cast<uintptr_t>(&answer_zero);
   }
-  if (same(name, "cudaGetDeviceCount")) {
-    return reinterpret_cast<uintptr_t>(&answer_one);
-  }
+
   if (same(name, "cuptiGetVersion")) {
     return reinterpret_cast<uintptr_t>(&answer_cupti_version);
+  }
+  // JAX's stubs use dlsym. torch makes the real call, and so really opens the driver.
+  if (same(name, "cudaGetDeviceCount") && (*flags & LA_SYMB_DLSYM) != 0) {
+    return reinterpret_cast<uintptr_t>(&answer_one);
   }
   return symbol->st_value;
 }

@@ -111,7 +111,9 @@ int cuGetProcAddress(const char* name, void** function) {
   *function = *function != nullptr ? *function : dlsym(self, name);
   return *function != nullptr ? 0 : kNotFound;
 }
-int cuGetProcAddress_v2(const char* name, void** function) { return cuGetProcAddress(name, function); }
+int cuGetProcAddress_v2(const char* name, void** function) {
+  return cuGetProcAddress(name, function);
+}
 
 int cuDeviceGetCount(int* count) { return answer(count, stand_in::gpu_count()); }
 int cuDeviceGet(int* device, int ordinal) { return answer(device, ordinal); }

@@ -46,13 +46,18 @@ TEST(Metadata, ARecordIsSearchedForWholePaths) {
 
 TEST(Text, DecodesWhatEditorsSave) {
   using std::string_literals::operator""s;
-  EXPECT_EQ(decoded("\xFF\xFE" "a\0\xE9\0\x3D\xD8\x00\xDE"s), "a\u00e9\U0001F600");
+  EXPECT_EQ(decoded("\xFF\xFE"
+                    "a\0\xE9\0\x3D\xD8\x00\xDE"s),
+            "a\u00e9\U0001F600");
   EXPECT_EQ(decoded("\xFE\xFF\0a"s), "a");
-  EXPECT_EQ(decoded("\xEF\xBB\xBF" "a"), "a");
+  EXPECT_EQ(decoded("\xEF\xBB\xBF"
+                    "a"),
+            "a");
 }
 
 TEST(Page, NothingPrintedCanSteerATerminal) {
-  EXPECT_EQ(report::printable("a\x1b[2J\n\xc2\x9b\xff\u00e9"), "a\\x1b[2J\\x0a\\xc2\\x9b\\xff\u00e9");
+  EXPECT_EQ(report::printable("a\x1b[2J\n\xc2\x9b\xff\u00e9"),
+            "a\\x1b[2J\\x0a\\xc2\\x9b\\xff\u00e9");
 }
 
 TEST(Page, WrapsUnderTheLabelAndKeepsPathsWhole) {
@@ -76,7 +81,8 @@ TEST(Elf, AScrambledLibraryIsReadWithinItsBoundsOrRefused) {
     const std::string bytes = scrambled(whole, round % 2 == 0 ? 2048 : whole.size(), chance);
     const auto elf = parse_elf(bytes);
     refused += static_cast<int>(!elf);
-    for (const SymbolReference& symbol : elf ? undefined_symbols(elf->tables) : std::vector<SymbolReference>()) {
+    for (const SymbolReference& symbol :
+         elf ? undefined_symbols(elf->tables) : std::vector<SymbolReference>()) {
       ASSERT_TRUE(contains(bytes, symbol.name));
       static_cast<void>(defines(elf->tables, symbol));
     }
@@ -99,7 +105,8 @@ TEST(LdCache, AScrambledCacheGivesOnlyItsOwnText) {
   ASSERT_TRUE(system::is_file(read_ld_cache(whole, "libc.so", machine, {})["libc.so.6"]));
   std::mt19937 chance(3);
   for (int round = 0; round < 500; ++round) {
-    const std::string bytes = scrambled(whole, 4096, chance).substr(0, whole.size() - chance() % 1000);
+    const std::string bytes =
+        scrambled(whole, 4096, chance).substr(0, whole.size() - chance() % 1000);
     for (const auto& [name, path] : read_ld_cache(bytes, "libc.so", machine, {})) {
       ASSERT_TRUE(contains(bytes, path));
     }

@@ -41,7 +41,8 @@ TEST(PythonCode, FindsEveryFormOfImport) {
   EXPECT_EQ(imports_of("import a.b as c, d; from . import e\nfrom ..f.g import (h,\n i as j)"),
             "a.b d . ..f.g");
   EXPECT_EQ(imports_of("import \\\n a\nclass C: import b"), "a b");
-  EXPECT_EQ(imports_of("import importlib\nimportlib.import_module('a'); __import__('b')"), "importlib a b");
+  EXPECT_EQ(imports_of("import importlib\nimportlib.import_module('a'); __import__('b')"),
+            "importlib a b");
 }
 
 TEST(PythonCode, TextIsNotCode) {
@@ -51,8 +52,10 @@ TEST(PythonCode, TextIsNotCode) {
 
 TEST(PythonCode, KnowsWhichBranchesRun) {
   EXPECT_EQ(imports_of("if typing.TYPE_CHECKING:\n import a\nelse:\n import b"), "b");
-  EXPECT_EQ(imports_of("if x:\n import a\nelif TYPE_CHECKING:\n import b\nelse:\n import c"), "a? c?");
-  EXPECT_EQ(imports_of("if sys.platform == 'win32' and x:\n import a\nif not (0):\n import b"), "b");
+  EXPECT_EQ(imports_of("if x:\n import a\nelif TYPE_CHECKING:\n import b\nelse:\n import c"),
+            "a? c?");
+  EXPECT_EQ(imports_of("if sys.platform == 'win32' and x:\n import a\nif not (0):\n import b"),
+            "b");
   EXPECT_EQ(imports_of("if sys.version_info >= (3, 11):\n import a\nelse:\n import b"), "a");
   EXPECT_EQ(imports_of("if sys.version_info < (3, 9) or x:\n import a"), "a?");
   EXPECT_EQ(imports_of("def f(x: int = 1):\n import a\n if x: import b\nimport c"), "a() b()? c");
@@ -60,7 +63,8 @@ TEST(PythonCode, KnowsWhichBranchesRun) {
 
 TEST(PythonCode, LineEndingsDoNotMatter) {
   for (const char* ending : {"\n", "\r\n", "\r"}) {
-    const Code code = scanned(replaced("\xEF\xBB\xBF# c\nif 1:\n\tx = '''\n'''\n\nimport a\n", "\n", ending));
+    const Code code =
+        scanned(replaced("\xEF\xBB\xBF# c\nif 1:\n\tx = '''\n'''\n\nimport a\n", "\n", ending));
     ASSERT_EQ(code.statements.size(), 1U);
     EXPECT_EQ(code.statements[0].line, 6);
   }
@@ -70,7 +74,8 @@ TEST(PythonCode, WorksOutLiteralEdits) {
   EXPECT_EQ(value_in("os.environ['PATH'] = '/a' + os.pathsep + os.environ['PATH']"), "/a:$PATH");
   EXPECT_EQ(value_in("os.environ['PATH'] += ':/a'"), "$PATH:/a");
   EXPECT_EQ(value_in("from os import environ as e\ne.update({'A': '1'})"), "1");
-  EXPECT_EQ(value_in("sys.path.append(os.path.join(os.path.dirname(__file__), '..'))"), "/project/src/..");
+  EXPECT_EQ(value_in("sys.path.append(os.path.join(os.path.dirname(__file__), '..'))"),
+            "/project/src/..");
   EXPECT_EQ(value_in("from pathlib import Path\nR = Path(__file__).resolve().parents[1]\n"
                      "sys.path.insert(0, str(R / 'lib'))"),
             "/project/lib");
@@ -85,8 +90,11 @@ TEST(PythonCode, NamesTheLineOfAProblem) {
 }
 
 TEST(PythonCode, AnySoupOfTokensGivesLinesThatExist) {
-  const auto parts = split("import |from |os.environ|sys.path|.insert|.update|[|]|(|)|{|}|=|+=|+|/|,|:|;|\n|\n |'a'|f'{|\"|"
-                           "if |try|except|def |not | and |.|as |x|__file__|.parents|1|del |==|sys.version_info|\\", "|");
+  const auto parts = split(
+      "import |from |os.environ|sys.path|.insert|.update|[|]|(|)|{|}|=|+=|+|/|,|:|;|\n|\n "
+      "|'a'|f'{|\"|"
+      "if |try|except|def |not | and |.|as |x|__file__|.parents|1|del |==|sys.version_info|\\",
+      "|");
   std::mt19937 chance(1);
   for (int round = 0; round < 20000; ++round) {
     std::string source = "import os, sys\n";

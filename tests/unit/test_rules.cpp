@@ -9,7 +9,9 @@ namespace {
 
 // All that "Loaded runtime CuDNN library: 8.3.2 but source was compiled with: 8.8.0" tells.
 Outcome outcome_of_log(const Version& loaded) {
-  Need need{.framework = "jax", .name = "libcudnn.so.8", .range = VersionRange::compatible_with({8, 8, 0})};
+  Need need{.framework = "jax",
+            .name = "libcudnn.so.8",
+            .range = VersionRange::compatible_with({8, 8, 0})};
   need.got.emplace().release.version = loaded;
   Outcome outcome;
   outcome.needs.push_back(need);

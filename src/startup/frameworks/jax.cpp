@@ -249,7 +249,9 @@ class Jax : public Framework {
     if (!process().start_driver(*xla_)) {
       process().act_for("jax", process().chain(), Phase::later);
     }
-    if (behaves("jax.loads-nvml", build_->jaxlib)) {
+    const std::vector<Gpu>& gpus = process().outcome().gpus();
+    const bool has_hopper = !gpus.empty() && gpus.front().capability >= Version{9};
+    if (behaves(has_hopper ? "jax.loads-nvml-on-hopper" : "jax.loads-nvml", build_->jaxlib)) {
       static_cast<void>(process().open("libnvidia-ml.so.1", *xla_));
     }
     require("cudart", *xla_, {.symptom = "There was an error before creating cudnn handle"});
