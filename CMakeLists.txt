@@ -32,6 +32,8 @@ gpuwhy_embed(embedded_source
   helper_program ${PROJECT_BINARY_DIR}/gpuwhy-helper
   describe_python_script ${PROJECT_SOURCE_DIR}/src/inventory/describe_python.py
   libraries_table ${PROJECT_SOURCE_DIR}/data/libraries.toml
+  cuda_table ${PROJECT_SOURCE_DIR}/data/cuda.toml
+  faults_table ${PROJECT_SOURCE_DIR}/data/faults.toml
   gpus_table ${PROJECT_SOURCE_DIR}/data/gpus.toml
   frameworks_table ${PROJECT_SOURCE_DIR}/data/frameworks.toml)
 

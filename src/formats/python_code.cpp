@@ -33,7 +33,8 @@ Reach under_condition(Reach reach) {
 }
 
 bool names_gpu_device(std::string_view text) {
-  return text == "cuda" || text.starts_with("cuda:") || text == "gpu";
+  return text == "cuda" || text.starts_with("cuda:") || text == "gpu" ||
+         text == "CUDAExecutionProvider";
 }
 
 class Scanner {
@@ -140,6 +141,14 @@ class Scanner {
     }
   }
 
+  void note_name(std::string_view owner, std::string_view name) {
+    if ((owner == "torch" && name == "compile") || (owner == "triton" && name == "jit")) {
+      add_once(code_.notable_names, std::string(owner).append(".").append(name));
+    } else if (name == "cpp_extension" || name == "preload_dlls" || name == "set_memory_growth") {
+      add_once(code_.notable_names, std::string(name));
+    }
+  }
+
   void note_devices(Tokens tokens) {
     for (size_t index = 1; index < tokens.size(); ++index) {
       const Token& token = tokens[index];
@@ -150,6 +159,7 @@ class Scanner {
         names_device_ =
             names_device_ || (token.is("cuda") && starts_with(skip(tokens, index + 1), "("));
         tests_for_device_ = tests_for_device_ || token.is("is_available");
+        note_name(index >= 2 ? tokens[index - 2].text : "", token.text);
       }
     }
   }

@@ -49,6 +49,8 @@ struct Code {
   std::vector<Statement> statements;
   bool asks_for_cuda = false;  // It names the device, and never tests whether there is one.
   std::optional<SyntaxProblem> problem;
+  // Those that it uses, anywhere, of a few names that change what a framework needs.
+  std::vector<std::string> notable_names{};
 };
 
 // What conditions in the code are compared with.

@@ -1,5 +1,6 @@
 #include "inventory/disk_source.hpp"
 
+#include "formats/bytes.hpp"
 #include "formats/elf_symbols.hpp"
 #include "formats/ld_cache.hpp"
 #include "formats/text.hpp"
@@ -97,8 +98,17 @@ Release DiskSource::ask_release(const std::string& path) {
   return inventory::ask_release(path, variables_);
 }
 
-bool DiskSource::has_gpu_code(const Library& library) {
-  return find_section(open_.at(library.real_path).file.bytes(), ".nvFatBinSegment").has_value();
+GpuCode DiskSource::gpu_code(const Library& library) {
+  const std::string_view bytes = open_.at(library.real_path).file.bytes();
+  const std::string_view section = find_section(bytes, ".nv_fatbin").value_or("");
+  if (section.empty()) {
+    return {};
+  }
+  const system::RandomAccessFile file(library.real_path);
+  const auto start = static_cast<uint64_t>(section.data() - bytes.data());
+  return read_fatbin([&](uint64_t offset, size_t size) {
+    return fits(section, offset, size) ? file.read(start + offset, size) : "";
+  });
 }
 
 bool DiskSource::mentions(const std::string& path, const std::string& text) {
@@ -120,7 +130,11 @@ std::vector<std::string> DiskSource::literals(const std::string& path, const std
   if (path.ends_with(".py")) {
     found = python::block_literals(text, opening);
   } else {
-    const std::vector<std::string> fields = split(before(after(text, opening), "\n"), "\"");
+    const std::string_view line = before(after(text, opening), "\n");
+    const std::vector<std::string> fields = split(line, "\"");
+    if (fields.size() == 1 && !line.empty()) {
+      found.emplace_back(before(line, " "));
+    }
     for (size_t index = 1; index < fields.size(); index += 2) {
       found.push_back(fields[index]);
     }

@@ -24,7 +24,7 @@ class DiskSource : public Source {
   Binding bind(const Library& library, Scope scope) override;
   Release release(const std::string& path) override;
   Release ask_release(const std::string& path) override;
-  bool has_gpu_code(const Library& library) override;
+  GpuCode gpu_code(const Library& library) override;
   bool mentions(const std::string& path, const std::string& text) override;
   python::Code module(const std::string& path) override;
   std::vector<std::string> literals(const std::string& path, const std::string& opening) override;

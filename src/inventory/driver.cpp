@@ -21,6 +21,11 @@ void read_gpu_entry(Gpu& gpu, const std::string& key, const std::string& value) 
     gpu.free_bytes = number;
   } else if (key == "display") {
     gpu.drives_display = number != 0;
+  } else if (key == "mode") {
+    gpu.mode = static_cast<Gpu::Mode>(number);
+  } else if (key == "holder") {
+    gpu.holders.push_back({parse_integer(before(value, " ")).value_or(0),
+                           static_cast<uint64_t>(parse_integer(after(value, " ")).value_or(0))});
   }
 }
 
@@ -37,6 +42,7 @@ Driver read_answer(const HelperAnswer& answer) {
     driver.init_status = static_cast<int>(*status);
   }
   driver.mishap = answer.mishap;
+  driver.mig_mode = answer.text("mig") == "1";
   for (const auto& [key, value] : answer.entries) {
     if (key == "gpu") {
       driver.gpus.push_back({value});

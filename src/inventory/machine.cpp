@@ -76,6 +76,11 @@ Machine describe_machine(const Variables& variables) {
   machine.kernel_module =
       Version::parse(system::read_file("/sys/module/nvidia/version").value_or(""));
   machine.nvidia_card = machine.kernel_module || has_nvidia_card();
+  machine.nvswitch = !system::list_directory("/proc/driver/nvidia-nvswitch/devices").empty();
+  for (const std::string node : {"/dev/nvidiactl", "/dev/nvidia-uvm"}) {
+    machine.closed_device =
+        exists(node) && !system::is_writable(node) ? node : machine.closed_device;
+  }
   machine.login_node = !machine.nvidia_card && !machine.wsl && outside_cluster_job(variables);
   return machine;
 }
@@ -91,6 +96,10 @@ Result<std::optional<Driver>> assume_hardware(const std::string& gpu, const std:
   if (!driver.empty() &&
       (!assumed.version || assumed.version->text() != driver || assumed.version->part(0) < 100)) {
     return failure("--driver: \"" + driver + "\" is not a driver version such as 535.183.01");
+  }
+  if (const tables::CudaRelease* level =
+          assumed.version ? tables::cuda_of_driver(*assumed.version) : nullptr) {
+    assumed.cuda = level->cuda;
   }
   const Result<Gpu> card = gpu.empty() ? Gpu{} : gpu_named(gpu);
   if (!card) {

@@ -14,7 +14,8 @@ namespace {
 constexpr size_t kMetadataStart = size_t{64} << 10;
 
 bool is_gpu_package(std::string_view name) {
-  constexpr std::array kStarts{"jax", "torch", "pytorch", "libtorch"};
+  constexpr std::array kStarts{"jax",        "torch", "pytorch",  "libtorch",
+                               "tensorflow", "cupy",  "xformers", "vllm"};
   return std::ranges::any_of(kStarts, [&](const char* start) { return name.starts_with(start); });
 }
 

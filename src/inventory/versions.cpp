@@ -131,6 +131,9 @@ Tool ask_tool(const std::string& path, const Variables& variables) {
   }
   // "Cuda compilation tools, release 12.4, V12.4.131"
   tool.version = Version::parse(after(result.output, ", V"));
+  // "gcc (Debian 12.2.0-14) 12.2.0"
+  tool.version =
+      tool.version ? tool.version : Version::parse(after(before(result.output, "\n"), ") "));
   tool.mishap = tool.version ? "" : "does not tell its version";
   return tool;
 }

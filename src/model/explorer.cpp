@@ -84,9 +84,9 @@ const Release& Explorer::exact_release(const std::string& path) {
   });
 }
 
-bool Explorer::has_gpu_code(const Library& library) {
+const GpuCode& Explorer::gpu_code(const Library& library) {
   return recall(world_.facts.gpu_code, library.real_path,
-                [&] { return source_->has_gpu_code(library); });
+                [&] { return source_->gpu_code(library); });
 }
 
 bool Explorer::mentions(const std::string& path, const std::string& text) {

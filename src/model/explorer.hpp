@@ -22,7 +22,7 @@ class Source {
   virtual Binding bind(const Library& library, Scope scope) = 0;
   virtual Release release(const std::string& path) = 0;
   virtual Release ask_release(const std::string& path) = 0;
-  virtual bool has_gpu_code(const Library& library) = 0;
+  virtual GpuCode gpu_code(const Library& library) = 0;
   virtual bool mentions(const std::string& path, const std::string& text) = 0;
   virtual python::Code module(const std::string& path) = 0;
   virtual std::vector<std::string> literals(const std::string& path,
@@ -53,11 +53,12 @@ class Explorer {
   const Release& release(const std::string& path);
   // The same, but asks the library itself where they do not. That takes tens of milliseconds.
   const Release& exact_release(const std::string& path);
-  bool has_gpu_code(const Library& library);
+  const GpuCode& gpu_code(const Library& library);
   // Reads the whole file.
   bool mentions(const std::string& path, const std::string& text);
   const python::Code& module(const std::string& path);
-  // The one-word string literals of the statement, block or line that starts with `opening`.
+  // The one-word string literals of the statement, block or line that starts with `opening`. A line
+  // of C without any gives its next word.
   const std::vector<std::string>& literals(const std::string& path, const std::string& opening);
   const Tool& tool(const std::string& path);
   const Driver& driver(const std::string& path, const std::optional<std::string>& visible_devices);

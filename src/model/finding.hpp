@@ -43,6 +43,8 @@ struct Finding {
   int step = 0;  // When the program meets it.
   // Another machine may have what this one lacks, so on a login node it proves nothing.
   bool depends_on_machine = false;
+  // It is the cause of whatever else is wrong with its framework's packages.
+  bool explains_framework = false;
 };
 
 struct Diagnosis {

@@ -12,13 +12,25 @@ namespace gpuwhy {
 inline constexpr uint64_t kMebibyte = uint64_t{1} << 20;
 inline constexpr uint64_t kGibibyte = uint64_t{1} << 30;
 
+// Another process on the GPU.
+struct Holder {
+  int64_t id = 0;
+  uint64_t bytes = 0;
+};
+
 struct Gpu {
+  enum class Mode { shared = 0, prohibited = 2, exclusive = 3 };  // As CUcomputemode.
   std::string name;
   std::optional<Version> capability{};
   std::optional<uint64_t> total_bytes{};
   std::optional<uint64_t> free_bytes{};
   bool drives_display = false;
+  Mode mode = Mode::shared;
+  std::vector<Holder> holders{};
 };
+
+// Too little is free for even a context.
+inline bool is_full(const Gpu& gpu) { return gpu.free_bytes && *gpu.free_bytes < 400 * kMebibyte; }
 
 // What one libcuda answered in a child process.
 struct Driver {
@@ -28,6 +40,7 @@ struct Driver {
   std::optional<int> init_status;
   std::string mishap;     // Such as "crashed (Aborted) in cuInit". Empty where it answered.
   std::vector<Gpu> gpus;  // Those that CUDA_VISIBLE_DEVICES leaves.
+  bool mig_mode = false;  // Asked only where there is no GPU to see.
   bool assumed = false;
 };
 
@@ -38,6 +51,8 @@ struct Machine {
   bool wsl = false;
   bool container = false;
   bool nvidia_card = false;
+  bool nvswitch = false;
+  std::string closed_device;  // A node in /dev that this user may not open.
   std::optional<Version> kernel_module;
   // --gpu and --driver. With either, the real driver is not asked.
   std::optional<Driver> assumed;

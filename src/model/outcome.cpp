@@ -3,6 +3,8 @@
 #include "formats/text.hpp"
 #include "model/tables.hpp"
 
+#include <array>
+
 namespace gpuwhy {
 
 bool is_certain(const ImportChain& chain) {
@@ -31,6 +33,15 @@ std::string Outcome::title_of(const std::string& name) const {
 const std::vector<Gpu>& Outcome::gpus() const {
   static const std::vector<Gpu> none;
   return driver && driver->driver ? driver->driver->gpus : none;
+}
+
+bool is_torch_symbol(std::string_view symbol) {
+  constexpr std::array kNamespaces{"N3c10",   "NK3c10",   "N2at",    "NK2at",
+                                   "N5torch", "NK5torch", "N6caffe2"};
+  const std::string_view name = symbol.substr(std::min(symbol.find('N'), symbol.size()));
+  return symbol.starts_with("_Z") && std::ranges::any_of(kNamespaces, [&](const char* start) {
+           return name.starts_with(start);
+         });
 }
 
 std::string_view name_of(FoundBy found_by) {

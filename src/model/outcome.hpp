@@ -81,6 +81,8 @@ struct Copy {
   std::string folder;  // As it would stand in a search path.
   Release release;
   std::string damage;
+  // For one of NVIDIA's wheels, the folders of them all: a program that misses one misses the rest.
+  std::vector<std::string> wheel_folders{};
 };
 
 // A framework asks for a library.
@@ -92,6 +94,9 @@ struct Need {
   Confidence confidence = Confidence::certain;
   std::string symptom{};
   std::string only_for{};  // Such as "FFTs", where most programs run without it.
+
+  bool finds_wheels = false;        // By other means than the loader's search.
+  bool must_match_sibling = false;  // The range is that of another part of the same library.
 
   int step = 0;
   ImportChain chain{};
@@ -132,11 +137,19 @@ struct ToolUse {
 struct Pool {
   std::string framework;
   int step = 0;
-  Gpu gpu;
+  Gpu gpu;  // With what earlier pools have left free.
   double fraction = 0;
   std::string fraction_variable;  // Empty for the default.
   uint64_t requested_bytes = 0;
-  uint64_t bytes = 0;  // Smaller where the request does not fit.
+  uint64_t bytes = 0;      // Smaller where the request does not fit.
+  bool takes_all = false;  // All but a reserve for its own use.
+};
+
+// A library whose kernels the program will run.
+struct Kernels {
+  std::string framework;
+  std::string path;
+  GpuCode code;
 };
 
 struct DriverUse {
@@ -166,7 +179,15 @@ struct FrameworkUse {
 
 // What a framework's own code will object to, seen while replaying it.
 struct Objection {
-  enum class Kind { package_skew, setting_invalid };
+  enum class Kind {
+    package_skew,
+    package_shadowed,
+    setting_invalid,
+    library_overwritten,
+    libdevice_missing,
+    compiler_missing,
+    toolkit_mismatch
+  };
   Kind kind = Kind::package_skew;
   std::string framework{};
   std::string subject;
@@ -175,6 +196,7 @@ struct Objection {
   std::string symptom{};
   std::string path{};
   bool fatal = true;
+  Confidence confidence = Confidence::certain;
   int step = 0;
 };
 
@@ -190,6 +212,7 @@ struct Outcome {
   std::vector<Need> needs;
   std::vector<ToolUse> tools;
   std::vector<Pool> pools;
+  std::vector<Kernels> kernels;
   std::optional<DriverUse> driver;
   std::vector<Objection> objections;
   std::vector<Unknown> unknowns;
@@ -199,6 +222,9 @@ struct Outcome {
   [[nodiscard]] std::string title_of(const std::string& name) const;
   [[nodiscard]] const std::vector<Gpu>& gpus() const;
 };
+
+// Whether a mangled name is in one of the namespaces of libtorch.
+bool is_torch_symbol(std::string_view symbol);
 
 std::string_view name_of(FoundBy found_by);
 // "the RPATH of /x/libtorch.so", "LD_LIBRARY_PATH", ...

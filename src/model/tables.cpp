@@ -6,6 +6,7 @@
 #include <toml++/toml.h>
 
 #include "formats/text.hpp"
+#include "model/faults.hpp"
 #include "system/embedded.hpp"
 
 namespace gpuwhy::tables {
@@ -97,6 +98,36 @@ struct Frameworks {
   }
 };
 
+struct CudaReleases {
+  std::vector<CudaRelease> releases;
+
+  CudaReleases() {
+    const toml::table table = toml::parse(embedded::cuda_table());
+    for (const Node entry : elements(table["release"])) {
+      releases.push_back({version(entry["cuda"]), version(entry["driver"]), version(entry["ptx"]),
+                          version(entry["runs_on"]), version(entry["gpus"])});
+    }
+  }
+};
+
+struct Faults {
+  std::vector<Fault> faults;
+
+  Faults() {
+    const auto range = [](Node pair, size_t first) {
+      return VersionRange{version(pair[first]), Version::parse(text(pair[first + 1]))};
+    };
+    const auto named = [&](Node triple) { return Releases{text(triple[0]), range(triple, 1)}; };
+    const toml::table table = toml::parse(embedded::faults_table());
+    for (const Node entry : elements(table["fault"])) {
+      faults.push_back({text(entry["kind"]), named(entry["subject"]), named(entry["framework"]),
+                        named(entry["with"]), range(entry["gpus"], 0),
+                        entry["several"].value_or(false), entry["warning"].value_or(false),
+                        text(entry["effect"]), text(entry["remedy"]), text(entry["symptom"])});
+    }
+  }
+};
+
 template <typename Table>
 const Table& parsed() {
   static const Table table;
@@ -176,6 +207,21 @@ const std::vector<GpuModel>& gpu_models() { return parsed<Gpus>().models; }
 std::optional<Version> first_toolkit_for(const Version& capability) {
   return look_up(parsed<Gpus>().first_toolkits, capability.text());
 }
+
+const CudaRelease* cuda_release(const Version& cuda) {
+  return find_where(parsed<CudaReleases>().releases,
+                    [&](const CudaRelease& each) { return each.cuda == cuda.first(2); });
+}
+
+const CudaRelease* cuda_of_driver(const Version& driver) {
+  const CudaRelease* newest = nullptr;
+  for (const CudaRelease& release : parsed<CudaReleases>().releases) {
+    newest = release.driver <= driver ? &release : newest;
+  }
+  return newest;
+}
+
+const std::vector<Fault>& faults() { return parsed<Faults>().faults; }
 
 bool behaves(std::string_view name, const Version& release) {
   const auto& behaviours = parsed<Frameworks>().behaviours;

@@ -45,6 +45,19 @@ struct GpuModel {
 const std::vector<GpuModel>& gpu_models();
 std::optional<Version> first_toolkit_for(const Version& capability);
 
+// data/cuda.toml explains the fields.
+struct CudaRelease {
+  Version cuda;
+  Version driver;
+  Version ptx;
+  Version runs_on;
+  Version gpus;
+};
+// Null for a release that the table lacks.
+const CudaRelease* cuda_release(const Version& cuda);
+// The newest that a driver of this version supports, or null.
+const CudaRelease* cuda_of_driver(const Version& driver);
+
 // `name` is such as "jax.checks-plugin", and must be in the table.
 bool behaves(std::string_view name, const Version& release);
 

@@ -13,6 +13,12 @@ const std::string* Package::requirement_on(std::string_view name_start) const {
   });
 }
 
+std::optional<Version> lowest_required(const Package* package, std::string_view name_start) {
+  const std::string* requirement =
+      package != nullptr ? package->requirement_on(name_start) : nullptr;
+  return requirement != nullptr ? lowest_admitted(*requirement) : std::nullopt;
+}
+
 const Owner* Release::owner() const {
   return find_where(owners, [](const Owner& each) { return each.intact; });
 }
@@ -38,9 +44,11 @@ bool World::in_environment(std::string_view path) const {
 }
 
 bool variable_matters(std::string_view name) {
-  constexpr std::array kNames{"PATH",       "LD_LIBRARY_PATH", "LD_PRELOAD",   "LD_BIND_NOW",
-                              "PYTHONPATH", "PYTHONSAFEPATH",  "CONDA_PREFIX", "VIRTUAL_ENV"};
-  constexpr std::array kStarts{"CUDA_", "XLA_", "JAX_", "TORCH_", "PYTORCH_", "TF_"};
+  constexpr std::array kNames{"PATH",         "LD_LIBRARY_PATH", "LD_PRELOAD",
+                              "LD_BIND_NOW",  "PYTHONPATH",      "PYTHONSAFEPATH",
+                              "CONDA_PREFIX", "VIRTUAL_ENV",     "CC"};
+  constexpr std::array kStarts{"CUDA_",    "XLA_", "JAX_",    "TORCH_",
+                               "PYTORCH_", "TF_",  "TRITON_", "BNB_"};
   return has(kNames, name) ||
          std::ranges::any_of(kStarts, [&](const char* start) { return name.starts_with(start); });
 }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "formats/elf.hpp"
+#include "formats/fatbin.hpp"
 #include "formats/python_code.hpp"
 #include "formats/version.hpp"
 #include "model/hardware.hpp"
@@ -69,6 +70,9 @@ struct Package {
   [[nodiscard]] std::string label() const { return name + " " + version; }
   [[nodiscard]] const std::string* requirement_on(std::string_view name_start) const;
 };
+
+// `package` may be null.
+std::optional<Version> lowest_required(const Package* package, std::string_view name_start);
 
 struct Toolkit {
   std::string path;
@@ -144,7 +148,7 @@ struct Facts {
   Table<std::vector<Binding>> bindings;
   Table<Release> releases;
   Table<Release> asked_releases;
-  Table<bool> gpu_code;
+  Table<GpuCode> gpu_code;
   Table<bool> mentions;
   Table<python::Code> modules;
   Table<std::vector<std::string>> literals;

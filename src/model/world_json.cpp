@@ -22,7 +22,7 @@ namespace python {
 FIELDS(Piece, text, is_variable)
 FIELDS(Statement, kind, line, name, names, value, global, reach, main_only, tried_in, handles)
 FIELDS(SyntaxProblem, line, what)
-FIELDS(Code, statements, asks_for_cuda, problem)
+FIELDS(Code, statements, asks_for_cuda, problem, notable_names)
 
 }  // namespace python
 
@@ -34,9 +34,13 @@ inline void from_json(const nlohmann::json& in, Version& version) {
 FIELDS(VersionNeed, file, versions)
 FIELDS(ElfSummary, machine, executable, binds_now, refuses_dlopen, skips_default_folders,
        interpreter, soname, needed, rpath, runpath, version_needs, version_definitions)
-FIELDS(Gpu, name, capability, total_bytes, free_bytes, drives_display)
-FIELDS(Driver, path, version, cuda, init_status, mishap, gpus, assumed)
-FIELDS(Machine, login_node, wsl, container, nvidia_card, kernel_module, assumed)
+FIELDS(GpuTarget, number, reach, ptx)
+FIELDS(GpuCodeGroup, targets, count)
+FIELDS(Holder, id, bytes)
+FIELDS(Gpu, name, capability, total_bytes, free_bytes, drives_display, mode, holders)
+FIELDS(Driver, path, version, cuda, init_status, mishap, gpus, mig_mode, assumed)
+FIELDS(Machine, login_node, wsl, container, nvidia_card, nvswitch, closed_device, kernel_module,
+       assumed)
 FIELDS(Unknown, what, why, decisive)
 FIELDS(SearchEntry, path, origin)
 FIELDS(Interpreter, path, chosen_because, executable, version, prefix, base_prefix, kind,

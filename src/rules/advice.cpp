@@ -68,7 +68,7 @@ std::string rival_wheel_suffix(const Unmet& unmet, int major) {
 
 bool looks_in_wheels(const Unmet& unmet) {
   const Route& route = unmet.need.failure ? unmet.need.failure->lookup.route : Route();
-  return !route || std::ranges::any_of(*route, [](const Place& place) {
+  return !route || unmet.need.finds_wheels || std::ranges::any_of(*route, [](const Place& place) {
     return contains(place.folder, "/nvidia/");
   });
 }

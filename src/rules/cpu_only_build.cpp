@@ -18,7 +18,13 @@ constexpr std::string_view kExplanation =
     "CUDA.";
 
 Fix advise(const World& world, const FrameworkUse& framework) {
-  if (framework.from_conda) {
+  if (framework.name == "tensorflow" || framework.name == "onnxruntime") {
+    return {Fix::Kind::packages,
+            "uninstall it, then install " + std::string(framework.name == "tensorflow"
+                                                            ? "\"tensorflow[and-cuda]\""
+                                                            : "\"onnxruntime-gpu\"")};
+  }
+  if (framework.from_conda && (framework.name == "jax" || framework.name == "torch")) {
     return {Fix::Kind::packages,
             fmt::format(
                 "install \"{}=*=cuda*\" from conda-forge, with CONDA_OVERRIDE_CUDA set to the GPU "
@@ -59,8 +65,9 @@ std::vector<Finding> apply(const World& world, const Outcome& outcome) {
       finding.evidence.push_back(
           {"note", "another framework gets the GPU, so this may be on purpose"});
     } else {
-      finding.symptom = framework.name == "jax" ? "a CUDA-enabled jaxlib is not installed"
-                                                : "Torch not compiled with CUDA enabled";
+      const Variables symptoms{{"jax", "a CUDA-enabled jaxlib is not installed"},
+                               {"torch", "Torch not compiled with CUDA enabled"}};
+      finding.symptom = value_of(symptoms, framework.name);
       finding.fixes.push_back(advise(world, framework));
     }
     findings.push_back(finding);

@@ -12,16 +12,43 @@ constexpr std::string_view kExplanation =
     "The fault is the machine's, not the environment's. gpuwhy waits 20 seconds for the driver;"
     " the variable GPUWHY_DEADLINE changes that.";
 
-std::vector<Finding> apply(const World& /*world*/, const Outcome& outcome) {
-  return on_driver_fault(outcome, DriverFault::other, [](const DriverUse& use, Finding& finding) {
-    const std::string& mishap = use.driver->mishap;
-    finding.confidence = mishap.empty() ? Confidence::certain : Confidence::likely;
-    finding.message = mishap.empty() ? "the driver fails to start" : "the driver " + mishap;
-    finding.symptom = mishap.empty() ? "CUDA driver initialization failed" : "";
-    finding.fixes.push_back({Fix::Kind::admin,
-                             "have the nvidia_uvm module reloaded, or the machine rebooted; "
-                             "nvidia-smi and the kernel's log may say more"});
-  });
+void describe_reserved(const Gpu& gpu, Finding& finding) {
+  finding.subject = gpu.name;
+  finding.symptom = "CUDA-capable device(s) is/are busy or unavailable";
+  if (gpu.mode == Gpu::Mode::prohibited) {
+    finding.message = "the GPU's compute mode is \"prohibited\"";
+    finding.fixes.push_back({Fix::Kind::admin, "have its compute mode set to default"});
+  } else {
+    // The holder may be the MPS server, through which others do share the GPU.
+    finding.confidence = Confidence::likely;
+    finding.message = "the GPU takes one process at a time, and process " +
+                      std::to_string(gpu.holders.front().id) + " has it";
+    finding.fixes.push_back(
+        {Fix::Kind::launch,
+         "wait for that process, or choose another GPU with CUDA_VISIBLE_DEVICES"});
+  }
+}
+
+std::vector<Finding> apply(const World& world, const Outcome& outcome) {
+  return on_driver_fault(
+      world, outcome, DriverFault::other, [&](const DriverUse& use, Finding& finding) {
+        const std::string& mishap = use.driver->mishap;
+        if (mishap.empty() && !use.driver->gpus.empty()) {
+          describe_reserved(use.driver->gpus.front(), finding);
+        } else if (!world.machine.closed_device.empty()) {
+          finding.subject = world.machine.closed_device;
+          finding.message = "this user may not open " + finding.subject;
+          finding.fixes.push_back(
+              {Fix::Kind::admin, "have this user added to the group that owns it"});
+        } else {
+          finding.confidence = mishap.empty() ? Confidence::certain : Confidence::likely;
+          finding.message = mishap.empty() ? "the driver fails to start" : "the driver " + mishap;
+          finding.symptom = mishap.empty() ? "CUDA driver initialization failed" : "";
+          finding.fixes.push_back({Fix::Kind::admin,
+                                   "have the nvidia_uvm module reloaded, or the machine rebooted; "
+                                   "nvidia-smi and the kernel's log may say more"});
+        }
+      });
 }
 
 }  // namespace

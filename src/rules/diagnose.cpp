@@ -7,6 +7,28 @@
 namespace gpuwhy::rules {
 namespace {
 
+// What follows from a root cause becomes its evidence, and the cause is as grave as its effects.
+void fold_consequences(std::vector<Finding>& findings) {
+  const auto root = std::ranges::find_if(findings, &Finding::explains_framework);
+  if (root == findings.end()) {
+    return;
+  }
+  Finding cause = *root;
+  findings.erase(root);
+  std::erase_if(findings, [&](const Finding& other) {
+    const bool follows = other.framework == cause.framework && other.severity == Severity::error &&
+                         (other.code.starts_with("library-") ||
+                          other.code.starts_with("package-") || other.code == "cpu-only-build");
+    if (follows) {
+      cause.severity = Severity::error;
+      cause.symptom = other.symptom;
+      cause.evidence.push_back({"so", other.message});
+    }
+    return follows;
+  });
+  findings.push_back(cause);
+}
+
 std::vector<Finding> findings_of(const World& world, const Outcome& outcome) {
   std::vector<Finding> findings;
   for (const Rule* rule : all_rules()) {
@@ -22,6 +44,7 @@ std::vector<Finding> findings_of(const World& world, const Outcome& outcome) {
       findings.push_back(std::move(finding));
     }
   }
+  fold_consequences(findings);
   std::ranges::stable_sort(findings, {}, &Finding::step);
   return findings;
 }

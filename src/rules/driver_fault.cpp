@@ -1,6 +1,7 @@
 #include "rules/driver_fault.hpp"
 
 #include "formats/text.hpp"
+#include "rules/advice.hpp"
 #include "rules/evidence.hpp"
 
 namespace gpuwhy::rules {
@@ -14,8 +15,17 @@ constexpr int kSystemNotReady = 802;
 constexpr int kSystemDriverMismatch = 803;
 constexpr int kCompatNotSupported = 804;
 
-std::optional<DriverFault> fault_of(const DriverUse& use) {
-  if (!use.driver->mishap.empty()) {
+std::optional<DriverFault> fault_of(const Machine& machine, const DriverUse& use) {
+  const Driver& driver = *use.driver;
+  const bool failed = driver.init_status.value_or(0) != 0 && driver.init_status != kStubLibrary;
+  // A mismatch does not always give its own status. A forward-compatibility library differs by
+  // design.
+  if (failed && driver.version && machine.kernel_module &&
+      driver.version != machine.kernel_module && !contains(driver.path, "compat")) {
+    return DriverFault::mismatch;
+  }
+  if (!driver.mishap.empty() || (failed && !machine.closed_device.empty()) ||
+      (!driver.gpus.empty() && is_reserved(driver.gpus.front()))) {
     return DriverFault::other;
   }
   switch (use.driver->init_status.value_or(0)) {
@@ -36,6 +46,26 @@ std::optional<DriverFault> fault_of(const DriverUse& use) {
 
 }  // namespace
 
+bool is_reserved(const Gpu& gpu) {
+  return gpu.mode == Gpu::Mode::prohibited ||
+         (gpu.mode == Gpu::Mode::exclusive && !gpu.holders.empty());
+}
+
+bool advise_other_driver(const World& world, const DriverUse& use, Finding& finding) {
+  const Copy* other = find_where(use.copies, [&](const Copy& copy) {
+    return copy.name == "libcuda.so.1" && use.load && copy.path != use.load->path &&
+           !contains(copy.path, "/stubs/");
+  });
+  if (other == nullptr) {
+    return false;
+  }
+  add_copies(finding, "unused", {other}, "");
+  if (!advise_dropping_entry(world, use.load->lookup, finding)) {
+    finding.fixes.push_back(put_first(world, "LD_PRELOAD", other->path));
+  }
+  return true;
+}
+
 // The first entry that is neither an index nor a UUID ends the list.
 bool hides_every_gpu(std::string_view visible_devices) {
   const std::string_view first = trimmed(before(visible_devices, ","));
@@ -43,9 +73,10 @@ bool hides_every_gpu(std::string_view visible_devices) {
 }
 
 std::vector<Finding> on_driver_fault(
-    const Outcome& outcome, DriverFault fault,
+    const World& world, const Outcome& outcome, DriverFault fault,
     const std::function<void(const DriverUse&, Finding&)>& describe) {
-  if (!outcome.driver || !outcome.driver->driver || fault_of(*outcome.driver) != fault) {
+  if (!outcome.driver || !outcome.driver->driver ||
+      fault_of(world.machine, *outcome.driver) != fault) {
     return {};
   }
   const DriverUse& use = *outcome.driver;

@@ -1,4 +1,4 @@
-#include "rules/advice.hpp"
+
 #include "rules/driver_fault.hpp"
 #include "rules/rule.hpp"
 
@@ -15,7 +15,7 @@ constexpr std::string_view kExplanation =
 
 std::vector<Finding> apply(const World& world, const Outcome& outcome) {
   return on_driver_fault(
-      outcome, DriverFault::mismatch, [&](const DriverUse& use, Finding& finding) {
+      world, outcome, DriverFault::mismatch, [&](const DriverUse& use, Finding& finding) {
         finding.message =
             "the libcuda.so.1 that gets loaded does not match the driver's kernel module";
         finding.symptom = "system has unsupported display driver / cuda driver combination";
@@ -24,7 +24,7 @@ std::vector<Finding> apply(const World& world, const Outcome& outcome) {
           finding.needed = world.machine.kernel_module->text();
           finding.evidence.push_back({"kernel", "the loaded module is " + finding.needed});
         }
-        if (!use.load || !advise_dropping_entry(world, use.load->lookup, finding)) {
+        if (!advise_other_driver(world, use, finding)) {
           finding.fixes.push_back(
               {Fix::Kind::admin,
                "reboot the machine, so that the upgraded driver's module is loaded"});

@@ -12,15 +12,16 @@ constexpr std::string_view kExplanation =
     "Take the stubs folder off LD_LIBRARY_PATH, or remove the link.";
 
 std::vector<Finding> apply(const World& world, const Outcome& outcome) {
-  return on_driver_fault(outcome, DriverFault::stub, [&](const DriverUse& use, Finding& finding) {
-    finding.message =
-        "the libcuda.so.1 that gets loaded is the CUDA toolkit's stub, not the driver";
-    finding.symptom = "CUDA driver is a stub library";
-    if (!use.load || !advise_dropping_entry(world, use.load->lookup, finding)) {
-      finding.fixes.push_back(
-          {Fix::Kind::packages, "remove the libcuda.so.1 that leads to the stub"});
-    }
-  });
+  return on_driver_fault(
+      world, outcome, DriverFault::stub, [&](const DriverUse& use, Finding& finding) {
+        finding.message =
+            "the libcuda.so.1 that gets loaded is the CUDA toolkit's stub, not the driver";
+        finding.symptom = "CUDA driver is a stub library";
+        if (!use.load || !advise_dropping_entry(world, use.load->lookup, finding)) {
+          finding.fixes.push_back(
+              {Fix::Kind::packages, "remove the libcuda.so.1 that leads to the stub"});
+        }
+      });
 }
 
 }  // namespace

@@ -10,10 +10,10 @@ constexpr std::string_view kExplanation =
     "meanwhile.\n\n"
     "An administrator must start that service, in the same version as the driver.";
 
-std::vector<Finding> apply(const World& /*world*/, const Outcome& outcome) {
+std::vector<Finding> apply(const World& world, const Outcome& outcome) {
   return on_driver_fault(
-      outcome, DriverFault::not_ready, [](const DriverUse& /*use*/, Finding& finding) {
-        finding.confidence = Confidence::likely;
+      world, outcome, DriverFault::not_ready, [&](const DriverUse& /*use*/, Finding& finding) {
+        finding.confidence = world.machine.nvswitch ? Confidence::certain : Confidence::likely;
         finding.message = "the driver is not ready, as happens while Fabric Manager is not running";
         finding.symptom = "system not yet initialized";
         finding.fixes.push_back(

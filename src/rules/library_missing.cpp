@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "formats/text.hpp"
 #include "rules/advice.hpp"
 #include "rules/evidence.hpp"
 #include "rules/rule.hpp"
@@ -35,7 +36,15 @@ void describe(const Unmet& unmet, Finding& finding) {
   add_copies(finding, "unused", usable, "would do, but is not searched");
   add_copies(finding, "other", unmet.copies_of_other_majors(), "is another major");
   if (!usable.empty() && failure.lookup.route) {
-    finding.fixes.push_back(put_first(unmet.world, "LD_LIBRARY_PATH", usable.front()->folder));
+    const std::vector<std::string>& wheels = usable.front()->wheel_folders;
+    finding.fixes.push_back(put_first(unmet.world, "LD_LIBRARY_PATH",
+                                      wheels.empty() ? usable.front()->folder : join(wheels, ":")));
+    if (!wheels.empty()) {
+      finding.fixes.back().summary = "before Python starts, put every " +
+                                     parent_of(parent_of(wheels.front())) +
+                                     "/*/lib in LD_LIBRARY_PATH";
+      return;
+    }
   }
   if (!failure.lookup.route && !is_nvidia) {
     finding.fixes.push_back(

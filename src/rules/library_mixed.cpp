@@ -14,9 +14,27 @@ constexpr std::string_view kExplanation =
     "another package.\n\n"
     "The usual pair is a new cuSPARSE and an older nvJitLink, which gives \"undefined symbol: "
     "__nvJitLinkComplete_12_4\" in PyTorch and \"Unable to load cuSPARSE\" in JAX.\n\n"
+    "The parts of cuDNN can mix in the same way, which gives "
+    "CUDNN_STATUS_SUBLIBRARY_VERSION_MISMATCH.\n\n"
     "Take the older toolkit off LD_LIBRARY_PATH, or bring both libraries to the same release.";
 
+void describe_stray_part(const Unmet& unmet, Finding& finding) {
+  const Load& load = *unmet.need.got;
+  finding.found = load.release.version->text();
+  finding.message = fmt::format("{} will get parts of two releases of cuDNN, {} and {}",
+                                unmet.who(), unmet.need.range->lowest.text(), finding.found);
+  add_load(finding, unmet.need);
+  finding.evidence.push_back({"but", unmet.need.basis});
+  advise_dropping_entry(unmet.world, load.lookup, finding);
+  finding.fixes.push_back(
+      {Fix::Kind::launch, "leave only one whole release of cuDNN where the loader finds it"});
+}
+
 void describe(const Unmet& unmet, Finding& finding) {
+  if (unmet.need.got) {
+    describe_stray_part(unmet, finding);
+    return;
+  }
   const LoadFailure& failure = *unmet.need.failure;
   const std::string requester = library_title(std::string(base_name(failure.lookup.requested_by)));
   const std::string provider =

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "rules/rule.hpp"
+#include "formats/text.hpp"
 
 namespace gpuwhy::rules {
 namespace {
@@ -13,6 +14,8 @@ constexpr std::string_view kExplanation =
     " cublas handle\".\n\n"
     "gpuwhy warns where less than 1 GiB is left, or less than a fifth of a card under 5 GiB. "
     "JAX's default on an idle card leaves a quarter, and so draws no warning.\n\n"
+    "TensorFlow takes all but a small reserve, which draws a warning where another framework "
+    "shares the process.\n\n"
     "Set XLA_PYTHON_CLIENT_PREALLOCATE=false, or lower XLA_PYTHON_CLIENT_MEM_FRACTION.";
 
 // A context with cuDNN and cuBLAS handles took 484 MiB in one public report; kernels need more.
@@ -56,11 +59,35 @@ Finding describe(const Outcome& outcome, const Pool& pool) {
   return finding;
 }
 
+Finding describe_sharing(const Outcome& outcome, const Pool& pool, const FrameworkUse& other) {
+  const std::string variable = "TF_FORCE_GPU_ALLOW_GROWTH";
+  return {.severity = Severity::warning,
+          .confidence = Confidence::likely,
+          .message = fmt::format("{} takes nearly all free GPU memory, and leaves {} little",
+                                 outcome.title_of(pool.framework), other.title),
+          .subject = variable,
+          .framework = pool.framework,
+          .symptom = "out of memory",
+          .fixes = {{Fix::Kind::launch,
+                     "a pool that grows as needed: " + variable + "=true",
+                     Confidence::likely,
+                     {{variable, "true"}}}},
+          .step = pool.step};
+}
+
 std::vector<Finding> apply(const World& /*world*/, const Outcome& outcome) {
   std::vector<Finding> findings;
   for (const Pool& pool : outcome.pools) {
     const auto& total = pool.gpu.total_bytes;
-    if (total && pool.gpu.free_bytes.value_or(*total) < pool.bytes + threshold(*total)) {
+    if (pool.takes_all) {
+      const FrameworkUse* other = find_where(outcome.frameworks, [&](const FrameworkUse& each) {
+        return each.cuda && each.name != pool.framework;
+      });
+      if (other != nullptr && outcome.only_if.empty()) {
+        findings.push_back(describe_sharing(outcome, pool, *other));
+      }
+    } else if (total && pool.gpu.free_bytes.value_or(*total) < pool.bytes + threshold(*total) &&
+               &pool == outcome.pools.data() && !is_full(pool.gpu)) {
       findings.push_back(describe(outcome, pool));
     }
   }

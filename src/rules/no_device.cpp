@@ -13,9 +13,15 @@ constexpr std::string_view kExplanation =
 
 std::vector<Finding> apply(const World& world, const Outcome& outcome) {
   return on_driver_fault(
-      outcome, DriverFault::no_device, [&](const DriverUse& use, Finding& finding) {
+      world, outcome, DriverFault::no_device, [&](const DriverUse& use, Finding& finding) {
         finding.symptom = "no CUDA-capable device is detected";
-        if (use.visible_devices) {
+        if (use.driver->mig_mode &&
+            !(use.visible_devices && hides_every_gpu(*use.visible_devices))) {
+          finding.message = "the GPU is in MIG mode, and has no instance that this process may use";
+          finding.fixes.push_back({Fix::Kind::admin,
+                                   "have MIG instances made, or MIG mode turned off; instances do "
+                                   "not outlast a reboot"});
+        } else if (use.visible_devices) {
           finding.subject = "CUDA_VISIBLE_DEVICES";
           finding.depends_on_machine =
               finding.depends_on_machine && !hides_every_gpu(*use.visible_devices);

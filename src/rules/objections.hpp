@@ -13,6 +13,7 @@ inline std::vector<Finding> objections(const Outcome& outcome, Objection::Kind k
     }
     Finding& finding = findings.emplace_back(
         Finding{.severity = objection.fatal ? Severity::error : Severity::warning,
+                .confidence = objection.confidence,
                 .message = objection.message,
                 .subject = objection.subject,
                 .framework = objection.framework,
@@ -21,7 +22,10 @@ inline std::vector<Finding> objections(const Outcome& outcome, Objection::Kind k
     if (!objection.path.empty()) {
       finding.evidence.push_back({"see", objection.path, objection.path});
     }
-    const bool is_setting = kind == Objection::Kind::setting_invalid;
+    const bool is_setting =
+        kind == Objection::Kind::setting_invalid || kind == Objection::Kind::package_shadowed;
+    finding.explains_framework = kind == Objection::Kind::package_shadowed;
+    finding.depends_on_machine = kind == Objection::Kind::compiler_missing && objection.fatal;
     finding.fixes.push_back(
         {is_setting ? Fix::Kind::launch : Fix::Kind::packages, objection.remedy});
   }

@@ -1,4 +1,5 @@
 #include "rules/evidence.hpp"
+#include "rules/known_faults.hpp"
 #include "rules/objections.hpp"
 #include "rules/rule.hpp"
 #include "rules/unmet.hpp"
@@ -14,6 +15,7 @@ constexpr std::string_view kExplanation =
     " about its parts. Install the releases that belong together.";
 
 void describe(const Unmet& unmet, Finding& finding) {
+  finding.subject = finding.framework;
   finding.message = unmet.who() + " was built for another release of torch than the one installed";
   add_mismatch(finding, *unmet.need.failure);
   add_chain(finding, "because", unmet.need.chain);
@@ -23,8 +25,11 @@ void describe(const Unmet& unmet, Finding& finding) {
 }
 
 std::vector<Finding> apply(const World& world, const Outcome& outcome) {
-  return objections(outcome, Objection::Kind::package_skew,
-                    for_each_unmet(world, outcome, Cause::package_skew, describe));
+  std::vector<Finding> findings = known_faults(world, outcome, "package");
+  for (Finding& finding : for_each_unmet(world, outcome, Cause::package_skew, describe)) {
+    findings.push_back(std::move(finding));
+  }
+  return objections(outcome, Objection::Kind::package_skew, findings);
 }
 
 }  // namespace

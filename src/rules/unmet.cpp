@@ -41,9 +41,7 @@ Cause cause_of_mismatch(const LoadFailure& failure) {
       tables::family_of(failure.lookup.requested_by) != nullptr) {
     return Cause::mixed;
   }
-  const bool of_torch = starts_with_any(failure.detail, {"_ZN3c10", "_ZNK3c10", "_ZN2at", "_ZNK2at",
-                                                         "_ZN5torch", "_ZNK5torch", "_ZN6caffe2"});
-  return of_torch ? Cause::package_skew : Cause::unloadable;
+  return is_torch_symbol(failure.detail) ? Cause::package_skew : Cause::unloadable;
 }
 
 std::optional<Cause> cause_of(const Unmet& unmet) {
@@ -53,6 +51,9 @@ std::optional<Cause> cause_of(const Unmet& unmet) {
   }
   if (need.met()) {
     return std::nullopt;
+  }
+  if (need.must_match_sibling) {
+    return Cause::mixed;
   }
   if (!need.failure) {
     const bool same_major = need.got->release.version->part(0) == need.range->lowest.part(0);
@@ -105,7 +106,7 @@ void end_finding(const Unmet& unmet, Finding& finding) {
   if (!unmet.need.only_for.empty()) {
     finding.message += ". Only " + unmet.need.only_for + " will fail";
   }
-  if (unmet.need.confidence == Confidence::possible) {
+  if (unmet.need.confidence == Confidence::possible && cause_of(unmet) != Cause::package_skew) {
     finding.evidence.push_back(
         {"unless", unmet.who() + " loads it by a path that it works out while it runs"});
   }

@@ -79,6 +79,15 @@ std::vector<Copy> find_copies(Explorer& explorer, const std::string& name, const
       if (library.elf && library.elf->machine != explorer.world().loader.machine) {
         copy.damage = "it is built for " + machine_name(library.elf->machine);
       }
+      if (const std::string wheels = parent_of(parent_of(copy.folder));
+          base_name(wheels) == "nvidia") {
+        for (const std::string& inner : explorer.listing(wheels)) {
+          if (const std::string each = join_path(wheels, inner + "lib");
+              inner.ends_with('/') && explorer.is_directory(each)) {
+            copy.wheel_folders.push_back(each);
+          }
+        }
+      }
       // One file has several names. The one that was asked for stands for it, or else its SONAME.
       Copy* same = find_where(copies, [&](const Copy& each) { return each.path == copy.path; });
       if (same == nullptr) {
@@ -137,6 +146,10 @@ void add_copies(Explorer& explorer, Outcome& outcome) {
         copy.release = explorer.exact_release(copy.path);
       }
     }
+  }
+  if (outcome.driver && outcome.driver->load && outcome.gpus().empty()) {
+    outcome.driver->copies =
+        find_copies(explorer, "libcuda.so.1", outcome.driver->load->lookup.route);
   }
   if (outcome.driver && outcome.driver->failure) {
     const Lookup& lookup = outcome.driver->failure->lookup;

@@ -1,6 +1,7 @@
 #include "startup/cudnn.hpp"
 
 #include "formats/text.hpp"
+#include "model/tables.hpp"
 
 namespace gpuwhy::startup {
 namespace {
@@ -67,6 +68,17 @@ bool require_cudnn(Process& process, Need need, const Opened& front) {
   return process.require(std::move(need), together ? front : part);
 }
 
+std::optional<std::string> linked_cudnn(Process& process, std::string_view start) {
+  for (const Object& object : process.loader().objects()) {
+    for (const std::string& name : object.library->elf->needed) {
+      if (base_name(object.path).starts_with(start) && tables::library_stem(name) == "libcudnn") {
+        return name;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
 void require_cudnn_parts(Process& process, const Opened& front) {
   if (!front || !has_parts(process, *front)) {
     return;
@@ -76,10 +88,21 @@ void require_cudnn_parts(Process& process, const Opened& front) {
       major >= 9 ? std::vector<std::string>{"ops", "cnn", "engines_precompiled",
                                             "engines_runtime_compiled", "heuristic"}
                  : std::vector<std::string>{"cnn_infer"};
+  const std::string first =
+      process.real_path(open_part(process, *front, first_part(major)).value_or(*front));
   for (const std::string& part : parts) {
     Need need = need_of_part(part, major);
     need.confidence = Confidence::likely;
-    process.require(std::move(need), open_part(process, *front, part));
+    const Opened opened = open_part(process, *front, part);
+    const bool strayed = opened && parent_of(process.real_path(*opened)) != parent_of(first);
+    if (const auto version =
+            strayed ? process.explorer().exact_release(first).version : std::nullopt) {
+      need.range = {version->first(2), Version{major, version->part(1) + 1}};
+      need.must_match_sibling = true;
+      need.basis = first + " is " + version->text();
+      need.symptom = "CUDNN_STATUS_SUBLIBRARY_VERSION_MISMATCH";
+    }
+    process.require(std::move(need), opened);
   }
 }
 

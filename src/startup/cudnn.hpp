@@ -10,6 +10,9 @@ namespace gpuwhy::startup {
 // Replays the first call into the cuDNN at `front`, and judges the version that it reports.
 bool require_cudnn(Process& process, Need need, const Opened& front);
 
+// The name of the cuDNN that a loaded library, whose file name starts like this, is linked with.
+std::optional<std::string> linked_cudnn(Process& process, std::string_view start);
+
 // The parts that a convolution needs.
 void require_cudnn_parts(Process& process, const Opened& front);
 

@@ -5,7 +5,16 @@
 namespace gpuwhy::startup {
 
 const std::vector<FrameworkKind>& framework_kinds() {
-  static const std::vector<FrameworkKind> kinds{{"jax", make_jax}, {"torch", make_torch}};
+  static const std::vector<FrameworkKind> kinds{
+      {"jax", make_jax},
+      {"torch", make_torch},
+      {"tensorflow", make_tensorflow},
+      {"cupy", make_cupy},
+      {"onnxruntime", make_onnxruntime},
+      {"ctranslate2", make_ctranslate2},
+      {"bitsandbytes", make_bitsandbytes},
+      {"triton", make_triton, false},
+  };
   return kinds;
 }
 
@@ -21,6 +30,46 @@ std::string Framework::constant(const std::string& file, const std::string& name
     }
   }
   return "";
+}
+
+const Package* Framework::package(std::initializer_list<std::string_view> wheel_names,
+                                  std::string_view conda_name) {
+  for (const std::string_view name : wheel_names) {
+    if (const Package* found = process_.world().package_in(parent_of(folder()), name, conda_name)) {
+      return found;
+    }
+  }
+  return nullptr;
+}
+
+FrameworkUse Framework::describe_package(const std::string& title, const Package* package) {
+  FrameworkUse use;
+  use.title = title;
+  use.version = package != nullptr ? package->version : "";
+  use.build = package != nullptr ? package->label() : title;
+  use.from_conda = package != nullptr && package->conda;
+  return use;
+}
+
+void Framework::object_to_sharing(std::initializer_list<std::string_view> wheel_names, bool fatal,
+                                  const char* symptom) {
+  std::vector<std::string> names;
+  for (const std::string_view name : wheel_names) {
+    if (package({name}, "") != nullptr) {
+      names.emplace_back(name);
+    }
+  }
+  if (names.size() > 1) {
+    process_.object(
+        {.kind = Objection::Kind::library_overwritten,
+         .subject = std::string(base_name(folder())),
+         .message = listed(names) + " write the same files" +
+                    (fatal ? ", and the one without CUDA came last" : ""),
+         .remedy = "uninstall " + listed(names) + ", then install only the one for your CUDA",
+         .symptom = symptom,
+         .path = folder(),
+         .fatal = fatal});
+  }
 }
 
 std::optional<ObjectId> Framework::require_extension(const std::string& dotted_name,

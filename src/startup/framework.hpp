@@ -15,9 +15,9 @@ class Framework {
   // Replays the import, and says what was imported.
   virtual FrameworkUse import() = 0;
   // The steps from there to the first result on the GPU.
-  virtual void first_use() = 0;
+  virtual void first_use() {}
   // What any real program needs soon after.
-  virtual void later_use() = 0;
+  virtual void later_use() {}
   // Whether calling this function, by its full dotted name, is such a first use.
   [[nodiscard]] virtual bool is_first_use(std::string_view /*function*/) const { return false; }
 
@@ -28,6 +28,13 @@ class Framework {
 
   // The string assigned to `name` in a Python file; empty where there is none.
   std::string constant(const std::string& file, const std::string& name);
+  // The package that holds this module, by the first of the names that is installed. May be null.
+  const Package* package(std::initializer_list<std::string_view> wheel_names,
+                         std::string_view conda_name);
+  FrameworkUse describe_package(const std::string& title, const Package* package);
+  // Objects where more than one of these wheels, which all write this module, is installed.
+  void object_to_sharing(std::initializer_list<std::string_view> wheel_names, bool fatal,
+                         const char* symptom);
   // Imports an extension module that the framework cannot do without.
   std::optional<ObjectId> require_extension(const std::string& dotted_name, OpenMode mode = {});
   // NumPy's core, which brings the C++ runtime and a BLAS with it.
@@ -41,6 +48,9 @@ class Framework {
 struct FrameworkKind {
   std::string_view module;
   std::unique_ptr<Framework> (*make)(Process&, const Module&);
+  // Whether a program would use it without another framework. The others are checked only if
+  // imported.
+  bool stands_alone = true;
 };
 
 const std::vector<FrameworkKind>& framework_kinds();
@@ -53,5 +63,11 @@ inline bool is_installed_package(const Module* module) {
 
 std::unique_ptr<Framework> make_jax(Process& process, const Module& module);
 std::unique_ptr<Framework> make_torch(Process& process, const Module& module);
+std::unique_ptr<Framework> make_tensorflow(Process& process, const Module& module);
+std::unique_ptr<Framework> make_cupy(Process& process, const Module& module);
+std::unique_ptr<Framework> make_onnxruntime(Process& process, const Module& module);
+std::unique_ptr<Framework> make_ctranslate2(Process& process, const Module& module);
+std::unique_ptr<Framework> make_triton(Process& process, const Module& module);
+std::unique_ptr<Framework> make_bitsandbytes(Process& process, const Module& module);
 
 }  // namespace gpuwhy::startup

@@ -2,6 +2,7 @@
 
 #include "formats/text.hpp"
 #include "model/tables.hpp"
+#include "startup/shadowing.hpp"
 
 namespace gpuwhy::startup {
 namespace {
@@ -32,6 +33,44 @@ std::string absolute_name(const std::string& name, std::string package) {
 }
 
 }  // namespace
+
+ImportWalk::ImportWalk(Process& process, bool uncertain_too)
+    : process_(process), uncertain_too_(uncertain_too) {
+  process_.import_companion = [this](const std::string& name, bool used) {
+    import_companion(name, used);
+  };
+}
+
+void ImportWalk::import_companion(const std::string& name, bool used) {
+  const Module* module = process_.modules().find(name);
+  if (!is_installed_package(module) || !executed_.try_emplace(name, true).second) {
+    return;
+  }
+  const Started& importer = started_.back();
+  ImportChain chain = importer.chain;
+  chain.push_back({{process_.modules().find(importer.name)->file, 1}, name});
+  start_framework(*framework_kind(name), *module, chain);
+  started_.back().bystander = !used;
+  process_.act_for(importer.name, importer.chain, Phase::import);
+}
+
+// torchvision, xformers and the like hand torch a computed path, which is that of their _C library.
+void ImportWalk::load_torch_operators(const Frame& frame) {
+  const Module* package = process_.modules().find(frame.top_level);
+  if (package == nullptr || package->folders.empty() || !executed_.contains("torch") ||
+      !executed_.try_emplace(frame.top_level + "._C", true).second) {
+    return;
+  }
+  const std::string path = package->folders.front() + "/_C.so";
+  if (process_.explorer().is_file(path)) {
+    process_.act_for(frame.top_level, frame.chain, Phase::import);
+    const Opened opened = process_.open_with_ctypes(path);
+    process_.require({.name = "_C.so", .confidence = Confidence::likely}, opened);
+    if (opened) {
+      process_.note_kernels(*opened);
+    }
+  }
+}
 
 Location ImportWalk::location_of(const Frame& frame, int line) const {
   if (!frame.is_main) {
@@ -67,6 +106,9 @@ bool ImportWalk::import_named(const std::string& module) {
 }
 
 bool ImportWalk::runs_now(const Statement& statement, const Frame& frame) {
+  if (statement.name == "torch.ops.load_library" && !statement.value) {
+    load_torch_operators(frame);
+  }
   const bool edits_path = statement.kind == Statement::Kind::prepend_path ||
                           statement.kind == Statement::Kind::append_path;
   // The condition on an edit of sys.path is nearly always that the entry is not there yet.
@@ -96,6 +138,10 @@ bool ImportWalk::runs_now(const Statement& statement, const Frame& frame) {
 
 bool ImportWalk::run(const python::Code& code, const Frame& frame) {
   asks_for_cuda_ = asks_for_cuda_ || (frame.own_code && code.asks_for_cuda);
+  for (const std::string& name :
+       frame.own_code&& is_certain(frame.chain) ? code.notable_names : std::vector<std::string>()) {
+    process_.note_mention(name);
+  }
   if (code.problem && frame.own_code) {
     process_.admit_unknown({"what " + describe(location_of(frame, code.problem->line)) + " imports",
                             code.problem->what, true});
@@ -171,7 +217,12 @@ bool ImportWalk::import_module(const std::string& name, const Frame& importer) {
       chain.back().module = prefix;
       start_framework(*kind, *module, chain);
     } else if (first_time) {
+      check_shadowing(process_, prefix, *module);
+      process_.note_mention("import " + prefix);
       state->second = execute(prefix, *module, importer);
+    }
+    for (Started& started : started_) {
+      started.bystander = started.bystander && started.name != prefix;
     }
     if (kind != nullptr || !state->second || module->root.origin == Origin::standard_library) {
       return state->second;
@@ -205,13 +256,17 @@ bool ImportWalk::execute(const std::string& name, const Module& module, const Fr
 bool ImportWalk::load_extension(const std::string& name, const Frame& importer) {
   process_.act_for(top_level_of(name), importer.chain, Phase::import);
   const Opened opened = *process_.import_extension(name);
-  if (opened || importer.guarded) {
+  if (opened && executed_.contains("torch")) {
+    process_.note_kernels(*opened);
+  }
+  // A package that hides the failure of its torch extension still loses what that provides.
+  if (opened || (importer.guarded && !is_torch_symbol(opened.error().detail))) {
     return opened.has_value();
   }
   const bool certain = is_certain(importer.chain);
   // An optional feature that would fail for reasons that have nothing to do with CUDA is no news.
   if (certain || tables::family_of(opened.error().lookup.name) != nullptr) {
-    const bool may_help_itself = load_their_own_.contains(top_level_of(name)) ||
+    const bool may_help_itself = importer.guarded || load_their_own_.contains(top_level_of(name)) ||
                                  load_their_own_.contains(importer.top_level);
     process_.require({.name = name,
                       .confidence = may_help_itself ? Confidence::possible : Confidence::certain,
@@ -245,6 +300,11 @@ void ImportWalk::edit_variable(const Statement& statement, const Frame& frame) {
     variables.erase(statement.name);
   } else if (const auto value = evaluate(statement.value)) {
     variables[statement.name] = *value;
+    if (frame.own_code && statement.name == "LD_LIBRARY_PATH") {
+      process_.admit_unknown(
+          {"why " + describe(location_of(frame, statement.line)) + " sets LD_LIBRARY_PATH",
+           "that acts on child processes only; for this one, set it before Python starts"});
+    }
   } else if (frame.own_code) {
     process_.admit_unknown(
         {"what " + describe(location_of(frame, statement.line)) + " sets " + statement.name + " to",
@@ -300,6 +360,7 @@ void ImportWalk::start_framework(const FrameworkKind& kind, const Module& module
   Started& started =
       started_.emplace_back(Started{std::string(kind.module), kind.make(process_, module), chain});
   process_.act_for(started.name, chain, Phase::import);
+  check_shadowing(process_, started.name, module);
   FrameworkUse imported = started.framework->import();
   imported.name = started.name;
   imported.folder = module.folders.front();
@@ -309,7 +370,7 @@ void ImportWalk::start_framework(const FrameworkKind& kind, const Module& module
 }
 
 void ImportWalk::use(Started& started) {
-  if (!std::exchange(started.used, true)) {
+  if (!started.bystander && !std::exchange(started.used, true)) {
     process_.act_for(started.name, started.chain, Phase::first_use);
     started.framework->first_use();
   }
@@ -329,7 +390,12 @@ void ImportWalk::finish() {
   }
   for (Started& started : started_) {
     process_.act_for(started.name, started.chain, Phase::later);
-    started.framework->later_use();
+    if (started.bystander) {
+      std::erase_if(process_.outcome().frameworks,
+                    [&](const FrameworkUse& each) { return each.name == started.name; });
+    } else {
+      started.framework->later_use();
+    }
   }
   for (FrameworkUse& framework : process_.outcome().frameworks) {
     // With two frameworks, the text "cuda" is taken to be meant for torch, whose word it is.

@@ -13,8 +13,7 @@ class ImportWalk {
  public:
   // `uncertain_too` also follows the imports that may never run: under a condition, in their
   // place, and inside a function, after all the others.
-  ImportWalk(Process& process, bool uncertain_too)
-      : process_(process), uncertain_too_(uncertain_too) {}
+  ImportWalk(Process& process, bool uncertain_too);
 
   void run_program(const Program& program);
   // False where there is no such module.
@@ -38,6 +37,7 @@ class ImportWalk {
     std::unique_ptr<Framework> framework;
     ImportChain chain;
     bool used = false;
+    bool bystander = false;  // Another framework imported it, and will not start it on the GPU.
   };
 
   // These give false where an ImportError comes out.
@@ -53,6 +53,8 @@ class ImportWalk {
   void edit_path(const python::Statement& statement, const Frame& frame);
   std::optional<std::string> evaluate(const python::Value& value);
   void start_framework(const FrameworkKind& kind, const Module& module, const ImportChain& chain);
+  void import_companion(const std::string& name, bool used);
+  void load_torch_operators(const Frame& frame);
   void use(Started& started);
   [[nodiscard]] Location location_of(const Frame& frame, int line) const;
 

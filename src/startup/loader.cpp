@@ -26,6 +26,15 @@ std::optional<ObjectId> Loader::find_loaded(std::string_view name) const {
   return std::nullopt;
 }
 
+std::optional<ObjectId> Loader::find_by_file_name(std::string_view start) const {
+  for (ObjectId id = 0; id < objects_.size(); ++id) {
+    if (base_name(objects_[id].path).starts_with(start)) {
+      return id;
+    }
+  }
+  return std::nullopt;
+}
+
 const Route& Loader::route_of(ObjectId caller) {
   Object& object = objects_[caller];
   if (object.route) {

@@ -51,6 +51,8 @@ class Loader {
   [[nodiscard]] const std::deque<Object>& objects() const { return objects_; }
   [[nodiscard]] std::optional<ObjectId> find_loaded(std::string_view name) const;
 
+  [[nodiscard]] std::optional<ObjectId> find_by_file_name(std::string_view start) const;
+
  private:
   Opened map(const std::string& name, ObjectId caller, bool inherits);
   const Route& route_of(ObjectId caller);

@@ -140,6 +140,28 @@ bool Process::start_driver(ObjectId caller) {
   return driver && driver->init_status.value_or(0) == 0;
 }
 
+void Process::note_kernels(ObjectId id) {
+  if (const GpuCode& code = explorer_.gpu_code(*loader_.objects()[id].library); !code.empty()) {
+    outcome_.kernels.push_back({module_, real_path(id), code});
+  }
+}
+
+// A pool is taken on each GPU at its first allocation, and programs start on the first.
+std::optional<Pool> Process::begin_pool() {
+  if (outcome_.gpus().empty() || !outcome_.gpus().front().total_bytes) {
+    return std::nullopt;
+  }
+  Pool pool;
+  pool.framework = module_;
+  pool.step = next_step();
+  pool.gpu = outcome_.gpus().front();
+  pool.gpu.free_bytes = pool.gpu.free_bytes.value_or(*pool.gpu.total_bytes);
+  for (const Pool& earlier : outcome_.pools) {
+    *pool.gpu.free_bytes -= earlier.bytes;
+  }
+  return pool;
+}
+
 void Process::object(Objection objection) {
   objection.framework = module_;
   objection.step = next_step();

@@ -5,6 +5,9 @@
 #include "startup/loader.hpp"
 #include "startup/modules.hpp"
 
+#include <functional>
+#include <set>
+
 namespace gpuwhy::startup {
 
 class Process {
@@ -49,10 +52,24 @@ class Process {
   bool require(Need need, const Opened& opened);
   // Loads libcuda.so.1 and calls cuInit. Gives whether there may be a GPU to use.
   bool start_driver(ObjectId caller);
+  // The program will run this library's kernels, if it has any.
+  void note_kernels(ObjectId id);
+  // An empty pool on the first GPU. Absent where that GPU's memory is not known.
+  std::optional<Pool> begin_pool();
   void object(Objection objection);
   void admit_unknown(Unknown unknown);
 
+  // What the walk through the imports tells the frameworks.
+  [[nodiscard]] bool program_mentions(const std::string& name) const {
+    return mentioned_.contains(name);
+  }
+  void note_mention(const std::string& name) { mentioned_.insert(name); }
+  // Imports another framework, if installed. Unless `used`, it only loads its libraries.
+  std::function<void(const std::string& module, bool used)> import_companion;
+
  private:
+  std::set<std::string> mentioned_;
+
   void record_new_loads();
   LoadFailure with_owners(LoadFailure failure);
 

@@ -29,14 +29,15 @@ void check_installed_frameworks(Explorer& explorer, std::vector<Outcome>& outcom
   std::vector<std::string> installed;
   ModuleFinder modules(explorer);
   for (const FrameworkKind& kind : framework_kinds()) {
-    if (is_installed_package(modules.find(std::string(kind.module)))) {
+    if (kind.stands_alone && is_installed_package(modules.find(std::string(kind.module)))) {
       installed.emplace_back(kind.module);
-      outcomes.push_back(*replay(explorer, {.imports = {installed.back()}}));
+      outcomes.push_back(*replay(explorer, {.imports = {installed.back()}, .surveys = true}));
     }
   }
   for (const std::string& first : installed) {
     for (const std::string& second : installed) {
-      if (first != second) {
+      // The others bring no copy of a library that a second framework could be given.
+      if (first != second && (first == "torch" || second == "torch")) {
         outcomes.push_back(*replay(explorer, {.imports = {first, second}}));
         outcomes.back().only_if =
             std::string("a program imports ").append(first).append(", then ").append(second);
@@ -105,6 +106,9 @@ Result<Outcome> replay(Explorer& explorer, const Scenario& scenario) {
   Process process(explorer);
   if (process.start()) {
     ImportWalk walk(process, scenario.uncertain_imports_too);
+    if (scenario.surveys) {
+      process.note_mention("any import");
+    }
     if (scenario.runs_program) {
       walk.run_program(*explorer.world().program);
     }
@@ -140,7 +144,7 @@ Result<std::vector<Outcome>> predict(Explorer& explorer, const std::vector<std::
   }
   const bool gpu_in_use = std::ranges::any_of(outcomes, [](const Outcome& outcome) {
     return std::ranges::any_of(outcome.frameworks, [](const FrameworkUse& framework) {
-      return !framework.cpu_only && !framework.kept_off_gpu;
+      return framework.cuda && !framework.kept_off_gpu;
     });
   });
   for (Outcome& outcome : outcomes) {

@@ -10,7 +10,8 @@ struct Scenario {
   bool runs_program = false;
   std::vector<std::string> imports{};  // After the program's.
   bool uncertain_imports_too = false;
-  std::string opens{};  // A library to open by name at the end, as ctypes would.
+  bool surveys = false;  // There is no program, so any installed package may be imported.
+  std::string opens{};   // A library to open by name at the end, as ctypes would.
 };
 
 // Fails where one of the scenario's imports does not exist.

@@ -9,6 +9,8 @@ std::string_view helper_program();
 std::string_view describe_python_script();
 
 std::string_view libraries_table();
+std::string_view cuda_table();
+std::string_view faults_table();
 std::string_view gpus_table();
 std::string_view frameworks_table();
 

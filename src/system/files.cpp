@@ -79,6 +79,8 @@ bool is_program(const std::string& path) {
 
 bool is_readable(const std::string& path) { return access(path.c_str(), R_OK) == 0; }
 
+bool is_writable(const std::string& path) { return access(path.c_str(), W_OK) == 0; }
+
 uint64_t file_size(const std::string& path) {
   struct stat status {};
   return stat(path.c_str(), &status) == 0 ? static_cast<uint64_t>(status.st_size) : 0;
@@ -165,6 +167,19 @@ Result<MappedFile> MappedFile::open(const std::string& path) {
                         [start, size = mapped.size_](const char*) { munmap(start, size); });
     return mapped;
   });
+}
+
+RandomAccessFile::RandomAccessFile(const std::string& path) {
+  if (auto file = open_regular(path)) {
+    descriptor_ = std::move(file->descriptor);
+  }
+}
+
+std::string RandomAccessFile::read(uint64_t offset, size_t size) const {
+  std::string bytes(size, '\0');
+  const ssize_t count = pread(descriptor_.get(), bytes.data(), size, static_cast<off_t>(offset));
+  bytes.resize(static_cast<size_t>(std::max<ssize_t>(count, 0)));
+  return bytes;
 }
 
 bool file_contains(const std::string& path, std::string_view text) {

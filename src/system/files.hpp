@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "system/descriptor.hpp"
 #include "system/file_kind.hpp"
 #include "system/result.hpp"
 
@@ -18,6 +19,7 @@ inline bool is_file(const std::string& path) { return file_kind(path) == FileKin
 inline bool is_directory(const std::string& path) { return file_kind(path) == FileKind::directory; }
 bool is_program(const std::string& path);
 bool is_readable(const std::string& path);
+bool is_writable(const std::string& path);
 uint64_t file_size(const std::string& path);
 
 std::string real_path(const std::string& path);
@@ -48,6 +50,17 @@ class MappedFile {
   size_t size_ = 0;
   std::string identity_;
   std::string real_path_;
+};
+
+// For a few bytes from many places, where a mapping would bring in a run of pages for each.
+class RandomAccessFile {
+ public:
+  explicit RandomAccessFile(const std::string& path);
+
+  [[nodiscard]] std::string read(uint64_t offset, size_t size) const;
+
+ private:
+  Descriptor descriptor_;
 };
 
 // Reads in pieces, so that a large file never becomes resident.

@@ -37,6 +37,32 @@ void* open_library(const char* name) {
   return library;
 }
 
+void describe_holders(void* nvml, void* device) {
+  struct Holder {
+    unsigned id;
+    unsigned long long bytes;
+    std::array<unsigned, 2> instance;
+  };
+  std::array<Holder, 64> holders{};
+  auto count = static_cast<unsigned>(holders.size());
+  if (call(nvml, "nvmlDeviceGetComputeRunningProcesses_v2", device, &count, holders.data()) == 0) {
+    for (size_t index = 0; index < count && index < holders.size(); ++index) {
+      std::printf("holder %u %llu\n", holders[index].id, holders[index].bytes);
+    }
+  }
+}
+
+// In MIG mode with no instance made, CUDA sees no GPU at all.
+void describe_mig(void* nvml) {
+  void* device = nullptr;
+  unsigned current = 0;
+  unsigned pending = 0;
+  if (call(nvml, "nvmlDeviceGetHandleByIndex_v2", 0U, &device) == 0 &&
+      call(nvml, "nvmlDeviceGetMigMode", device, &current, &pending) == 0) {
+    std::printf("mig %u\n", current);
+  }
+}
+
 // Free memory comes from NVML, because CUDA tells it only to a context.
 void describe_memory(void* nvml, const Text& bus) {
   void* device = nullptr;
@@ -51,6 +77,7 @@ void describe_memory(void* nvml, const Text& bus) {
   if (call(nvml, "nvmlDeviceGetDisplayActive", device, &display) == 0) {
     std::printf("display %d\n", display);
   }
+  describe_holders(nvml, device);
 }
 
 void describe_gpu(void* cuda, void* nvml, int ordinal) {
@@ -68,6 +95,10 @@ void describe_gpu(void* cuda, void* nvml, int ordinal) {
   if (call(cuda, "cuDeviceGetAttribute", &major, kCapabilityMajor, device) == 0 &&
       call(cuda, "cuDeviceGetAttribute", &minor, kCapabilityMinor, device) == 0) {
     std::printf("capability %d.%d\n", major, minor);
+  }
+  constexpr int kComputeMode = 20;
+  if (int mode = 0; call(cuda, "cuDeviceGetAttribute", &mode, kComputeMode, device) == 0) {
+    std::printf("mode %d\n", mode);
   }
   if (call(cuda, "cuDeviceTotalMem_v2", &total, device) == 0) {
     std::printf("total %zu\n", total);
@@ -102,6 +133,9 @@ void describe_driver(void* cuda) {
   if (nvml != nullptr && call(nvml, "nvmlSystemGetDriverVersion", version.data(),
                               static_cast<unsigned>(version.size() - 1)) == 0) {
     std::printf("version %s\n", version.data());
+  }
+  if (nvml != nullptr && count == 0) {
+    describe_mig(nvml);
   }
   std::puts("step cuDeviceGet");
   for (int ordinal = 0; ordinal < count; ++ordinal) {

@@ -6,6 +6,7 @@ Set GPUWHY_UPDATE_SNAPSHOTS=1 to write the snapshots again, then read the differ
 import os
 import re
 import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -161,6 +162,88 @@ def cpu_only_build(toy, broken):
 def setting_invalid(toy, broken):
     toy.jax()
     toy.variables["XLA_PYTHON_CLIENT_MEM_FRACTION"] = "50%" if broken else ".5"
+
+
+@scene
+def library_overwritten(toy, broken):
+    toy.jax(cudnn=None)
+    for suffix, version in [("cu11", "8.9.6.50"), ("cu12", "8.9.7.29")][:: -1 if broken else 1]:
+        path = toy.cudnn_wheel(version, suffix)
+        path.write_bytes(path.read_bytes() + bytes(int(suffix[2:])))
+        toy.package(f"nvidia-cudnn-{suffix}", version, [path])
+
+
+@scene
+def library_known_bad(toy, broken):
+    toy.jax(
+        "0.6.2",
+        "0.6.2+cuda12.cudnn98",
+        cudnn="9.10.0.56" if broken else "9.10.1.4",
+        ptxas="12.9.86",
+    )
+
+
+@scene
+def ptxas_known_bad(toy, broken):
+    toy.jax("0.4.25", "0.4.25+cuda12.cudnn89", ptxas="12.3.103" if broken else "12.3.107")
+
+
+@scene
+def libdevice_missing(toy, broken):
+    toy.jax("0.5.3", "0.5.3+cuda12.cudnn91", cudnn="9.8.0.87", ptxas="12.9.86")
+    if broken:
+        (toy.site / "nvidia/cuda_nvcc/nvvm/libdevice/libdevice.10.bc").unlink()
+
+
+@scene
+def driver_too_old(toy, broken):
+    toy.jax()
+    return ["--gpu", "A100", "--driver", "470.82.01" if broken else "525.60.13"]
+
+
+@scene
+def gpu_arch_unsupported(toy, broken):
+    toy.torch(targets=["sm_70", "sm_80", "sm_86"])
+    return ["--gpu", "H100" if broken else "RTX 4090"]
+
+
+@scene
+def ptx_too_new(toy, broken):
+    toy.torch("2.4.1+cu124", "12.4", "8.9.2", targets=["sm_80", "compute_80"])
+    return ["--gpu", "H100", "--driver", "535.183.01" if broken else "550.54.15"]
+
+
+@scene
+def memory_exhausted(toy, broken):
+    toy.torch()
+    toy.variables["STAND_IN_USED_MIB"] = "24400" if broken else "20000"
+
+
+@scene
+def compiler_missing(toy, broken):
+    toy.torch("2.0.1+cu118", "11.8", "8.7.0")
+    if not (Path(sysconfig.get_path("include")) / "Python.h").exists():
+        pytest.skip("this Python has no headers")
+    return [
+        toy.write("train.py", "import torch\n" + ("torch.compile(len)\n" if broken else "")).name
+    ]
+
+
+@scene
+def toolkit_mismatch(toy, broken):
+    toy.torch()
+    nvcc = toy.ptxas("cuda/bin", "12.4.131" if broken else "11.8.89")
+    toy.variables["CUDA_HOME"] = str(nvcc.rename(nvcc.with_name("nvcc")).parent.parent)
+    return [toy.write("setup.py", "from torch.utils.cpp_extension import CUDAExtension\n").name]
+
+
+@scene
+def package_shadowed(toy, broken):
+    toy.torch("1.13.0+cpu", cuda=None)
+    (toy.root / "other").mkdir()
+    (toy.site / "torch").rename(toy.root / ("other/torch" if broken else "other/unrelated"))
+    toy.torch()
+    toy.variables["PYTHONPATH"] = "other"
 
 
 def test_every_code_has_a_scene_and_an_explanation(toy):

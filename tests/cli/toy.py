@@ -1,6 +1,7 @@
 """A real virtual environment with toy frameworks: small real libraries in the real layouts."""
 
 import json
+import struct
 import subprocess
 import sys
 import sysconfig
@@ -38,6 +39,20 @@ def cudnn_source(version):
     major, minor, patch = map(int, version.split(".")[:3])
     number = major * (10000 if major >= 9 else 1000) + minor * 100 + patch
     return f"unsigned long cudnnGetVersion(void) {{ return {number}; }}"
+
+
+def fatbin_source(targets):
+    """One container with an empty entry for each target, such as "sm_86" or "compute_90"."""
+    entries = b"".join(
+        struct.pack(
+            "<HHIQQHHI", 1 if kind == "compute" else 2, 0x101, 64, 0, 0, 4, 8, int(number)
+        ).ljust(64, b"\0")
+        for kind, number in (target.split("_") for target in targets)
+    )
+    container = struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(entries)) + entries
+    return (
+        f'__attribute__((section(".nv_fatbin"))) char code[] = {{{",".join(map(str, container))}}};'
+    )
 
 
 @dataclass
@@ -152,8 +167,9 @@ class Toy:
             self.cudnn_wheel(cudnn)
         if ptxas:
             self.ptxas(self.site / "nvidia/cuda_nvcc/bin", ptxas)
+            self.write(self.site / "nvidia/cuda_nvcc/nvvm/libdevice/libdevice.10.bc", "")
 
-    def torch(self, version="1.13.0+cu116", cuda="11.6", cudnn="8.3.2"):
+    def torch(self, version="1.13.0+cu116", cuda="11.6", cudnn="8.3.2", targets=("sm_80",)):
         """A torch that has its own cuDNN inside it."""
         lib = self.site / "torch/lib"
         self.write(
@@ -167,7 +183,8 @@ class Toy:
         library(
             lib / "libtorch_global_deps.so", needs=[path.name for path in files], runpath="$ORIGIN"
         )
-        self.extension(self.site / "torch/_C")
+        library(lib / "libtorch_cuda.so", sources=[fatbin_source(targets)])
+        self.extension(self.site / "torch/_C", needs=["libtorch_cuda.so"], runpath="$ORIGIN/lib")
         self.package("torch", version, files)
 
     def command(self, *command):

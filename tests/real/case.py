@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import PurePath
 
-NVIDIA_LIBRARY = re.compile(r"lib(cu(?!rl|rses|ps\.)|nv|nccl)")
+NVIDIA_LIBRARY = re.compile(r"lib(cu(?!rl|rses|ps\.)|nv(?!fuser)|nccl)")
 
 
 @dataclass
@@ -26,6 +26,8 @@ class Case:
     later_imports: str = ""
     # Code that the real run ends with, for what fails only after the start-up.
     afterwards: str = ""
+    # Where no run without a GPU shows the fault: the source that the expectation rests on.
+    documented: str = ""
     # False where the real program dies or wanders off, so that its map is no measure.
     compare_loads: bool = True
 

@@ -3,6 +3,7 @@
 import os
 
 from installs import conda_part, pip_install, pip_uninstall, wheel_part
+from sandbox import stand_in
 
 CUDA_12_WHEELS = (
     "cublas",
@@ -109,6 +110,64 @@ def with_system_ptxas_10(sandbox):
     real = real_ptxas("nvidia-cuda-nvcc-cu11==11.7.99") / "ptxas"
     script = f'#!/bin/sh\n[ "$1" != --version ] || exec echo "{banner}"\nexec {real} "$@"\n'
     sandbox.variables["PATH"] += f":{sandbox.write('usr/bin/ptxas', script, 0o755).parent}"
+
+
+def without_libdevice(sandbox):
+    sandbox.remove("SITE/nvidia/cuda_nvcc/nvvm/libdevice")
+
+
+def with_real_driver(sandbox):
+    real = next(conda_part("cuda-compat-impl=595.45.04").rglob("libcuda.so.1"))
+    sandbox.variables["LD_LIBRARY_PATH"] = str(real.parent)
+
+
+def link_as(sandbox, target, name):
+    link = sandbox.folder / "links" / name
+    link.parent.mkdir(exist_ok=True)
+    link.symlink_to(target)
+    sandbox.put_first("LD_LIBRARY_PATH", link.parent)
+
+
+def with_real_stub(sandbox):
+    link_as(
+        sandbox,
+        next(conda_part("cuda-driver-dev_linux-64=12.9").rglob("stubs/libcuda.so")),
+        "libcuda.so.1",
+    )
+
+
+def with_linkable_driver(sandbox):
+    for name in ("libcuda.so", "libcuda.so.1"):
+        link_as(sandbox, stand_in() / "libcuda.so.1", name)
+
+
+def with_stray_cudnn_part(sandbox):
+
+    other = wheel_part("nvidia-cudnn-cu12==9.10.2.21") / "nvidia/cudnn/lib/libcudnn_ops.so.9"
+    link_as(sandbox, other, "libcudnn_ops.so.9")
+    sandbox.remove("SITE/nvidia/cudnn/lib/libcudnn_ops.so.9")
+
+
+def with_nvcc_13(sandbox):
+    sandbox.variables["CUDA_HOME"] = str(wheel_part("nvidia-cuda-nvcc==13.5.37") / "nvidia/cu13")
+
+
+def with_cpu_jax_on_pythonpath(sandbox):
+    pip_install(
+        sandbox.prefix,
+        "--no-deps",
+        "--target",
+        sandbox.folder / "other",
+        "jax==0.5.3",
+        "jaxlib==0.5.3",
+    )
+    sandbox.variables["PYTHONPATH"] = str(sandbox.folder / "other")
+
+
+def with_wheels_on_library_path(sandbox):
+    sandbox.put_first(
+        "LD_LIBRARY_PATH", ":".join(map(str, sorted(sandbox.site.glob("nvidia/*/lib"))))
+    )
 
 
 def on_library_path(spec, inner):

@@ -59,15 +59,18 @@ def stand_in():
         ]:
             run(*compiler, f"-Wl,-soname,{name}", "-o", folder / name, *rest_of_command)
 
-    shutil.rmtree(WORKSPACE / "stand-in", ignore_errors=True)
-    return make_once(WORKSPACE / "stand-in", make)
+    folder = WORKSPACE / "stand-in"
+    newest = max(path.stat().st_mtime for path in STAND_IN_SOURCES.iterdir())
+    if folder.exists() and folder.stat().st_mtime < newest:
+        shutil.rmtree(folder)
+    return make_once(folder, make)
 
 
 class Sandbox:
     """The copy is made of hard links: replace a file in it, never write into one."""
 
     def __init__(self, install):
-        self.folder = WORKSPACE / "case"
+        self.folder = WORKSPACE / "cases" / install
         self.prefix = self.folder / "env"
         shutil.rmtree(self.folder, ignore_errors=True)
         self.folder.mkdir(parents=True)

@@ -12,6 +12,7 @@ import sys
 import traceback
 
 RESULT, SCRIPT, AFTERWARDS, *IMPORTS = sys.argv[1:]
+CAPABILITY = int(os.environ.get("STAND_IN_CAPABILITY", "89"))
 truth = {"on_gpu": []}
 
 
@@ -38,11 +39,28 @@ def use_jax(jax):
 
 def use_torch(torch):
     # No kernel can run on the stand-in, so this goes as far as torch's own checks.
-    torch.cuda.get_device_capability = lambda *_: (8, 9)
+    torch.cuda.get_device_capability = lambda *_: divmod(CAPABILITY, 10)
     torch.cuda.is_available()
     torch.cuda.device_count()
     torch.backends.cudnn.version()
     return torch.version.cuda is not None
+
+
+def use_tensorflow(tensorflow):
+    return bool(tensorflow.config.list_physical_devices("GPU"))
+
+
+def use_cupy(cupy):
+    return cupy.cuda.nvrtc.getVersion() >= (11, 0)
+
+
+def use_onnxruntime(onnxruntime):
+    # Opening a model would need a real GPU. This loads the provider as a session does, and no more.
+    if "CUDAExecutionProvider" not in onnxruntime.get_available_providers():
+        raise RuntimeError("CUDAExecutionProvider is not in available provider names")
+    folder = os.path.join(onnxruntime.__path__[0], "capi")
+    ctypes.CDLL(os.path.join(folder, "libonnxruntime_providers_shared.so"), ctypes.RTLD_GLOBAL)
+    return bool(ctypes.CDLL(os.path.join(folder, "libonnxruntime_providers_cuda.so")))
 
 
 class OrderOfImports:
@@ -54,7 +72,13 @@ class OrderOfImports:
             self.names.append(name)
 
 
-USES = {"jax": use_jax, "torch": use_torch}
+USES = {
+    "jax": use_jax,
+    "torch": use_torch,
+    "tensorflow": use_tensorflow,
+    "cupy": use_cupy,
+    "onnxruntime": use_onnxruntime,
+}
 order = OrderOfImports()
 sys.meta_path.insert(0, order)
 sys.path[0] = os.getcwd()

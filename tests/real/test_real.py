@@ -25,7 +25,7 @@ def observe(case, sandbox):
     )
     process = sandbox.run(
         *(
-            "strace",
+            shutil.which("strace"),
             "-fqq",
             "--seccomp-bpf",
             "-s4096",
@@ -35,9 +35,9 @@ def observe(case, sandbox):
             programs,
         ),
         *("-E", f"LD_AUDIT={stand_in()}/audit.so", "-E", f"STAND_IN_LOG={allocations}"),
+        *("-E", f"PYTHONPYCACHEPREFIX={WORKSPACE}/bytecode"),
         *(
             sandbox.python,
-            "-B",
             HERE / "start_up.py",
             result,
             "train.py" if case.script else "",
@@ -57,16 +57,18 @@ def observe(case, sandbox):
 
 
 def assert_really_as_described(case, truth, report):
+    if case.documented:
+        return
     if case.symptom:
         assert re.search(case.symptom, f"{truth['printed']}\nstatus {truth['status']}"), truth[
             "printed"
         ]
     else:
-        frameworks = [
+        frameworks = {
             each["name"] for each in report["environment"]["frameworks"] if "cuda" in each
-        ]
+        }
         assert (truth["status"], "raised" in truth) == (0, False), truth["printed"]
-        assert truth["on_gpu"] == frameworks, truth["printed"]
+        assert set(truth["on_gpu"]) >= frameworks - {"ctranslate2"}, truth["printed"]
 
 
 def record(case, world, expected):

@@ -73,6 +73,7 @@ int attribute(int which) {
     case 13:
     case 36: return 1500000;
     case 16: return 64;
+    case 20: return static_cast<int>(stand_in::number("STAND_IN_COMPUTE_MODE", 0));
     case 37: return 256;
     case 38: return 1 << 22;
     case 39: return 1536;

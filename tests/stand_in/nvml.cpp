@@ -30,6 +30,23 @@ int nvmlDeviceGetMemoryInfo(void* /*device*/, std::array<unsigned long long, 3>*
   return 0;
 }
 
+int nvmlDeviceGetHandleByIndex_v2(unsigned /*index*/, void** device) {
+  return nvmlDeviceGetHandleByPciBusId_v2("", device);
+}
+
+int nvmlDeviceGetMigMode(void* /*device*/, unsigned* current, unsigned* pending) {
+  *current = *pending = static_cast<unsigned>(stand_in::number("STAND_IN_MIG", 0));
+  return 0;
+}
+
+// One process, 4242, holds all that is in use. Its id and its bytes each fill eight bytes.
+int nvmlDeviceGetComputeRunningProcesses_v2(void* /*device*/, unsigned* count,
+                                            std::array<unsigned long long, 3>* holder) {
+  *count = stand_in::used_bytes() > 0 ? 1 : 0;
+  *holder = {4242, stand_in::used_bytes(), 0};
+  return 0;
+}
+
 int nvmlDeviceGetDisplayActive(void* /*device*/, int* active) {
   *active = static_cast<int>(stand_in::number("STAND_IN_DISPLAY", 0));
   return 0;

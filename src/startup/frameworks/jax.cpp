@@ -37,6 +37,7 @@ class Jax : public Framework {
     use.build = build_->label;
     use.asked_for_gpu = asks_for_gpu();
     use.kept_off_gpu = !use.cpu_only && !platforms().empty() && !use.asked_for_gpu;
+    check_jax_parts(process(), *build_, folder());
     import_extensions();
     toolkit_ = preferred_toolkit(process(), *build_);
     return use;
@@ -84,6 +85,7 @@ class Jax : public Framework {
     if (const Opened cudnn = open("cudnn", *xla_); cudnn_works_) {
       require_cudnn_parts(process(), cudnn);
     }
+    require_libdevice(process(), *build_, toolkit_, *xla_);
     require("cufft", *xla_, {.only_for = "FFTs"});
     require("cusolver", kernel_module("_solver"), {.only_for = "linear algebra"});
   }
@@ -118,7 +120,8 @@ class Jax : public Framework {
 
   // A library with GPU kernels in it hands them to the CUDA runtime as soon as it is loaded.
   void register_kernels(std::optional<ObjectId> id) {
-    if (id && build_->cuda && explorer().has_gpu_code(*process().loader().objects()[*id].library)) {
+    if (id && build_->cuda &&
+        !explorer().gpu_code(*process().loader().objects()[*id].library).empty()) {
       static_cast<void>(open("cudart", *id));
     }
   }

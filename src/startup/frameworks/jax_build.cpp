@@ -18,11 +18,6 @@ Version version_in(Explorer& explorer, const std::string& file, const Package* p
   return Version::parse(package != nullptr ? package->version : "").value_or(Version());
 }
 
-std::optional<Version> lowest_required(const Package* package, std::string_view name) {
-  const std::string* requirement = package != nullptr ? package->requirement_on(name) : nullptr;
-  return requirement != nullptr ? lowest_admitted(*requirement) : std::nullopt;
-}
-
 // "86" is 8.6, "805" is 8.0.5 and "111" is 11.1.
 std::optional<Version> from_digits(std::string_view digits, size_t major_digits) {
   digits = before(digits, ".");

@@ -31,4 +31,7 @@ struct JaxBuild {
 // Absent where there is no jaxlib.
 std::optional<JaxBuild> read_jax_build(Process& process, const std::string& jax_folder);
 
+// Objects where jax, jaxlib and the plugin are not releases that go together.
+void check_jax_parts(Process& process, const JaxBuild& build, const std::string& jax_folder);
+
 }  // namespace gpuwhy::startup

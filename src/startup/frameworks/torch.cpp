@@ -3,6 +3,7 @@
 #include "formats/metadata.hpp"
 #include "formats/text.hpp"
 #include "model/tables.hpp"
+#include "startup/build_tools.hpp"
 #include "startup/cudnn.hpp"
 #include "startup/framework.hpp"
 
@@ -41,6 +42,11 @@ class Torch : public Framework {
     if (all_global || load_global_dependencies()) {
       extension_ = require_extension("torch._C", {.global = all_global, .lazy = all_global});
     }
+    // Releases 2.0 and 2.1 open their fuser at once, and it links NVRTC. They go on without it.
+    if (const std::string fuser = folder() + "/lib/libnvfuser_codegen.so";
+        extension_ && explorer().is_file(fuser)) {
+      static_cast<void>(process().open(fuser, *extension_));
+    }
     import_numpy();
     return use;
   }
@@ -59,7 +65,13 @@ class Torch : public Framework {
     if (behaves("torch.counts-with-nvml", release_)) {
       static_cast<void>(process().open_with_ctypes("libnvidia-ml.so.1"));
     }
-    if (const auto name = linked_cudnn()) {
+    // Up to 1.13 the kernels are in a library of their own.
+    const auto split = process().loader().find_loaded("libtorch_cuda_cu.so");
+    if (const auto kernels = split ? split : process().loader().find_loaded("libtorch_cuda.so")) {
+      process().note_kernels(*kernels);
+    }
+    // Some builds up to 1.12 link it statically.
+    if (const auto name = linked_cudnn(process(), "libtorch")) {
       cudnn_ = process().open(*name, *extension_);
       cudnn_works_ = require_cudnn(process(), cudnn_need(*name), *cudnn_);
     }
@@ -68,6 +80,13 @@ class Torch : public Framework {
   void later_use() override {
     if (cudnn_works_) {
       require_cudnn_parts(process(), *cudnn_);
+    }
+    check_companions();
+    if (cuda_ && release_ >= Version{2} && process().program_mentions("torch.compile")) {
+      require_triton_tools(process(), true);
+    }
+    if (cuda_ && process().program_mentions("cpp_extension")) {
+      require_extension_tools(process(), *cuda_);
     }
   }
 
@@ -179,19 +198,27 @@ class Torch : public Framework {
     return opened.has_value();
   }
 
-  // Absent where cuDNN is linked statically, as it is up to some builds of 1.12.
-  std::optional<std::string> linked_cudnn() {
-    for (const Object& object : process().loader().objects()) {
-      if (!base_name(object.path).starts_with("libtorch")) {
-        continue;
-      }
-      for (const std::string& name : object.library->elf->needed) {
-        if (tables::library_stem(name) == "libcudnn") {
-          return name;
-        }
+  // Their extensions are judged by their symbols too, but most releases check more than those.
+  void check_companions() {
+    for (const Package& other : process().world().packages) {
+      const std::string* pin = find_where(other.requirements, [](const std::string& each) {
+        return requirement_name(each) == "torch" && contains(before(each, ";"), "==") &&
+               !contains(each, "extra");
+      });
+      const auto pinned = pin != nullptr ? lowest_admitted(*pin) : std::nullopt;
+      const bool imported = process().program_mentions("import " + other.name);
+      if (pinned && pinned->first(2) != release_.first(2) &&
+          (imported || process().program_mentions("any import"))) {
+        process().object({.subject = other.name,
+                          .message = other.label() + " is made for torch " + pinned->text() +
+                                     ", not for " + label_,
+                          .remedy = "install the release of " + other.name +
+                                    " for this torch, or \"torch==" + pinned->text() + "\"",
+                          .path = other.metadata,
+                          .fatal = imported,
+                          .confidence = Confidence::likely});
       }
     }
-    return std::nullopt;
   }
 
   // A wheel's pin is no proof: torch 2.8 pins cuDNN 9.10, and was built with 9.8.

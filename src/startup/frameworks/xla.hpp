@@ -12,6 +12,9 @@ std::string preferred_toolkit(Process& process, const JaxBuild& build);
 void choose_ptxas(Process& process, const JaxBuild& build, const std::string& toolkit,
                   ObjectId xla);
 
+void require_libdevice(Process& process, const JaxBuild& build, const std::string& toolkit,
+                       ObjectId xla);
+
 void take_pool(Process& process, const JaxBuild& build);
 
 }  // namespace gpuwhy::startup

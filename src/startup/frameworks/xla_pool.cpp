@@ -25,6 +25,40 @@ bool preallocates(Process& process, const JaxBuild& build) {
          !(switch_works && has(kOff, process.variable("XLA_PYTHON_CLIENT_PREALLOCATE")));
 }
 
+// False where a setting makes JAX raise.
+bool check_settings(Process& process, const JaxBuild& build) {
+  constexpr std::array kMeantAsOff{"false", "no", "off", "f", "n"};
+  constexpr std::array kAllocators{"default", "bfc", "platform", "cuda_async", "vmm", "address"};
+  const auto object = [&](const std::string& name, const char* what, const char* remedy,
+                          const char* symptom) {
+    process.object({.kind = Objection::Kind::setting_invalid,
+                    .subject = name,
+                    .message = name + " is \"" + process.variable(name) + "\", " + what,
+                    .remedy = remedy,
+                    .symptom = symptom,
+                    .fatal = *symptom != '\0'});
+    return false;
+  };
+  if (const std::string value = process.variable("XLA_PYTHON_CLIENT_PREALLOCATE");
+      value != "false" && value != "False" && has(kMeantAsOff, lowered(trimmed(value)))) {
+    object("XLA_PYTHON_CLIENT_PREALLOCATE", "which JAX takes to mean true",
+           "set it to false, in lower case", "");
+  }
+  if (const auto name = optional_value(process.variables(), "XLA_PYTHON_CLIENT_ALLOCATOR");
+      name && !has(kAllocators, lowered(*name))) {
+    return object("XLA_PYTHON_CLIENT_ALLOCATOR", "which is not an allocator",
+                  "unset it, or set it to platform", "XLA_PYTHON_CLIENT_ALLOCATOR env var must be");
+  }
+  if (behaves("jax.pool-new-variable", build.jaxlib) &&
+      !process.variable("XLA_CLIENT_MEM_FRACTION").empty() &&
+      !process.variable("XLA_PYTHON_CLIENT_MEM_FRACTION").empty()) {
+    return object("XLA_PYTHON_CLIENT_MEM_FRACTION",
+                  "and JAX refuses it beside XLA_CLIENT_MEM_FRACTION", "unset it",
+                  "is specified together");
+  }
+  return true;
+}
+
 // False where the variable's value makes JAX raise.
 bool read_fraction(Process& process, const std::string& variable, Pool& pool) {
   const std::string text(trimmed(process.variable(variable)));
@@ -47,22 +81,17 @@ bool read_fraction(Process& process, const std::string& variable, Pool& pool) {
 }  // namespace
 
 void take_pool(Process& process, const JaxBuild& build) {
-  Pool pool;
-  pool.framework = "jax";
+  std::optional<Pool> begun = process.begin_pool();
+  Pool pool = begun.value_or(Pool());
   pool.fraction = behaves("jax.pool-of-90-percent", build.jaxlib) ? 0.9 : 0.75;
-  if (!read_fraction(process, "XLA_PYTHON_CLIENT_MEM_FRACTION", pool) ||
+  if (!check_settings(process, build) ||
+      !read_fraction(process, "XLA_PYTHON_CLIENT_MEM_FRACTION", pool) ||
       (behaves("jax.pool-new-variable", build.jaxlib) &&
-       !read_fraction(process, "XLA_CLIENT_MEM_FRACTION", pool))) {
+       !read_fraction(process, "XLA_CLIENT_MEM_FRACTION", pool)) ||
+      !begun || !preallocates(process, build)) {
     return;
   }
-  const std::vector<Gpu>& gpus = process.outcome().gpus();
-  if (gpus.empty() || !gpus.front().total_bytes || !preallocates(process, build)) {
-    return;
-  }
-  // The pool is taken on each GPU at its first allocation, and programs start on the first.
-  pool.gpu = gpus.front();
-  pool.step = process.next_step();
-  const uint64_t free = pool.gpu.free_bytes.value_or(*pool.gpu.total_bytes);
+  const uint64_t free = *pool.gpu.free_bytes;
   pool.requested_bytes =
       share_of(behaves("jax.pool-from-free-memory", build.jaxlib) ? free : *pool.gpu.total_bytes,
                pool.fraction);

@@ -165,4 +165,35 @@ void choose_ptxas(Process& process, const JaxBuild& build, const std::string& to
   process.outcome().tools.push_back(std::move(use));
 }
 
+// It lies beside the folders that ptxas is sought in, but PATH plays no part.
+void require_libdevice(Process& process, const JaxBuild& build, const std::string& toolkit,
+                       ObjectId xla) {
+  std::vector<Folder> folders =
+      folders_in_order(process, build, toolkit, process.loader().objects()[xla].path);
+  folders.push_back({process.world().working_directory + "/bin", ""});
+  const auto holds_it = [&](const Folder& folder) {
+    return folder.found_by != "PATH" &&
+           process.explorer().is_file(parent_of(folder.path) + "/nvvm/libdevice/libdevice.10.bc");
+  };
+  const auto& tools = process.outcome().tools;
+  // With no ptxas either, the cause is the same: the compiler's package is absent.
+  if (std::ranges::any_of(folders, holds_it) || !tools.back().chosen ||
+      behaves("jax.libdevice-built-in", build.jaxlib) ||
+      behaves("jax.toolkit-in-jaxlib", build.jaxlib)) {
+    return;
+  }
+  const bool is_13 = build.cuda->part(0) >= 13;
+  process.object(
+      {.kind = Objection::Kind::libdevice_missing,
+       .subject = "libdevice.10.bc",
+       .message = "JAX finds no libdevice.10.bc, which it needs for functions such as sin and exp",
+       .remedy = !process.variable("CUDA_ROOT").empty()
+                     ? "unset CUDA_ROOT, which names a folder without it"
+                 : build.from_conda ? "install \"cuda-nvvm-tools\" from conda-forge"
+                                    : std::string("reinstall ") +
+                                          (is_13 ? "\"nvidia-nvvm\"" : "\"nvidia-cuda-nvcc-cu12\""),
+       .symptom = "libdevice not found at",
+       .confidence = Confidence::likely});
+}
+
 }  // namespace gpuwhy::startup

@@ -1,0 +1,63 @@
+#include <fmt/format.h>
+
+#include "model/tables.hpp"
+#include "rules/rule.hpp"
+
+namespace gpuwhy::rules {
+namespace {
+
+constexpr std::string_view kExplanation =
+    "A driver runs every CUDA up to its own major: 525 and later run all of CUDA 12, and 580 "
+    "and later all of 13. So a framework for CUDA 12.8 on a driver that shows 12.2 is fine, "
+    "and one for CUDA 13 is not. Since 2.11 a plain \"pip install torch\" is for CUDA 13.\n\n"
+    "The messages are \"The NVIDIA driver on your system is too old\" and \"CUDA driver "
+    "version is insufficient for CUDA runtime version\".\n\n"
+    "Without root, install a build for the older CUDA. On data-centre GPUs, a cuda-compat "
+    "package on LD_LIBRARY_PATH also works.";
+
+std::vector<Finding> apply(const World& /*world*/, const Outcome& outcome) {
+  std::vector<Finding> findings;
+  const Driver* driver =
+      outcome.driver && outcome.driver->driver ? &*outcome.driver->driver : nullptr;
+  // The toolkit's stub tells a version too, which is not the driver's.
+  if (driver == nullptr || !driver->cuda || driver->gpus.empty()) {
+    return findings;
+  }
+  for (const FrameworkUse& framework : outcome.frameworks) {
+    if (!framework.cuda || framework.kept_off_gpu) {
+      continue;
+    }
+    // Before CUDA 11, the minor had to be supported too.
+    const Version needed = framework.cuda->first(framework.cuda->part(0) >= 11 ? 1 : 2);
+    if (*driver->cuda >= needed) {
+      continue;
+    }
+    const tables::CudaRelease* release = tables::cuda_release(needed);
+    const std::string lowest =
+        release != nullptr ? std::max(release->runs_on, release->driver).text() : "";
+    const std::string found = driver->version ? driver->version->text() : "";
+    findings.push_back(
+        {.message = fmt::format("{} is for CUDA {}, but the driver{} supports up to CUDA {}",
+                                framework.title, framework.cuda->text(),
+                                found.empty() ? "" : " " + found, driver->cuda->text()),
+         .subject = "libcuda.so.1",
+         .framework = framework.name,
+         .found = found,
+         .needed = lowest.empty() ? "" : ">=" + lowest,
+         .symptom = "CUDA driver version is insufficient for CUDA runtime version",
+         .fixes = {{Fix::Kind::packages,
+                    fmt::format("install a build of {} for CUDA {}; that needs no root",
+                                framework.name, driver->cuda->first(1).text())},
+                   {Fix::Kind::admin, "have the driver upgraded" +
+                                          (lowest.empty() ? "" : " to " + lowest + " or later")}},
+         .step = outcome.driver->step});
+  }
+  return findings;
+}
+
+}  // namespace
+
+const Rule kDriverTooOld{"driver-too-old", "The driver is too old for the framework's CUDA",
+                         kExplanation, apply};
+
+}  // namespace gpuwhy::rules

@@ -1,0 +1,67 @@
+#include "rules/kernels.hpp"
+
+#include "formats/text.hpp"
+#include "model/tables.hpp"
+#include "rules/evidence.hpp"
+
+namespace gpuwhy::rules {
+
+// A library often holds a few kernels for a GPU that it does not support, and lacks some for one
+// that it does: libtorch_cuda 2.10 has sm_89 code in 1 container of 456.
+Fit fit_of(const GpuCode& code, const Version& capability, const Driver& driver) {
+  constexpr int kFewestInTen = 1;
+  const tables::CudaRelease* level = driver.cuda ? tables::cuda_release(*driver.cuda) : nullptr;
+  int all = 0;
+  int running = 0;
+  int waiting_for_driver = 0;
+  for (const GpuCodeGroup& group : code) {
+    const auto fits = [&](const GpuTarget& target) { return target.runs_on(capability); };
+    const auto runs = [&](const GpuTarget& target) {
+      return fits(target) && (level == nullptr || target.ptx <= level->ptx);
+    };
+    all += group.count;
+    running += std::ranges::any_of(group.targets, runs) ? group.count : 0;
+    waiting_for_driver += std::ranges::any_of(group.targets, fits) ? group.count : 0;
+  }
+  if (running * 10 >= all * kFewestInTen) {
+    return Fit::runs;
+  }
+  return waiting_for_driver * 10 >= all * kFewestInTen ? Fit::ptx_too_new : Fit::no_code;
+}
+
+std::vector<Finding> for_each_misfit(const Outcome& outcome, Fit fit,
+                                     void (*describe)(const Outcome&, const Kernels&, const Gpu&,
+                                                      Finding&)) {
+  std::vector<Finding> findings;
+  const std::vector<Gpu>& gpus = outcome.gpus();
+  for (const Kernels& kernels : outcome.kernels) {
+    const Gpu* gpu = find_where(gpus, [&](const Gpu& each) {
+      return each.capability &&
+             fit_of(kernels.code, *each.capability, *outcome.driver->driver) == fit;
+    });
+    if (gpu == nullptr ||
+        std::ranges::count(findings, kernels.framework, &Finding::framework) > 0) {
+      continue;
+    }
+    Finding finding{.severity = gpu == gpus.data() ? Severity::error : Severity::warning,
+                    .subject = kernels.framework,
+                    .framework = kernels.framework,
+                    .found = gpu->capability->text(),
+                    .step = outcome.driver->step};
+    // Other packages often keep their kernels for optional features.
+    finding.confidence = outcome.framework(kernels.framework) != nullptr ? Confidence::certain
+                                                                         : Confidence::possible;
+    std::vector<std::string> names;
+    for (const GpuTarget& target :
+         std::ranges::max_element(kernels.code, {}, &GpuCodeGroup::count)->targets) {
+      names.push_back(target.name());
+    }
+    finding.evidence.push_back(file_evidence("loads", kernels.path, {}));
+    finding.evidence.push_back({"holds", join(names, " ")});
+    describe(outcome, kernels, *gpu, finding);
+    findings.push_back(finding);
+  }
+  return findings;
+}
+
+}  // namespace gpuwhy::rules

@@ -1,0 +1,26 @@
+#include "rules/objections.hpp"
+#include "rules/rule.hpp"
+
+namespace gpuwhy::rules {
+namespace {
+
+constexpr std::string_view kExplanation =
+    "XLA compiles functions such as sin and exp with libdevice.10.bc, from the CUDA "
+    "compiler's package. It looks in that wheel, under CUDA_ROOT and in /usr/local/cuda, but "
+    "never on PATH. So ptxas can be found where libdevice is not.\n\n"
+    "Simple operations work, and the first that needs it fails with \"libdevice not found at "
+    "./libdevice.10.bc\".\n\n"
+    "Install the compiler's package into the environment, or unset a CUDA_ROOT that names the"
+    " wrong folder.";
+
+std::vector<Finding> apply(const World& /*world*/, const Outcome& outcome) {
+  return objections(outcome, Objection::Kind::libdevice_missing);
+}
+
+}  // namespace
+
+const Rule kLibdeviceMissing{"libdevice-missing",
+                             "JAX cannot find libdevice, its library of GPU mathematics",
+                             kExplanation, apply};
+
+}  // namespace gpuwhy::rules

@@ -1,0 +1,149 @@
+#include "startup/build_tools.hpp"
+
+#include <fmt/format.h>
+
+#include "formats/text.hpp"
+
+namespace gpuwhy::startup {
+namespace {
+
+using Kind = Objection::Kind;
+
+// Empty where there is none. A name with a slash is a path already.
+std::string find_program(Process& process, const std::string& name) {
+  for (const std::string& folder :
+       contains(name, "/") ? std::vector<std::string>{"."} : words(process.variable("PATH"), ":")) {
+    std::string path =
+        normal_path(join_path(process.world().working_directory, join_path(folder, name)));
+    if (process.explorer().is_file(path)) {
+      return path;
+    }
+  }
+  return "";
+}
+
+// Triton reads `ldconfig -p`, and looks at LD_LIBRARY_PATH only if that names no driver.
+bool triton_finds_driver(Process& process) {
+  const auto holds_it = [&](const std::string& folder) {
+    return process.explorer().is_file(folder + "/libcuda.so.1");
+  };
+  return !process.explorer().cached_libraries("libcuda.so.1").empty() ||
+         std::ranges::any_of(words(process.variable("LD_LIBRARY_PATH"), ":"), holds_it);
+}
+
+std::string toolkit_for_extensions(Process& process) {
+  for (const char* name : {"CUDA_HOME", "CUDA_PATH"}) {
+    if (std::string folder = process.variable(name); !folder.empty()) {
+      return folder;
+    }
+  }
+  const std::string nvcc = find_program(process, "nvcc");
+  return nvcc.empty() ? "/usr/local/cuda" : parent_of(parent_of(nvcc));
+}
+
+// nvcc's own header states the newest GCC that it accepts.
+void check_host_compiler(Process& process, const std::string& toolkit, const Version& nvcc) {
+  const std::string chosen = process.variable("CC");
+  const std::string compiler =
+      find_program(process, chosen.empty() ? "gcc" : std::string(before(chosen, " ")));
+  if (compiler.empty() || contains(base_name(compiler), "clang")) {
+    return;
+  }
+  const auto version = process.explorer().tool(compiler).version;
+  for (const char* inner :
+       {"/include", "/targets/x86_64-linux/include", "/targets/sbsa-linux/include"}) {
+    const std::string header = toolkit + inner + "/crt/host_config.h";
+    const auto& limits = process.explorer().literals(header, "gcc versions later than ");
+    const auto newest = limits.empty() ? std::nullopt : Version::parse(limits.front());
+    if (version && newest && version->first(1) > *newest) {
+      process.object(
+          {.kind = Kind::toolkit_mismatch,
+           .subject = "gcc",
+           .message = fmt::format("nvcc {} accepts GCC up to {}, but will get {}", nvcc.text(),
+                                  newest->text(), version->text()),
+           .remedy = fmt::format(
+               "install \"gxx={}\" from conda-forge, and set CC and CXX to its compilers",
+               newest->text()),
+           .symptom = "unsupported GNU version",
+           .path = compiler});
+      return;
+    }
+  }
+}
+
+}  // namespace
+
+void require_triton_tools(Process& process, bool certain) {
+  const auto lacks = [&](const std::string& subject, const std::string& what, const char* remedy,
+                         const char* symptom) {
+    process.object({.kind = Kind::compiler_missing,
+                    .subject = subject,
+                    .message = "Triton needs " + what + " to start a kernel, and finds none",
+                    .remedy = remedy,
+                    .symptom = symptom,
+                    .fatal = certain});
+  };
+  const std::string chosen = process.variable("CC");
+  if (chosen.empty()
+          ? find_program(process, "gcc").empty() && find_program(process, "clang").empty()
+          : find_program(process, chosen).empty()) {
+    lacks(
+        "gcc", chosen.empty() ? "a C compiler" : "the C compiler \"" + chosen + "\" that CC names",
+        "install \"gcc\" from conda-forge, or set CC to a C compiler", "Failed to find C compiler");
+  }
+  const Interpreter& python = process.world().python;
+  const std::string include = python.base_prefix + "/include";
+  const auto has_header = [&](const std::string& name) {
+    return process.explorer().is_file(include + "/" + name + "Python.h");
+  };
+  if (std::ranges::none_of(
+          process.explorer().listing(include, "python" + python.version.first(2).text()),
+          has_header)) {
+    lacks("Python.h", "Python.h", "use a Python that has its headers, such as uv's or conda's",
+          "Python.h: No such file or directory");
+  }
+  if (!process.variable("TRITON_LIBCUDA_PATH").empty()) {
+    return;
+  }
+  const auto& driver = process.outcome().driver;
+  if (!process.explorer().is_file("/sbin/ldconfig")) {
+    lacks("ldconfig", "/sbin/ldconfig", "set TRITON_LIBCUDA_PATH to the folder of libcuda.so.1",
+          "No such file or directory: '/sbin/ldconfig'");
+  } else if (driver && driver->load && !triton_finds_driver(process)) {
+    lacks("libcuda.so.1", "a driver in ld.so.cache or on LD_LIBRARY_PATH",
+          "set TRITON_LIBCUDA_PATH to the folder of libcuda.so.1", "libcuda.so cannot found");
+  }
+}
+
+void require_extension_tools(Process& process, const Version& cuda) {
+  const std::string toolkit = toolkit_for_extensions(process);
+  const std::string nvcc = toolkit + "/bin/nvcc";
+  const std::string remedy = "install \"cuda-nvcc=" + cuda.text() +
+                             "\" from conda-forge, or set CUDA_HOME to a toolkit of that release";
+  const auto version =
+      process.explorer().is_file(nvcc) ? process.explorer().tool(nvcc).version : std::nullopt;
+  // Its extensions may be plain C++, which needs no toolkit.
+  if (!version) {
+    process.object(
+        {.kind = Kind::compiler_missing,
+         .subject = "nvcc",
+         .message =
+             "the program builds torch extensions, and there is no nvcc for those with CUDA code",
+         .remedy = remedy,
+         .symptom = "CUDA_HOME environment variable is not set",
+         .fatal = false});
+  } else if (version->part(0) != cuda.part(0)) {
+    process.object({.kind = Kind::toolkit_mismatch,
+                    .subject = "nvcc",
+                    .message = fmt::format(
+                        "torch extensions will be built with nvcc {}, but torch is for CUDA {}",
+                        version->text(), cuda.text()),
+                    .remedy = remedy,
+                    .symptom = "mismatches the version that was used to compile",
+                    .path = nvcc});
+  } else {
+    check_host_compiler(process, toolkit, *version);
+  }
+}
+
+}  // namespace gpuwhy::startup

@@ -1,0 +1,78 @@
+#include <fmt/format.h>
+
+#include "formats/text.hpp"
+#include "startup/framework.hpp"
+#include "startup/frameworks/jax_build.hpp"
+
+namespace gpuwhy::startup {
+namespace {
+
+std::string remedy_for(const JaxBuild& build) {
+  if (build.from_conda) {
+    return "install jax and jaxlib together from conda-forge, and neither with pip";
+  }
+  const std::string extra = build.is_plugin() ? "[cuda" + build.cuda->first(1).text() + "]" : "";
+  return "install \"jax" + extra + "==" + build.jax.text() +
+         "\", which brings the parts that match it";
+}
+
+// Gives whether the import gets past JAX's own test.
+bool check_jaxlib(Process& process, const JaxBuild& build, const std::string& jax_folder) {
+  const auto& stated =
+      process.explorer().literals(jax_folder + "/version.py", "_minimum_jaxlib_version =");
+  const auto lowest = stated.empty() ? std::nullopt : Version::parse(stated.front());
+  const bool too_new = build.jaxlib > build.jax && build.jax.size() > 0;
+  if (!too_new && !(build.jaxlib < lowest)) {
+    return true;
+  }
+  process.object(
+      {.subject = "jaxlib",
+       .message = too_new ? fmt::format("jaxlib {} is newer than jax {}", build.jaxlib.text(),
+                                        build.jax.text())
+                          : fmt::format("jax {} needs jaxlib {} or later, but has {}",
+                                        build.jax.text(), lowest->text(), build.jaxlib.text()),
+       .remedy = remedy_for(build),
+       .symptom = too_new ? "is newer than and incompatible with jax version"
+                          : "but this version of jax requires version",
+       .path = build.jaxlib_folder});
+  process.crash();
+  return false;
+}
+
+void check_plugin(Process& process, const JaxBuild& build) {
+  const std::string site = parent_of(parent_of(build.plugin_folder));
+  const std::string stem = "jax-cuda" + build.cuda->first(1).text();
+  for (const char* part : {"-plugin", "-pjrt"}) {
+    const Package* package = process.world().package_in(site, stem + part, "");
+    if (package != nullptr && Version::parse(package->version) != build.jaxlib) {
+      process.object({.subject = package->name,
+                      .message = fmt::format("{} does not match jaxlib {}", package->label(),
+                                             build.jaxlib.text()),
+                      .remedy = remedy_for(build),
+                      .symptom = "is not compatible with the installed jaxlib version",
+                      .path = package->metadata,
+                      .confidence = Confidence::likely});
+      return;
+    }
+  }
+  if (build.cuda->part(0) == 13 &&
+      is_installed_package(process.modules().find("jax_plugins.xla_cuda12"))) {
+    process.object(
+        {.subject = "jax-cuda12-plugin",
+         .message =
+             "JAX's plugins for CUDA 12 and for CUDA 13 are both installed, and either may win",
+         .remedy = "uninstall the -plugin and -pjrt packages of one of them",
+         .symptom = "PJRT_Api already exists",
+         .fatal = false});
+  }
+}
+
+}  // namespace
+
+void check_jax_parts(Process& process, const JaxBuild& build, const std::string& jax_folder) {
+  if (check_jaxlib(process, build, jax_folder) && build.is_plugin() && !build.from_conda) {
+    check_plugin(process, build);
+  }
+}
+
+}  // namespace gpuwhy::startup

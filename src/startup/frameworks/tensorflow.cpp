@@ -1,0 +1,106 @@
+// TensorFlow opens each CUDA library by name from libtensorflow_framework. If any one of seven is
+// missing it lists no GPU, and goes on with the CPU.
+#include "formats/text.hpp"
+#include "model/tables.hpp"
+#include "startup/cudnn.hpp"
+#include "startup/framework.hpp"
+
+namespace gpuwhy::startup {
+namespace {
+
+class TensorFlow : public Framework {
+ public:
+  using Framework::Framework;
+
+  FrameworkUse import() override {
+    package_ = package({"tensorflow", "tensorflow-gpu", "tensorflow-cpu", "tf-nightly"},
+                       "tensorflow-base");
+    FrameworkUse use = describe_package("TensorFlow", package_);
+    use.cuda = cuda_ = build_info("cuda_version");
+    use.cpu_only = !cuda_;
+    import_numpy();
+    if (require_extension("tensorflow.python._pywrap_tensorflow_internal")) {
+      core_ = process().loader().find_loaded("libtensorflow_framework.so.2");
+    }
+    if (core_ && cuda_) {
+      static_cast<void>(process().open(tables::family("cudart").soname(cuda_->part(0)), *core_));
+    }
+    return use;
+  }
+
+  void first_use() override {
+    const auto cudnn_major = build_info("cudnn_version");
+    if (!core_ || !cuda_ || !cudnn_major || cuda_->part(0) < 11) {
+      return;
+    }
+    process().start_driver(*core_);
+    for (const char* family : {"cudart", "cublas", "cufft", "cusolver", "cusparse"}) {
+      const std::string name = tables::family(family).soname(cuda_->part(0));
+      process().require({.name = name, .symptom = kNoGpu}, process().open(name, *core_));
+    }
+    Need need{.name = "libcudnn.so." + cudnn_major->first(1).text(), .symptom = kNoGpu};
+    cudnn_ = process().open(need.name, *core_);
+    if (const auto built = lowest_required(
+            package_, package_ != nullptr && package_->conda ? "cudnn" : "nvidia-cudnn")) {
+      need.range = VersionRange::compatible_with(*built);
+      need.basis = package_->label() + " asks for cuDNN " + built->first(2).text();
+      need.confidence = *cudnn_ ? Confidence::likely : Confidence::certain;
+      need.symptom = *cudnn_ ? "Loaded runtime CuDNN library" : kNoGpu;
+    }
+    if (!require_cudnn(process(), need, *cudnn_)) {
+      cudnn_.reset();
+    }
+    take_pool();
+  }
+
+  void later_use() override {
+    if (cudnn_) {
+      require_cudnn_parts(process(), *cudnn_);
+    }
+  }
+
+ private:
+  static constexpr const char* kNoGpu = "Cannot dlopen some GPU libraries";
+
+  std::optional<Version> build_info(const std::string& key) {
+    const auto& words =
+        explorer().literals(folder() + "/python/platform/build_info.py", "build_info");
+    const auto found = std::ranges::find(words, key);
+    const auto version = words.end() - found >= 2 ? Version::parse(found[1]) : std::nullopt;
+    return version ? std::optional(version->first(2)) : std::nullopt;
+  }
+
+  // It takes all that is free but a reserve, which is about this on current GPUs.
+  void take_pool() {
+    constexpr uint64_t kReserve = 1536 * kMebibyte;
+    const std::string variable = "TF_FORCE_GPU_ALLOW_GROWTH";
+    const std::string growth = process().variable(variable);
+    if (!growth.empty() && growth != "true" && growth != "false") {
+      process().object({.kind = Objection::Kind::setting_invalid,
+                        .subject = variable,
+                        .message = variable + " is \"" + growth + "\", which TensorFlow ignores",
+                        .remedy = "set it to true or false, in lower case",
+                        .fatal = false});
+    }
+    std::optional<Pool> pool = process().begin_pool();
+    if (pool && growth != "true" && !process().program_mentions("set_memory_growth")) {
+      pool->takes_all = true;
+      pool->requested_bytes = pool->bytes =
+          *pool->gpu.free_bytes - std::min(*pool->gpu.free_bytes, kReserve);
+      process().outcome().pools.push_back(*pool);
+    }
+  }
+
+  const Package* package_ = nullptr;
+  std::optional<Version> cuda_;
+  std::optional<ObjectId> core_;
+  std::optional<Opened> cudnn_;
+};
+
+}  // namespace
+
+std::unique_ptr<Framework> make_tensorflow(Process& process, const Module& module) {
+  return std::make_unique<TensorFlow>(process, module);
+}
+
+}  // namespace gpuwhy::startup

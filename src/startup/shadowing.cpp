@@ -1,0 +1,64 @@
+#include "startup/shadowing.hpp"
+
+#include "formats/text.hpp"
+#include "startup/framework.hpp"
+
+namespace gpuwhy::startup {
+namespace {
+
+using Origin = SearchEntry::Origin;
+
+void check_pip_over_conda(Process& process, const std::string& name, const Module& module) {
+  const World& world = process.world();
+  const std::string wheel = name == "jax" ? "jaxlib" : name;
+  const std::string conda = name == "torch" ? "pytorch" : wheel;
+  const Package* used = world.package_in(module.root.path, wheel, conda);
+  const Package* recorded = world.package_in(module.root.path, "", conda);
+  if (used != nullptr && recorded != nullptr && !used->conda) {
+    process.object(
+        {.kind = Objection::Kind::library_overwritten,
+         .subject = wheel,
+         .message = "pip has put " + used->label() + " over conda's " + recorded->label(),
+         .remedy = "remove " + conda + " with conda, then install one of the two again",
+         .path = used->metadata,
+         .fatal = false});
+  }
+}
+
+}  // namespace
+
+void check_shadowing(Process& process, const std::string& name, const Module& module) {
+  if (framework_kind(name) == nullptr) {
+    return;
+  }
+  const Interpreter& python = process.world().python;
+  const Origin origin = module.root.origin;
+  // With the system's Python, the user's own folder is where packages are meant to go.
+  if (origin == Origin::site || origin == Origin::pth_file ||
+      (origin == Origin::user_site && python.kind == "system")) {
+    check_pip_over_conda(process, name, module);
+    return;
+  }
+  const SearchEntry* hidden = find_where(python.search_path, [&](const SearchEntry& entry) {
+    return entry.origin == Origin::site && entry.path != module.root.path &&
+           has(process.explorer().listing(entry.path), name + "/");
+  });
+  if (hidden == nullptr) {
+    return;
+  }
+  std::string remedy = "rename " + module.file;
+  if (is_installed_package(&module)) {
+    remedy = origin == Origin::user_site    ? "set PYTHONNOUSERSITE=1"
+             : origin == Origin::pythonpath ? "take " + module.root.path + " out of PYTHONPATH"
+                                            : "move it, unless that is meant";
+  }
+  process.object(
+      {.kind = Objection::Kind::package_shadowed,
+       .subject = name,
+       .message = "the " + name + " in " + module.root.path + " hides the environment's own",
+       .remedy = remedy,
+       .path = module.file,
+       .fatal = !is_installed_package(&module)});
+}
+
+}  // namespace gpuwhy::startup
