@@ -144,7 +144,8 @@ class Scanner {
   void note_name(std::string_view owner, std::string_view name) {
     if ((owner == "torch" && name == "compile") || (owner == "triton" && name == "jit")) {
       add_once(code_.notable_names, std::string(owner).append(".").append(name));
-    } else if (name == "cpp_extension" || name == "preload_dlls" || name == "set_memory_growth") {
+    } else if (name == "cpp_extension" || name == "preload_dlls" || name == "set_memory_growth" ||
+               name == "set_visible_devices") {
       add_once(code_.notable_names, std::string(name));
     }
   }

@@ -218,7 +218,9 @@ const CudaRelease* cuda_of_driver(const Version& driver) {
   for (const CudaRelease& release : parsed<CudaReleases>().releases) {
     newest = release.driver <= driver ? &release : newest;
   }
-  return newest;
+  return newest != nullptr && driver.first(1) > parsed<CudaReleases>().releases.back().driver
+             ? nullptr
+             : newest;
 }
 
 const std::vector<Fault>& faults() { return parsed<Faults>().faults; }

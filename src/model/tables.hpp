@@ -55,7 +55,7 @@ struct CudaRelease {
 };
 // Null for a release that the table lacks.
 const CudaRelease* cuda_release(const Version& cuda);
-// The newest that a driver of this version supports, or null.
+// The newest that a driver of this version supports. Null for one newer than the table.
 const CudaRelease* cuda_of_driver(const Version& driver);
 
 // `name` is such as "jax.checks-plugin", and must be in the table.

@@ -9,8 +9,7 @@
 namespace gpuwhy::report {
 namespace {
 
-constexpr size_t kLabelWidth = 9;
-constexpr size_t kDeepestIndent = 12;
+constexpr size_t kDeepestIndent = 16;
 
 // The length of the harmless character that `text` starts with, or zero.
 size_t printable_length(std::string_view text) {
@@ -75,7 +74,7 @@ void Page::line(std::string_view lead, std::string_view body, Tone lead_tone) {
 }
 
 void Page::row(std::string_view label, std::string_view body) {
-  line(fmt::format("  {:<{}} ", label, kLabelWidth - 1), body);
+  line(fmt::format("  {:<{}} ", label, label_width_), body);
 }
 
 void Page::gap() {

@@ -2,6 +2,7 @@
 // package's name can hold escape sequences.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -26,6 +27,10 @@ class Page {
   void line(std::string_view lead, std::string_view body, Tone lead_tone = Tone::plain);
   // An indented label, in a column of its own.
   void row(std::string_view label, std::string_view body);
+  // Widens that column for the rows that follow.
+  void make_room_for(std::string_view label) {
+    label_width_ = std::max(label_width_, label.size());
+  }
   void paragraph(std::string_view body) { line("", body); }
   // An empty line, unless there is one already.
   void gap();
@@ -34,6 +39,7 @@ class Page {
 
  private:
   Terminal terminal_;
+  size_t label_width_ = 8;
   std::string text_;
 };
 

@@ -102,6 +102,9 @@ std::string what_it_uses(const FrameworkUse& framework, const Outcome& outcome) 
 
 void write_environment(Page& page, const Report& report) {
   const Interpreter& python = report.world.python;
+  for (const auto& [framework, outcome] : report.frameworks()) {
+    page.make_room_for(framework->title);
+  }
   page.row("Python",
            fmt::format("{} at {} ({})", python.version.text(), python.path, python.chosen_because));
   if (!python.inactive_project_environment.empty()) {

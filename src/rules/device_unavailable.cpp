@@ -12,7 +12,7 @@ constexpr std::string_view kExplanation =
     "The fault is the machine's, not the environment's. gpuwhy waits 20 seconds for the driver;"
     " the variable GPUWHY_DEADLINE changes that.";
 
-void describe_reserved(const Gpu& gpu, Finding& finding) {
+void describe_reserved(const Gpu& gpu, bool may_get_by, Finding& finding) {
   finding.subject = gpu.name;
   finding.symptom = "CUDA-capable device(s) is/are busy or unavailable";
   if (gpu.mode == Gpu::Mode::prohibited) {
@@ -20,7 +20,7 @@ void describe_reserved(const Gpu& gpu, Finding& finding) {
     finding.fixes.push_back({Fix::Kind::admin, "have its compute mode set to default"});
   } else {
     // The holder may be the MPS server, through which others do share the GPU.
-    finding.confidence = Confidence::likely;
+    finding.confidence = may_get_by ? Confidence::possible : Confidence::likely;
     finding.message = "the GPU takes one process at a time, and process " +
                       std::to_string(gpu.holders.front().id) + " has it";
     finding.fixes.push_back(
@@ -34,7 +34,10 @@ std::vector<Finding> apply(const World& world, const Outcome& outcome) {
       world, outcome, DriverFault::other, [&](const DriverUse& use, Finding& finding) {
         const std::string& mishap = use.driver->mishap;
         if (mishap.empty() && !use.driver->gpus.empty()) {
-          describe_reserved(use.driver->gpus.front(), finding);
+          describe_reserved(
+              use.driver->gpus.front(),
+              use.driver->gpus.size() > 1 || world.variables.contains("CUDA_MPS_PIPE_DIRECTORY"),
+              finding);
         } else if (!world.machine.closed_device.empty()) {
           finding.subject = world.machine.closed_device;
           finding.message = "this user may not open " + finding.subject;

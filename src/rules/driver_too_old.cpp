@@ -46,8 +46,8 @@ std::vector<Finding> apply(const World& /*world*/, const Outcome& outcome) {
          .needed = lowest.empty() ? "" : ">=" + lowest,
          .symptom = "CUDA driver version is insufficient for CUDA runtime version",
          .fixes = {{Fix::Kind::packages,
-                    fmt::format("install a build of {} for CUDA {}; that needs no root",
-                                framework.name, driver->cuda->first(1).text())},
+                    fmt::format("without root: install a build of {} for CUDA {}", framework.name,
+                                driver->cuda->first(1).text())},
                    {Fix::Kind::admin, "have the driver upgraded" +
                                           (lowest.empty() ? "" : " to " + lowest + " or later")}},
          .step = outcome.driver->step});

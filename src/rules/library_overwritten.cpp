@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "formats/text.hpp"
+#include "model/tables.hpp"
 #include "rules/evidence.hpp"
 #include "rules/objections.hpp"
 #include "rules/rule.hpp"
@@ -49,8 +50,15 @@ std::optional<Finding> judge(const FrameworkUse& framework, const Need& need) {
 std::vector<Finding> apply(const World& /*world*/, const Outcome& outcome) {
   std::vector<Finding> findings;
   for (const FrameworkUse& framework : outcome.frameworks) {
+    // A library that is absent comes first, and the cure for that removes the other set of wheels.
+    const bool lacks_library = std::ranges::any_of(outcome.needs, [&](const Need& need) {
+      return need.framework == framework.name && need.failure &&
+             need.failure->kind == LoadFailure::Kind::not_found &&
+             tables::family_of(need.failure->lookup.requested_by) == nullptr;
+    });
     for (const Need& need : outcome.needs) {
-      const bool counts = framework.cuda && need.framework == framework.name && need.got;
+      const bool counts =
+          !lacks_library && framework.cuda && need.framework == framework.name && need.got;
       if (const auto finding = counts ? judge(framework, need) : std::nullopt) {
         findings.push_back(*finding);
         break;

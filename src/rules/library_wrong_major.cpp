@@ -24,8 +24,8 @@ void describe(const Unmet& unmet, Finding& finding) {
   std::optional<Version> wanted = Version::parse(after(finding.subject, ".so."));
   if (need.failure) {
     auto others = unmet.copies_of_other_majors();
-    std::ranges::stable_partition(
-        others, [&](const Copy* copy) { return unmet.world.in_environment(copy->path); });
+    std::stable_partition(others.begin(), others.end(),
+                          [&](const Copy* copy) { return unmet.world.in_environment(copy->path); });
     found = others.front()->release.version;
     found = found ? found : Version::parse(after(others.front()->name, ".so."));
     add_copies(finding, "found", others, "");

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
-#include "rules/rule.hpp"
 #include "formats/text.hpp"
+#include "rules/rule.hpp"
 
 namespace gpuwhy::rules {
 namespace {

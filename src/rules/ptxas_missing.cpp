@@ -24,7 +24,8 @@ std::vector<Finding> apply(const World& world, const Outcome& outcome) {
                     .depends_on_machine = true};
     finding.message =
         outcome.title_of(use.framework) + " finds no " + use.name + " to compile its kernels with";
-    finding.symptom = use.must_know_gpu ? "No PTX compilation provider is available" : "find ptxas";
+    finding.symptom =
+        use.must_know_gpu ? "No PTX compilation provider is available" : "Couldn't find ptxas";
     finding.evidence.push_back({"searched", "JAX's own folder, PATH and /usr/local/cuda"});
     advise_on_compiler(world, outcome, use, finding);
     findings.push_back(finding);

@@ -62,6 +62,21 @@ std::vector<std::string> folders_to_search(Explorer& explorer, const std::string
   return folders;
 }
 
+std::vector<std::string> sibling_wheels(Explorer& explorer, const std::string& folder) {
+  std::vector<std::string> folders;
+  const std::string wheels = parent_of(parent_of(folder));
+  if (base_name(wheels) != "nvidia") {
+    return folders;
+  }
+  for (const std::string& inner : explorer.listing(wheels)) {
+    if (const std::string each = join_path(wheels, inner + "lib");
+        inner.ends_with('/') && explorer.is_directory(each)) {
+      folders.push_back(each);
+    }
+  }
+  return folders;
+}
+
 }  // namespace
 
 std::vector<Copy> find_copies(Explorer& explorer, const std::string& name, const Route& route) {
@@ -79,15 +94,7 @@ std::vector<Copy> find_copies(Explorer& explorer, const std::string& name, const
       if (library.elf && library.elf->machine != explorer.world().loader.machine) {
         copy.damage = "it is built for " + machine_name(library.elf->machine);
       }
-      if (const std::string wheels = parent_of(parent_of(copy.folder));
-          base_name(wheels) == "nvidia") {
-        for (const std::string& inner : explorer.listing(wheels)) {
-          if (const std::string each = join_path(wheels, inner + "lib");
-              inner.ends_with('/') && explorer.is_directory(each)) {
-            copy.wheel_folders.push_back(each);
-          }
-        }
-      }
+      copy.wheel_folders = sibling_wheels(explorer, copy.folder);
       // One file has several names. The one that was asked for stands for it, or else its SONAME.
       Copy* same = find_where(copies, [&](const Copy& each) { return each.path == copy.path; });
       if (same == nullptr) {

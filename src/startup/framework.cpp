@@ -8,8 +8,8 @@ const std::vector<FrameworkKind>& framework_kinds() {
   static const std::vector<FrameworkKind> kinds{
       {"jax", make_jax},
       {"torch", make_torch},
-      {"tensorflow", make_tensorflow},
-      {"cupy", make_cupy},
+      {"tensorflow", make_tensorflow, true, true},
+      {"cupy", make_cupy, true, true},
       {"onnxruntime", make_onnxruntime},
       {"ctranslate2", make_ctranslate2},
       {"bitsandbytes", make_bitsandbytes},

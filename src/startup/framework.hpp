@@ -51,6 +51,8 @@ struct FrameworkKind {
   // Whether a program would use it without another framework. The others are checked only if
   // imported.
   bool stands_alone = true;
+  // Libraries often import it for other ends than the GPU, such as reading data sets.
+  bool often_idle = false;
 };
 
 const std::vector<FrameworkKind>& framework_kinds();

@@ -386,6 +386,12 @@ void ImportWalk::finish() {
     }
   }
   for (Started& started : started_) {
+    // Beside another framework, set_visible_devices is how programs keep TensorFlow off the GPU.
+    const bool set_aside =
+        !imported_directly_.contains(started.name) ||
+        (started.name == "tensorflow" && process_.program_mentions("set_visible_devices"));
+    started.bystander = started.bystander || (framework_kind(started.name)->often_idle &&
+                                              set_aside && started_.size() > 1);
     use(started);
   }
   for (Started& started : started_) {

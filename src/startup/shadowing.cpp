@@ -14,7 +14,8 @@ void check_pip_over_conda(Process& process, const std::string& name, const Modul
   const std::string conda = name == "torch" ? "pytorch" : wheel;
   const Package* used = world.package_in(module.root.path, wheel, conda);
   const Package* recorded = world.package_in(module.root.path, "", conda);
-  if (used != nullptr && recorded != nullptr && !used->conda) {
+  if (used != nullptr && recorded != nullptr && !used->conda &&
+      Version::parse(used->version) != Version::parse(recorded->version)) {
     process.object(
         {.kind = Objection::Kind::library_overwritten,
          .subject = wheel,

@@ -65,8 +65,10 @@ def assert_report_meets(report, text, expected):
             [each["phase"], each["path"]] for each in report["loads"] if each["scenario"] == last
         ]
         assert loads == expected["loads"]
-    if "ptxas" in expected:
-        assert [tool["path"] for tool in report["tools"]] == [expected["ptxas"]]
+    if "ptxas" in expected or not findings:
+        assert [tool["path"] for tool in report["tools"]] == (
+            [expected["ptxas"]] if "ptxas" in expected else []
+        )
     if "pool" in expected:
         (pool,) = (
             each["memory_pool"]

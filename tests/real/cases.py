@@ -44,6 +44,8 @@ TORCH_TESTS_GPU = """
 import torch
 torch.cuda.get_arch_list = lambda: torch._C._cuda_getArchFlags().split()
 torch.cuda.get_device_name = lambda *_: "the GPU"
+import warnings
+warnings.simplefilter("error")
 torch.cuda._check_cubins()
 """
 COMPILES = "import torch\n\ndef main(model):\n    return torch.compile(model)\n"
@@ -56,6 +58,7 @@ extension._check_cuda_version("g++", "12")
 """
 PRETENDS_GPU = """import torch
 torch.cuda.is_available = lambda: True
+torch.cuda.device_count = lambda: 1
 torch.cuda.get_device_capability = lambda *_: (8, 9)
 import bitsandbytes
 """
@@ -453,7 +456,7 @@ HARDWARE = [
         variables=gpu(70),
         compare_loads=False,
         findings=("error gpu-arch-unsupported jax",),
-        symptom="sm_70|CC 7.0",
+        symptom="unsupported architecture",
     ),
     Case(
         "new-cudnn-on-volta",
@@ -511,19 +514,35 @@ COMPILERS = [
         symptom="libdevice not found",
     ),
     Case(
+        "current-jax-without-ptxas",
+        "pypi-both-current",
+        "jax",
+        prepare=lambda sandbox: sandbox.remove("SITE/nvidia/cu13/bin/ptxas"),
+        afterwards=NEEDS_LIBDEVICE,
+    ),
+    Case("jax-0.11.0", "pypi-torch-2.9", "jax", prepare=installing("jax[cuda12]==0.11.0")),
+    Case("jax-0.10.2", "pypi-torch-2.9", "jax", prepare=installing("jax[cuda12]==0.10.2")),
+    Case("jax-0.11.2", "pypi-torch-2.9", "jax", prepare=installing("jax[cuda12]==0.11.2")),
+    Case("jax-0.12.0", "pypi-torch-2.9", "jax", prepare=installing("jax[cuda12]==0.12.0")),
+    Case(
         "jax-0.6-without-libdevice",
         J06,
         "jax",
         prepare=without_libdevice,
+        findings=("error libdevice-missing libdevice.10.bc",),
+        symptom="libdevice not found",
         afterwards=NEEDS_LIBDEVICE,
     ),
     Case(
         "ptxas-12.4",
         J06,
         "jax",
-        prepare=installing("--no-deps", "nvidia-cuda-nvcc-cu12==12.4.131"),
+        prepare=in_turn(
+            installing("jax[cuda12]==0.5.0"),
+            installing("--no-deps", "nvidia-cuda-nvcc-cu12==12.4.131"),
+        ),
         findings=("warning ptxas-known-bad ptxas",),
-        symptom="miscompile certain edge cases",
+        documented="jax-ml/jax issue 25091: only a kernel that runs shows it",
     ),
     Case(
         "compile-with-gcc",
@@ -586,7 +605,7 @@ PACKAGES = [
         "jax",
         prepare=installing("--no-deps", "nvidia-cudnn-cu13==9.28.1.4"),
         afterwards=ASKS_CUDNN_CUDA,
-        findings=("error library-overwritten libcudnn.so.9",),
+        findings=("error library-overwritten libcudnn_ops.so.9",),
         names=("nvidia-cudnn-cu13",),
         symptom="built for CUDA 13",
     ),
@@ -770,17 +789,26 @@ OTHER_FRAMEWORKS = [
             symptom="not in available provider names",
         ),
         Case(
-            "ctranslate2-after-torch",
+            "ctranslate2-repaired",
+            T25,
+            "ctranslate2",
+            prepare=in_turn(installing("ctranslate2==4.5.0"), with_wheels_on_library_path),
+            afterwards=ASKS_CUDNN_FRONT,
+        ),
+        Case(
+            "ctranslate2-beside-wheels",
             T25,
             "ctranslate2",
             prepare=installing("ctranslate2==4.5.0"),
-            afterwards="import torch; torch.backends.cudnn.version()" + ASKS_CUDNN_FRONT,
+            afterwards=ASKS_CUDNN_FRONT,
+            findings=("error library-missing libcudnn_graph.so.9",),
+            symptom="Unable to load any of",
         ),
         Case(
             "ctranslate2-for-cudnn-8",
             T25,
             "ctranslate2",
-            prepare=installing("ctranslate2==4.4.0", "setuptools<80"),
+            prepare=installing("ctranslate2==4.4.0"),
             afterwards=ASKS_CUDNN_FRONT,
             findings=("error library-missing libcudnn_ops_infer.so.8",),
             symptom="Could not load library libcudnn_ops_infer.so.8",
@@ -789,7 +817,7 @@ OTHER_FRAMEWORKS = [
             "bitsandbytes",
             T25,
             script=PRETENDS_GPU,
-            prepare=installing("bitsandbytes==0.45.5", "setuptools"),
+            prepare=in_turn(installing("bitsandbytes==0.45.5"), uninstalling("triton")),
             afterwards=BITSANDBYTES_WORKS,
         ),
         Case(
@@ -799,7 +827,7 @@ OTHER_FRAMEWORKS = [
             prepare=installing("bitsandbytes==0.43.0"),
             afterwards=BITSANDBYTES_WORKS,
             findings=("error package-skew bitsandbytes",),
-            symptom="libbitsandbytes_cuda124",
+            symptom="CUDA Setup failed",
         ),
     ]
 ]

@@ -19,7 +19,7 @@ class Install:
 
 INSTALLS = {
     "pypi-both-current": Install("3.12", "torch==2.16.0 jax[cuda13]==0.12.1"),
-    "pypi-both-2024": Install("3.11", "torch==2.5.1 jax[cuda12]==0.4.35"),
+    "pypi-both-2024": Install("3.11", "torch==2.5.1 jax[cuda12]==0.4.35 setuptools<80"),
     "pypi-jax-0.6": Install("3.10", "jax[cuda12]==0.6.2"),
     "pypi-torch-1.13": Install("3.8", "torch==1.13.1 numpy"),
     "conda-both-2024": Install(

@@ -3,6 +3,7 @@
 Arguments: the file to write, the script to run or "", code to end with, and the modules to import.
 """
 
+import contextlib
 import ctypes
 import importlib
 import json
@@ -42,6 +43,7 @@ def use_torch(torch):
     torch.cuda.get_device_capability = lambda *_: divmod(CAPABILITY, 10)
     torch.cuda.is_available()
     torch.cuda.device_count()
+    torch.cuda.is_available, torch.cuda.device_count = lambda: True, lambda: 1
     torch.backends.cudnn.version()
     return torch.version.cuda is not None
 
@@ -82,18 +84,28 @@ USES = {
 order = OrderOfImports()
 sys.meta_path.insert(0, order)
 sys.path[0] = os.getcwd()
-try:
+
+
+@contextlib.contextmanager
+def noting_errors():
+    try:
+        yield
+    except Exception:
+        traceback.print_exc()
+        truth["raised"] = True
+
+
+with noting_errors():
     if SCRIPT:
         runpy.run_path(SCRIPT, run_name="__main__")
     for module in IMPORTS:
         importlib.import_module(module)
     note_mapped("import")
-    for framework in order.names:
-        if framework in sys.modules and USES[framework](sys.modules[framework]):
-            truth["on_gpu"].append(framework)
-except Exception:
-    traceback.print_exc()
-    truth["raised"] = True
+    # CTranslate2 imports torch, and never uses it.
+    for framework in [] if "ctranslate2" in IMPORTS else list(order.names):
+        with noting_errors():
+            if framework in sys.modules and USES[framework](sys.modules[framework]):
+                truth["on_gpu"].append(framework)
 note_mapped("first-use")
 try:
     exec(AFTERWARDS)

@@ -259,7 +259,11 @@ class Jax : public Framework {
     }
     require("cudart", *xla_, {.symptom = "There was an error before creating cudnn handle"});
     cudnn_works_ = require("cudnn", *xla_, cudnn_need(kDnnFailed));
-    choose_ptxas(process(), *build_, toolkit_, *xla_);
+    // Where XLA can compile inside the process, it runs no ptxas.
+    if (build_->from_conda || !behaves("jax.compiles-with-nvjitlink", build_->jaxlib) ||
+        !open("nvjitlink", *xla_)) {
+      choose_ptxas(process(), *build_, toolkit_, *xla_);
+    }
     // The pool comes before the first compilation, but starves only the kernel that follows it.
     take_pool(process(), *build_);
   }

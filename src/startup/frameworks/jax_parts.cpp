@@ -44,14 +44,17 @@ void check_plugin(Process& process, const JaxBuild& build) {
   const std::string stem = "jax-cuda" + build.cuda->first(1).text();
   for (const char* part : {"-plugin", "-pjrt"}) {
     const Package* package = process.world().package_in(site, stem + part, "");
-    if (package != nullptr && Version::parse(package->version) != build.jaxlib) {
+    const auto version = package != nullptr ? Version::parse(package->version) : std::nullopt;
+    // Before JAX tested this itself, its own extras could differ: jax 0.4.35 takes jaxlib 0.4.34.
+    const bool tested = tables::behaves("jax.checks-plugin-release", build.jaxlib);
+    if (version && version != build.jaxlib && (tested || version != build.jax)) {
       process.object({.subject = package->name,
                       .message = fmt::format("{} does not match jaxlib {}", package->label(),
                                              build.jaxlib.text()),
                       .remedy = remedy_for(build),
                       .symptom = "is not compatible with the installed jaxlib version",
                       .path = package->metadata,
-                      .confidence = Confidence::likely});
+                      .confidence = tested ? Confidence::likely : Confidence::possible});
       return;
     }
   }

@@ -177,8 +177,7 @@ void require_libdevice(Process& process, const JaxBuild& build, const std::strin
   };
   const auto& tools = process.outcome().tools;
   // With no ptxas either, the cause is the same: the compiler's package is absent.
-  if (std::ranges::any_of(folders, holds_it) || !tools.back().chosen ||
-      behaves("jax.libdevice-built-in", build.jaxlib) ||
+  if (std::ranges::any_of(folders, holds_it) || (!tools.empty() && !tools.back().chosen) ||
       behaves("jax.toolkit-in-jaxlib", build.jaxlib)) {
     return;
   }
