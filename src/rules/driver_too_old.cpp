@@ -52,6 +52,25 @@ std::vector<Finding> apply(const World& /*world*/, const Outcome& outcome) {
                                           (lowest.empty() ? "" : " to " + lowest + " or later")}},
          .step = outcome.driver->step});
   }
+  for (const ToolUse& use : outcome.tools) {
+    const auto version = use.chosen ? use.chosen->tool.version : std::nullopt;
+    if (findings.empty() && version && version->first(1) > *driver->cuda) {
+      findings.push_back(
+          {.confidence = Confidence::likely,
+           .message = fmt::format(
+               "{} will compile with {} {}, but the driver supports up to CUDA {}",
+               outcome.title_of(use.framework), use.name, version->text(), driver->cuda->text()),
+           .subject = use.name,
+           .framework = use.framework,
+           .found = version->text(),
+           .evidence = {{"runs", use.chosen->path + ", found through " + use.chosen->found_by,
+                         use.chosen->path}},
+           .fixes = {{Fix::Kind::packages, fmt::format("without root: install the compiler of CUDA "
+                                                       "{} into the environment, and activate it",
+                                                       driver->cuda->first(1).text())}},
+           .step = use.step});
+    }
+  }
   return findings;
 }
 

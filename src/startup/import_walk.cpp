@@ -140,7 +140,7 @@ bool ImportWalk::run(const python::Code& code, const Frame& frame) {
   asks_for_cuda_ = asks_for_cuda_ || (frame.own_code && code.asks_for_cuda);
   for (const std::string& name :
        frame.own_code&& is_certain(frame.chain) ? code.notable_names : std::vector<std::string>()) {
-    process_.note_mention(name);
+    process_.hints().mentioned.insert(name);
   }
   if (code.problem && frame.own_code) {
     process_.admit_unknown({"what " + describe(location_of(frame, code.problem->line)) + " imports",
@@ -218,7 +218,7 @@ bool ImportWalk::import_module(const std::string& name, const Frame& importer) {
       start_framework(*kind, *module, chain);
     } else if (first_time) {
       check_shadowing(process_, prefix, *module);
-      process_.note_mention("import " + prefix);
+      process_.hints().imported.insert(top_level_of(prefix));
       state->second = execute(prefix, *module, importer);
     }
     for (Started& started : started_) {
@@ -302,8 +302,9 @@ void ImportWalk::edit_variable(const Statement& statement, const Frame& frame) {
     variables[statement.name] = *value;
     if (frame.own_code && statement.name == "LD_LIBRARY_PATH") {
       process_.admit_unknown(
-          {"why " + describe(location_of(frame, statement.line)) + " sets LD_LIBRARY_PATH",
-           "that acts on child processes only; for this one, set it before Python starts"});
+          {"whether " + describe(location_of(frame, statement.line)) + " is meant for this process",
+           "LD_LIBRARY_PATH set from Python acts only on child processes. For this one, set it "
+           "before Python starts"});
     }
   } else if (frame.own_code) {
     process_.admit_unknown(

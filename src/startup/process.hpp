@@ -10,6 +10,13 @@
 
 namespace gpuwhy::startup {
 
+// What the walk through the imports tells the frameworks.
+struct Hints {
+  std::set<std::string> mentioned;  // Notable names in the user's own code.
+  std::set<std::string> imported;
+  bool surveying = false;  // There is no program, so any installed package may be imported.
+};
+
 class Process {
  public:
   explicit Process(Explorer& explorer)
@@ -59,17 +66,14 @@ class Process {
   void object(Objection objection);
   void admit_unknown(Unknown unknown);
 
-  // What the walk through the imports tells the frameworks.
+  Hints& hints() { return hints_; }
   [[nodiscard]] bool program_mentions(const std::string& name) const {
-    return mentioned_.contains(name);
+    return hints_.mentioned.contains(name);
   }
-  void note_mention(const std::string& name) { mentioned_.insert(name); }
   // Imports another framework, if installed. Unless `used`, it only loads its libraries.
   std::function<void(const std::string& module, bool used)> import_companion;
 
  private:
-  std::set<std::string> mentioned_;
-
   void record_new_loads();
   LoadFailure with_owners(LoadFailure failure);
 
@@ -78,6 +82,7 @@ class Process {
   ModuleFinder modules_;
   Variables variables_;
   Outcome outcome_;
+  Hints hints_;
   std::string module_ = "python";
   ImportChain chain_;
   Phase phase_ = Phase::import;

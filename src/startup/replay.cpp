@@ -106,9 +106,7 @@ Result<Outcome> replay(Explorer& explorer, const Scenario& scenario) {
   Process process(explorer);
   if (process.start()) {
     ImportWalk walk(process, scenario.uncertain_imports_too);
-    if (scenario.surveys) {
-      process.note_mention("any import");
-    }
+    process.hints().surveying = scenario.surveys;
     if (scenario.runs_program) {
       walk.run_program(*explorer.world().program);
     }

@@ -10,7 +10,7 @@ struct Scenario {
   bool runs_program = false;
   std::vector<std::string> imports{};  // After the program's.
   bool uncertain_imports_too = false;
-  bool surveys = false;  // There is no program, so any installed package may be imported.
+  bool surveys = false;  // One of the checks of every installed framework.
   std::string opens{};   // A library to open by name at the end, as ctypes would.
 };
 

@@ -92,10 +92,8 @@ void add_library_contests(Explorer& explorer, const Outcome& outcome, WhichAnswe
     }
     contest.load = load;
     const Release& release = explorer.exact_release(load.path);
-    contest.winner = {
-        load.path, release.version, describe(release, load.path),
-        std::string(load.lookup.route ? base_name(load.lookup.requested_by) : load.on_behalf_of) +
-            " finds it through " + describe(load.lookup.place)};
+    contest.winner = {load.path, release.version, describe(release, load.path),
+                      "it is found through " + describe(load.lookup.place)};
     add_losers(explorer, contest, load.lookup);
     answer.contests.push_back(std::move(contest));
   }

@@ -106,3 +106,11 @@ def with_tensorflow(toy):
 )
 def test_tensorflow_that_only_reads_data_needs_no_gpu(with_tensorflow, script, status):
     assert with_tensorflow.check(script=script).status == status
+
+
+@pytest.mark.parametrize(
+    ("driver", "findings"), [("535.183.01", ["error driver-too-old"]), ("580.65.06", [])]
+)
+def test_a_ptxas_of_a_later_cuda_needs_that_cudas_driver(toy, driver, findings):
+    toy.jax(ptxas="13.0.88")
+    assert toy.check("--driver", driver).findings == findings

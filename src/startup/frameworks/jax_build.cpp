@@ -45,10 +45,10 @@ void find_gpu_parts(Process& process, JaxBuild& build) {
       return name.starts_with(start) && name.ends_with(".so");
     });
   };
-  if (holds_kernels(build.jaxlib_folder + "/cuda", "")) {
-    build.kernels = "jaxlib.cuda";
-  } else if (holds_kernels(build.jaxlib_folder, "_cu")) {
+  if (holds_kernels(build.jaxlib_folder, "_cu")) {
     build.kernels = "jaxlib";
+  } else if (holds_kernels(build.jaxlib_folder + "/cuda", "") || contains(build.label, "+cuda")) {
+    build.kernels = "jaxlib.cuda";
   }
 }
 

@@ -206,9 +206,9 @@ class Torch : public Framework {
                !contains(each, "extra");
       });
       const auto pinned = pin != nullptr ? lowest_admitted(*pin) : std::nullopt;
-      const bool imported = process().program_mentions("import " + other.name);
+      const bool imported = process().hints().imported.contains(other.name);
       if (pinned && pinned->first(2) != release_.first(2) &&
-          (imported || process().program_mentions("any import"))) {
+          (imported || process().hints().surveying)) {
         process().object({.subject = other.name,
                           .message = other.label() + " is made for torch " + pinned->text() +
                                      ", not for " + label_,

@@ -1,0 +1,493 @@
+"""Real cases about the GPU, the compilers, the packages and the other frameworks."""
+
+from dataclasses import replace
+
+from case import Case
+from layouts import (
+    in_turn,
+    installing,
+    uninstalling,
+    with_cpu_jax_on_pythonpath,
+    with_linkable_driver,
+    with_nvcc_13,
+    with_real_driver,
+    with_real_stub,
+    with_stray_cudnn_part,
+    with_wheels_on_library_path,
+    without_libdevice,
+)
+from start_up_cases import CONDA, NEEDS_LIBDEVICE, gpu
+
+# torch's own list of targets, held against the GPU by torch's own test.
+TORCH_TESTS_GPU = """
+import torch
+torch.cuda.get_arch_list = lambda: torch._C._cuda_getArchFlags().split()
+torch.cuda.get_device_name = lambda *_: "the GPU"
+import warnings
+warnings.simplefilter("error")
+torch.cuda._check_cubins()
+"""
+COMPILES = "import torch\n\ndef main(model):\n    return torch.compile(model)\n"
+TRITON_BUILDS = "from triton.backends.nvidia.driver import CudaUtils; CudaUtils()"
+BUILDS_EXTENSION = "import torch\nfrom torch.utils.cpp_extension import CUDAExtension\n"
+TORCH_TESTS_NVCC = """
+import torch.utils.cpp_extension as extension
+extension.CUDA_HOME = extension._find_cuda_home()
+extension._check_cuda_version("g++", "12")
+"""
+PRETENDS_GPU = """import torch
+torch.cuda.is_available = lambda: True
+torch.cuda.device_count = lambda: 1
+torch.cuda.get_device_capability = lambda *_: (8, 9)
+import bitsandbytes
+"""
+BITSANDBYTES_WORKS = "import bitsandbytes; assert bitsandbytes.cextension.lib.compiled_with_cuda"
+ONNXRUNTIME = installing("onnxruntime-gpu==1.22.0")
+ASKS_CUDNN_FRONT = """
+import ctypes, glob, ctranslate2
+ctypes.CDLL(glob.glob(ctranslate2.__path__[0] + ".libs/libcudnn*")[0]).cudnnGetVersion()
+"""
+
+
+ASKS_CUDNN_CUDA = """
+import ctypes
+print("built for CUDA", ctypes.CDLL("libcudnn.so.9").cudnnGetCudartVersion(), file=sys.stderr)
+"""
+ASKS_CUDNN_PARTS = """
+import ctypes
+print("status", ctypes.CDLL("libcudnn.so.9").cudnnOpsVersionCheck(), file=sys.stderr)
+"""
+
+
+def driver(version, cuda):
+    return {"STAND_IN_DRIVER": version, "STAND_IN_CUDA": str(cuda)}
+
+
+T25 = "pypi-both-2024"
+J06 = "pypi-jax-0.6"
+TF19 = "pypi-tensorflow-2.19"
+JAX_0_5_3 = installing("jax[cuda12]==0.5.3")
+
+HARDWARE = [
+    Case("driver-older-than-the-minor", T25, "torch", variables=driver("535.183.01", 12020)),
+    Case(
+        "cuda-13-on-driver-535",
+        "pypi-both-current",
+        "torch",
+        variables=driver("535.183.01", 12020),
+        findings=("error driver-too-old libcuda.so.1",),
+        symptom="driver on your system is too old",
+    ),
+    Case("torch-2.5-on-hopper", T25, "torch", variables=gpu(90), afterwards=TORCH_TESTS_GPU),
+    Case(
+        "torch-2.5-on-blackwell",
+        T25,
+        "torch",
+        variables=gpu(120),
+        afterwards=TORCH_TESTS_GPU,
+        findings=("error gpu-arch-unsupported torch",),
+        names=("CUDA 12.8 or later",),
+        symptom="sm_120 is not compatible",
+    ),
+    Case(
+        "torch-1.10-on-ampere",
+        "pypi-torch-1.10",
+        "torch",
+        variables=gpu(86),
+        afterwards="import torch; print(torch._C._cuda_getArchFlags(), file=sys.stderr)",
+        findings=("error gpu-arch-unsupported torch",),
+        symptom="sm_60 sm_70\n",
+    ),
+    Case(
+        "current-torch-on-volta",
+        "pypi-both-current",
+        "torch",
+        variables=gpu(70),
+        findings=("error gpu-arch-unsupported torch",),
+        symptom="not compatible with devices with SM < 7.5",
+    ),
+    Case(
+        "current-jax-on-volta",
+        "pypi-both-current",
+        "jax",
+        variables=gpu(70),
+        compare_loads=False,
+        findings=("error gpu-arch-unsupported jax",),
+        symptom="unsupported architecture",
+    ),
+    Case(
+        "new-cudnn-on-volta",
+        "pypi-torch-2.10",
+        "torch",
+        variables=gpu(70),
+        prepare=installing("--no-deps", "nvidia-cudnn-cu12==9.12.0.46"),
+        findings=("error gpu-arch-unsupported libcudnn.so.9",),
+        symptom="not compatible with devices with SM < 7.5",
+    ),
+    Case(
+        "torch-2.10-on-volta",
+        "pypi-torch-2.10",
+        "torch",
+        variables=gpu(70),
+        afterwards=TORCH_TESTS_GPU,
+    ),
+    Case(
+        "real-driver-without-a-gpu",
+        T25,
+        "torch",
+        prepare=with_real_driver,
+        compare_loads=False,
+        afterwards="import torch; torch.cuda.init()",
+        findings=("error no-device libcuda.so.1",),
+        symptom="No CUDA GPUs are available|Found no NVIDIA driver",
+    ),
+    Case(
+        "real-stub",
+        T25,
+        "torch",
+        prepare=with_real_stub,
+        findings=("error driver-stub libcuda.so.1",),
+        symptom="Error 34",
+    ),
+    Case(
+        "card-held-by-another",
+        J06,
+        "jax",
+        variables={"STAND_IN_USED_MIB": "24400"},
+        findings=("error memory-exhausted NVIDIA GeForce RTX 4090",),
+        names=("process 4242",),
+        documented="the stand-in's context takes no memory; a real one takes several hundred MiB",
+    ),
+]
+
+COMPILERS = [
+    Case(
+        "jax-0.5.3-without-libdevice",
+        J06,
+        "jax",
+        prepare=in_turn(JAX_0_5_3, without_libdevice),
+        afterwards=NEEDS_LIBDEVICE,
+        findings=("error libdevice-missing libdevice.10.bc",),
+        symptom="libdevice not found",
+    ),
+    Case(
+        "current-jax-without-ptxas",
+        "pypi-both-current",
+        "jax",
+        prepare=lambda sandbox: sandbox.remove("SITE/nvidia/cu13/bin/ptxas"),
+        afterwards=NEEDS_LIBDEVICE,
+    ),
+    Case("jax-0.11.0", "pypi-torch-2.9", "jax", prepare=installing("jax[cuda12]==0.11.0")),
+    Case("jax-0.10.2", "pypi-torch-2.9", "jax", prepare=installing("jax[cuda12]==0.10.2")),
+    Case("jax-0.11.2", "pypi-torch-2.9", "jax", prepare=installing("jax[cuda12]==0.11.2")),
+    Case("jax-0.12.0", "pypi-torch-2.9", "jax", prepare=installing("jax[cuda12]==0.12.0")),
+    Case(
+        "jax-0.6-without-libdevice",
+        J06,
+        "jax",
+        prepare=without_libdevice,
+        findings=("error libdevice-missing libdevice.10.bc",),
+        symptom="libdevice not found",
+        afterwards=NEEDS_LIBDEVICE,
+    ),
+    Case(
+        "ptxas-12.4",
+        J06,
+        "jax",
+        prepare=in_turn(
+            installing("jax[cuda12]==0.5.0"),
+            installing("--no-deps", "nvidia-cuda-nvcc-cu12==12.4.131"),
+        ),
+        findings=("warning ptxas-known-bad ptxas",),
+        documented="jax-ml/jax issue 25091: only a kernel that runs shows it",
+    ),
+    Case(
+        "compile-with-gcc",
+        T25,
+        script=COMPILES,
+        prepare=with_linkable_driver,
+        afterwards=TRITON_BUILDS,
+    ),
+    Case(
+        "compile-without-gcc",
+        T25,
+        script=COMPILES,
+        variables={"PATH": "/nonexistent"},
+        afterwards=TRITON_BUILDS,
+        findings=("error compiler-missing gcc",),
+        symptom="Failed to find C compiler",
+    ),
+    Case("no-gcc-and-no-compiling", T25, "torch", variables={"PATH": "/nonexistent"}),
+    Case(
+        "extension-with-nvcc-13",
+        T25,
+        script=BUILDS_EXTENSION,
+        prepare=with_nvcc_13,
+        afterwards=TORCH_TESTS_NVCC,
+        findings=("error toolkit-mismatch nvcc",),
+        symptom="mismatches the version that was used to compile",
+    ),
+    Case("other-toolkit-never-used", T25, "torch", prepare=with_nvcc_13),
+]
+
+PACKAGES = [
+    Case(
+        "cudnn-9.10.0",
+        J06,
+        "jax",
+        prepare=installing("--no-deps", "nvidia-cudnn-cu12==9.10.0.56"),
+        compare_loads=False,
+        findings=("error library-known-bad libcudnn.so.9",),
+        symptom="binary backward-compatibility issue",
+    ),
+    Case(
+        "cudnn-9.8-on-one-gpu",
+        J06,
+        "jax",
+        prepare=installing("--no-deps", "nvidia-cudnn-cu12==9.8.0.87"),
+    ),
+    Case(
+        "cudnn-9.8-on-two-gpus",
+        J06,
+        "jax",
+        prepare=installing("--no-deps", "nvidia-cudnn-cu12==9.8.0.87"),
+        variables={"STAND_IN_COUNT": "2"},
+        compare_loads=False,
+        findings=("error library-known-bad libcudnn.so.9",),
+        symptom="multi-GPU",
+    ),
+    Case(
+        "cudnn-13-over-12",
+        J06,
+        "jax",
+        prepare=installing("--no-deps", "nvidia-cudnn-cu13==9.28.1.4"),
+        afterwards=ASKS_CUDNN_CUDA,
+        findings=("error library-overwritten libcudnn_ops.so.9",),
+        names=("nvidia-cudnn-cu13",),
+        symptom="built for CUDA 13",
+    ),
+    Case(
+        "stray-cudnn-part",
+        J06,
+        "jax",
+        prepare=with_stray_cudnn_part,
+        afterwards=ASKS_CUDNN_PARTS,
+        findings=("error library-mixed libcudnn_ops.so.9",),
+        symptom="status 1002|undefined symbol|Unable to load",
+    ),
+    Case(
+        "jaxlib-newer-than-jax",
+        J06,
+        "jax",
+        prepare=installing("--no-deps", "jax==0.5.3"),
+        compare_loads=False,
+        findings=("error package-skew jaxlib",),
+        symptom="is newer than and incompatible",
+    ),
+    Case(
+        "plugin-behind-jaxlib",
+        J06,
+        "jax",
+        prepare=installing("--no-deps", "jax-cuda12-plugin==0.5.3", "jax-cuda12-pjrt==0.5.3"),
+        compare_loads=False,
+        findings=("error package-skew jax-cuda12-plugin",),
+        symptom="not compatible with the installed jaxlib",
+    ),
+    Case(
+        "torchvision",
+        T25,
+        "torchvision",
+        prepare=installing("torchvision==0.20.1"),
+        compare_loads=False,
+    ),
+    Case(
+        "torchvision-of-another-torch",
+        T25,
+        "torchvision",
+        prepare=in_turn(installing("pillow"), installing("--no-deps", "torchvision==0.18.1")),
+        compare_loads=False,
+        findings=("error package-skew torchvision",),
+        symptom="torchvision::nms does not exist",
+    ),
+    Case(
+        "xformers-of-another-torch",
+        T25,
+        "xformers",
+        prepare=installing("--no-deps", "xformers==0.0.26.post1"),
+        compare_loads=False,
+        findings=("error package-skew xformers",),
+        symptom="xFormers was built for",
+    ),
+    Case(
+        "numpy-2-with-old-jax",
+        CONDA,
+        "jax",
+        prepare=installing("numpy==2.0.2"),
+        compare_loads=False,
+        findings=("error package-skew numpy",),
+        symptom="compiled using NumPy 1.x",
+    ),
+    Case(
+        "numpy-2-with-old-torch",
+        "pypi-torch-2.1",
+        "torch",
+        prepare=installing("numpy==2.0.2"),
+        findings=("warning package-skew numpy",),
+        symptom="Failed to initialize NumPy",
+    ),
+    Case(
+        "cpu-jax-on-pythonpath",
+        J06,
+        "jax",
+        prepare=with_cpu_jax_on_pythonpath,
+        compare_loads=False,
+        findings=("error package-shadowed jax",),
+        symptom="jax_cuda12_plugin|falling back|Falling back|not compatible",
+    ),
+    Case(
+        "both-fractions",
+        J06,
+        "jax",
+        variables={"XLA_CLIENT_MEM_FRACTION": ".5", "XLA_PYTHON_CLIENT_MEM_FRACTION": ".5"},
+        compare_loads=False,
+        findings=("error setting-invalid XLA_PYTHON_CLIENT_MEM_FRACTION",),
+        symptom="is specified together",
+    ),
+    Case(
+        "preallocate-FALSE",
+        J06,
+        "jax",
+        variables={"XLA_PYTHON_CLIENT_PREALLOCATE": "FALSE"},
+        findings=("warning setting-invalid XLA_PYTHON_CLIENT_PREALLOCATE",),
+    ),
+]
+
+# These map further libraries in an order of their own, so only the verdict is held against them.
+OTHER_FRAMEWORKS = [
+    replace(case, compare_loads=False)
+    for case in [
+        Case("tensorflow-2.19", TF19, "tensorflow"),
+        Case(
+            "tensorflow-without-cusolver",
+            TF19,
+            "tensorflow",
+            prepare=uninstalling("nvidia-cusolver-cu12"),
+            findings=("error library-missing libcusolver.so.11",),
+            symptom="Cannot dlopen some GPU libraries",
+        ),
+        Case(
+            "tensorflow-2.21-as-installed",
+            "pypi-tensorflow-2.21",
+            "tensorflow",
+            findings=("error library-missing libcusolver.so.11",),
+            names=("LD_LIBRARY_PATH",),
+            symptom="Cannot dlopen some GPU libraries",
+        ),
+        Case(
+            "tensorflow-2.21-repaired",
+            "pypi-tensorflow-2.21",
+            "tensorflow",
+            prepare=with_wheels_on_library_path,
+        ),
+        Case(
+            "cupy-13-beside-wheels",
+            J06,
+            "cupy",
+            prepare=installing("cupy-cuda12x==13.6.0"),
+            findings=("error library-missing libnvrtc.so.12",),
+            symptom="CuPy failed to load libnvrtc.so.12",
+        ),
+        Case(
+            "cupy-13-repaired",
+            J06,
+            "cupy",
+            prepare=in_turn(installing("cupy-cuda12x==13.6.0"), with_wheels_on_library_path),
+        ),
+        Case(
+            "cupy-14-beside-wheels",
+            "pypi-tensorflow-2.21",
+            "cupy",
+            prepare=installing("cupy-cuda12x==14.3.0"),
+        ),
+        Case(
+            "onnxruntime-alone",
+            T25,
+            "onnxruntime",
+            prepare=ONNXRUNTIME,
+            findings=("error library-missing libcublasLt.so.12",),
+            symptom="libcublasLt.so.12: cannot open",
+        ),
+        Case(
+            "onnxruntime-repaired",
+            T25,
+            "onnxruntime",
+            prepare=in_turn(ONNXRUNTIME, with_wheels_on_library_path),
+        ),
+        Case(
+            "onnxruntime-preloading",
+            T25,
+            script="import onnxruntime\nonnxruntime.preload_dlls()\n",
+            prepare=ONNXRUNTIME,
+        ),
+        Case(
+            "onnxruntime-for-cuda-13",
+            "pypi-tensorflow-2.21",
+            "onnxruntime",
+            prepare=installing("onnxruntime-gpu==1.32.0"),
+            findings=("error library-wrong-major libcublasLt.so.13",),
+            symptom="libcublasLt.so.13: cannot open",
+        ),
+        Case(
+            "onnxruntime-overwritten",
+            T25,
+            "onnxruntime",
+            prepare=in_turn(ONNXRUNTIME, installing("onnxruntime==1.22.0")),
+            findings=("error library-overwritten onnxruntime",),
+            symptom="not in available provider names",
+        ),
+        Case(
+            "ctranslate2-repaired",
+            T25,
+            "ctranslate2",
+            prepare=in_turn(installing("ctranslate2==4.5.0"), with_wheels_on_library_path),
+            afterwards=ASKS_CUDNN_FRONT,
+        ),
+        Case(
+            "ctranslate2-beside-wheels",
+            T25,
+            "ctranslate2",
+            prepare=installing("ctranslate2==4.5.0"),
+            afterwards=ASKS_CUDNN_FRONT,
+            findings=("error library-missing libcudnn_graph.so.9",),
+            symptom="Unable to load any of",
+        ),
+        Case(
+            "ctranslate2-for-cudnn-8",
+            T25,
+            "ctranslate2",
+            prepare=installing("ctranslate2==4.4.0"),
+            afterwards=ASKS_CUDNN_FRONT,
+            findings=("error library-missing libcudnn_ops_infer.so.8",),
+            symptom="Could not load library libcudnn_ops_infer.so.8",
+        ),
+        Case(
+            "bitsandbytes",
+            T25,
+            script=PRETENDS_GPU,
+            prepare=in_turn(installing("bitsandbytes==0.45.5"), uninstalling("triton")),
+            afterwards=BITSANDBYTES_WORKS,
+        ),
+        Case(
+            "bitsandbytes-too-old",
+            T25,
+            script=PRETENDS_GPU,
+            prepare=installing("bitsandbytes==0.43.0"),
+            afterwards=BITSANDBYTES_WORKS,
+            findings=("error package-skew bitsandbytes",),
+            symptom="CUDA Setup failed",
+        ),
+    ]
+]
+
+
+STACK_CASES = HARDWARE + COMPILERS + PACKAGES + OTHER_FRAMEWORKS
