@@ -63,6 +63,8 @@ if(GPUWHY_STATIC)
   unset(CMAKE_REQUIRED_LINK_OPTIONS)
   if(GPUWHY_CAN_LINK_STATIC)
     target_link_options(gpuwhy PRIVATE -static-pie)
+  else()
+    target_link_options(gpuwhy PRIVATE -static-libstdc++ -static-libgcc)
   endif()
 endif()
 

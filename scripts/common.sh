@@ -35,7 +35,7 @@ get_build_dependencies() {
   for conda in micromamba mamba conda; do
     have "$conda" || continue
     [ -x "$build/toolchain/bin/cmake" ] ||
-      "$conda" create -qy -p "$build/toolchain" --override-channels -c conda-forge gxx cmake make git \
+      "$conda" create -qy -p "$build/toolchain" --override-channels -c conda-forge gxx binutils cmake make git \
         cli11 fmt nlohmann_json tomlplusplus cpp-expected gtest
     export PATH=$build/toolchain/bin:$PATH CMAKE_PREFIX_PATH=$build/toolchain CXX=g++
     return

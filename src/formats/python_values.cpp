@@ -141,7 +141,10 @@ Value Evaluator::call(const std::string& function, Tokens arguments, int depth) 
   if (function == "os.environ" || function == "os.environ.get" || function == "os.getenv") {
     const auto name = literal(parts[0], depth + 1);
     const bool other_default = parts.size() > 1 && literal(parts[1], depth + 1) != "";
-    return name && !other_default ? Value({{*name, true}}) : std::nullopt;
+    if (!name || other_default) {
+      return std::nullopt;
+    }
+    return std::vector<Piece>{{*name, true}};
   }
   return has(kJoining, function) ? joined(parts, true, depth) : std::nullopt;
 }
