@@ -168,6 +168,6 @@ void Process::object(Objection objection) {
   outcome_.objections.push_back(std::move(objection));
 }
 
-void Process::admit_unknown(Unknown unknown) { add_once(outcome_.unknowns, unknown); }
+void Process::admit_unknown(const Unknown& unknown) { add_once(outcome_.unknowns, unknown); }
 
 }  // namespace gpuwhy::startup

@@ -64,7 +64,7 @@ class Process {
   // An empty pool on the first GPU. Absent where that GPU's memory is not known.
   std::optional<Pool> begin_pool();
   void object(Objection objection);
-  void admit_unknown(Unknown unknown);
+  void admit_unknown(const Unknown& unknown);
 
   Hints& hints() { return hints_; }
   [[nodiscard]] bool program_mentions(const std::string& name) const {
