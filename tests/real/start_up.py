@@ -57,7 +57,7 @@ def use_cupy(cupy):
 
 
 def use_onnxruntime(onnxruntime):
-    # Opening a model would need a real GPU. This loads the provider as a session does, and no more.
+    # Opening a model would need a real GPU. This only loads the provider, as that would.
     if "CUDAExecutionProvider" not in onnxruntime.get_available_providers():
         raise RuntimeError("CUDAExecutionProvider is not in available provider names")
     folder = os.path.join(onnxruntime.__path__[0], "capi")
