@@ -31,6 +31,7 @@ target_link_libraries(gpuwhy-helper PRIVATE gpuwhy_options ${CMAKE_DL_LIBS})
 gpuwhy_embed(embedded_source
   helper_program ${PROJECT_BINARY_DIR}/gpuwhy-helper
   describe_python_script ${PROJECT_SOURCE_DIR}/src/inventory/describe_python.py
+  start_up_hook ${PROJECT_SOURCE_DIR}/src/repair/start_up_hook.py
   libraries_table ${PROJECT_SOURCE_DIR}/data/libraries.toml
   cuda_table ${PROJECT_SOURCE_DIR}/data/cuda.toml
   faults_table ${PROJECT_SOURCE_DIR}/data/faults.toml

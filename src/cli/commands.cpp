@@ -1,13 +1,7 @@
 #include "cli/commands.hpp"
 
-#include "formats/text.hpp"
-#include "model/world_json.hpp"
 #include "report/json.hpp"
 #include "report/text.hpp"
-#include "rules/diagnose.hpp"
-#include "startup/replay.hpp"
-#include "startup/which.hpp"
-#include "system/files.hpp"
 #include "system/launch.hpp"
 
 namespace gpuwhy::cli {
@@ -17,16 +11,6 @@ report::Terminal own_terminal(const Variables& variables) {
   const std::optional<int> width = system::terminal_width();
   return {width, width && value_of(variables, "NO_COLOR").empty() &&
                      value_of(variables, "TERM") != "dumb"};
-}
-
-Reply which(const Options& options, Explorer& explorer, const std::vector<Outcome>& outcomes,
-            report::Terminal terminal) {
-  const WhichAnswer answer = startup::which(explorer, outcomes, options.name);
-  const bool found = std::ranges::any_of(
-      answer.contests, [](const Contest& each) { return each.winner.has_value(); });
-  return {options.json ? report::as_json(answer, explorer.world())
-                       : report::as_text(answer, explorer.world(), terminal),
-          found ? kFine : kBroken};
 }
 
 }  // namespace
@@ -52,33 +36,15 @@ Result<inventory::Inventory> open_inventory(const Options& options, const Variab
 Result<Reply> run_command(const Options& options) {
   const Variables variables = system::own_variables();
   const report::Terminal terminal = own_terminal(variables);
-  if (options.command == Options::Command::explain) {
-    return explain(options, variables, terminal);
+  switch (options.command) {
+    case Options::Command::explain: return explain(options, variables, terminal);
+    case Options::Command::plan: return plan(options, variables, terminal);
+    case Options::Command::run: return run(options, variables);
+    case Options::Command::fix: return fix(options, variables, terminal);
+    case Options::Command::check:
+    case Options::Command::which: return check(options, variables, terminal);
+    default: return failure("this command is not in this build");
   }
-  if (options.command == Options::Command::plan) {
-    return plan(options, variables, terminal);
-  }
-  const auto inventory = open_inventory(options, variables);
-  if (!inventory) {
-    return failure(inventory.error());
-  }
-  Explorer explorer(*inventory->world, inventory->source.get());
-  const auto outcomes = startup::predict(explorer, options.imports);
-  if (!outcomes) {
-    return failure(outcomes.error());
-  }
-  Reply reply = options.command == Options::Command::which
-                    ? which(options, explorer, *outcomes, terminal)
-                    : reply_with({explorer.world(), *outcomes,
-                                  rules::diagnose(explorer.world(), *outcomes, options.ignored),
-                                  options.all_loads},
-                                 options, terminal);
-  if (options.record_to.empty()) {
-    return reply;
-  }
-  return system::write_file(options.record_to, serialise(explorer.world())).map([&] {
-    return reply;
-  });
 }
 
 }  // namespace gpuwhy::cli

@@ -9,6 +9,9 @@ namespace gpuwhy::cli {
 Result<Reply> run_command(const Options& options);
 
 // For the commands' own files.
+Result<Reply> check(const Options& options, const Variables& variables, report::Terminal terminal);
+Result<Reply> run(const Options& options, const Variables& variables);
+Result<Reply> fix(const Options& options, const Variables& variables, report::Terminal terminal);
 Result<Reply> explain(const Options& options, const Variables& variables,
                       report::Terminal terminal);
 Result<Reply> plan(const Options& options, const Variables& variables, report::Terminal terminal);

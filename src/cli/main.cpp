@@ -16,16 +16,19 @@ Result<Reply> reply_to(std::vector<std::string> arguments) {
       });
 }
 
-int give_up(const std::string& cause) {
+int give_up(const std::string& cause, int status) {
   std::fprintf(stderr, "gpuwhy: %s\n", report::printable(cause).c_str());
-  return kCouldNotWork;
+  return status;
 }
 
 }  // namespace
 }  // namespace gpuwhy::cli
 
 int main(int count, char** arguments) {
-  using gpuwhy::cli::give_up;
+  const auto give_up = [&](const std::string& cause) {
+    return gpuwhy::cli::give_up(cause,
+                                gpuwhy::cli::failure_status({arguments + 1, arguments + count}));
+  };
   try {
     const auto reply = gpuwhy::cli::reply_to({arguments + 1, arguments + count});
     if (!reply) {

@@ -14,6 +14,16 @@ constexpr const char* kFooter =
     "With no command, gpuwhy runs check: `gpuwhy train.py`. See `gpuwhy check --help`.\n"
     "Exit status: 0 no error, 1 broken, 2 gpuwhy could not do its job, 3 unknown.";
 
+constexpr const char* kAllLoads = "List every library that loads, not only NVIDIA's";
+
+// The option itself, and its value where that is a word of its own.
+size_t words_of_option(const std::string& option) {
+  constexpr std::array kSwitches{"--json",  "--all-loads", "--write", "--print",
+                                 "--apply", "--yes",       "--undo",  "--unsafe-fixes",
+                                 "--pool",  "-h",          "--help"};
+  return has(kSwitches, option) || contains(option, "=") ? 1 : 2;
+}
+
 void add_output_options(CLI::App& command, Options& options) {
   command.add_flag("--json", options.json, "Print JSON");
   command
@@ -40,7 +50,6 @@ void add_environment_options(CLI::App& command, Options& options) {
       ->type_name("NAME");
   command.add_option("--driver", request.driver, "Assume this driver, such as 535.183.01")
       ->type_name("VERSION");
-  add_output_options(command, options);
   // For gpuwhy's own tests, and no part of its contract.
   command.add_option("--test-record", options.record_to)->group("");
   command.add_option("--test-replay", options.replay_from)->group("");
@@ -53,11 +62,15 @@ void add_start_up_options(CLI::App& command, Options& options) {
   add_environment_options(command, options);
 }
 
-void add_verdict_options(CLI::App& command, Options& options) {
+void add_ignore_option(CLI::App& command, Options& options) {
   command.add_option("--ignore", options.ignored, "Leave out these findings")
       ->type_name("CODE[:SUBJECT]")
       ->delimiter(',')
       ->allow_extra_args(false);
+}
+
+void add_verdict_options(CLI::App& command, Options& options) {
+  add_ignore_option(command, options);
   command
       .add_option_function<std::string>(
           "--fail-on",
@@ -98,20 +111,96 @@ void add_plan_options(CLI::App& command, Options& options) {
   }
   command.add_flag("-U,--upgrade")->group("");
   add_environment_options(command, options);
+  add_output_options(command, options);
   add_verdict_options(command, options);
+}
+
+void add_pid_option(CLI::App& command, Options& options) {
+  command.add_option("--pid", options.request.pid, "Examine this running process")
+      ->type_name("N")
+      ->check(CLI::PositiveNumber)
+      ->excludes("--python");
+}
+
+CLI::App& add_command(CLI::App& app, Options& options, Options::Command which, const char* name,
+                      const char* description) {
+  return *app.add_subcommand(name, description)->footer("")->callback([&options, which] {
+    options.command = which;
+  });
+}
+
+void add_repairing_commands(CLI::App& app, Options& options) {
+  constexpr const char* kUnsafe = "Also use a repair that is only possible";
+  CLI::App& run =
+      add_command(app, options, Options::Command::run, "run",
+                  "Start a command with its launch repaired: gpuwhy run -- python train.py");
+  add_environment_options(run, options);
+  run.add_flag("--print", options.print, "Print the change as shell lines, and start nothing");
+  run.add_flag("--unsafe-fixes", options.unsafe_fixes, kUnsafe);
+  add_ignore_option(run, options);
+
+  CLI::App& fix = add_command(app, options, Options::Command::fix, "fix",
+                              "Show, make or take back a lasting repair");
+  add_start_up_options(fix, options);
+  add_output_options(fix, options);
+  fix.add_flag("--apply", options.apply, "Make the change, after asking");
+  fix.add_flag("-y,--yes", options.yes, "Do not ask");
+  fix.add_flag("--undo", options.undo, "Take back the last change")->excludes("--apply");
+  fix.add_flag("--unsafe-fixes", options.unsafe_fixes, kUnsafe);
+  add_verdict_options(fix, options);
+}
+
+void add_observing_commands(CLI::App& app, Options& options) {
+  CLI::App& probe =
+      add_command(app, options, Options::Command::probe, "probe",
+                  "Try the GPU step by step, with the files that the program would use");
+  add_start_up_options(probe, options);
+  add_output_options(probe, options);
+  probe.add_flag("--pool", options.pool, "Take the framework's memory pool first");
+  add_verdict_options(probe, options);
+
+  CLI::App& trace =
+      add_command(app, options, Options::Command::trace, "trace",
+                  "Watch what a command really loads: gpuwhy trace -- python train.py");
+  add_environment_options(trace, options);
+  add_output_options(trace, options);
+  trace.add_option("-o,--output", options.output, "Write the report here, not to standard error")
+      ->type_name("FILE")
+      ->check(not_empty);
+  trace.add_flag("--all-loads", options.all_loads, kAllLoads);
+  add_ignore_option(trace, options);
+}
+
+bool starts_a_command(const std::vector<std::string>& arguments) {
+  return !arguments.empty() && (arguments.front() == "run" || arguments.front() == "trace");
+}
+
+// All from "--", or from the first word that is no option of ours, belongs to the command.
+std::vector<std::string> take_command_line(std::vector<std::string>& arguments) {
+  size_t at = 1;
+  while (at < arguments.size() && arguments[at].starts_with('-') && arguments[at] != "--") {
+    at += words_of_option(arguments[at]);
+  }
+  at = std::min(at, arguments.size());
+  const size_t first = at < arguments.size() && arguments[at] == "--" ? at + 1 : at;
+  std::vector<std::string> command(arguments.begin() + static_cast<std::ptrdiff_t>(first),
+                                   arguments.end());
+  arguments.resize(at);
+  return command;
 }
 
 // The command may be left out, and may follow flags.
 void put_command_first(std::vector<std::string>& arguments) {
-  constexpr std::array kCommands{"check", "which", "explain", "plan"};
+  constexpr std::array kCommands{"check", "which", "explain", "plan",
+                                 "run",   "fix",   "probe",   "trace"};
   constexpr std::array kOwnFlags{"-h", "--help", "--version"};
-  constexpr std::array kSwitches{"--json", "--all-loads", "--write"};
+
   if (!arguments.empty() && has(kOwnFlags, arguments.front())) {
     return;
   }
   size_t at = 0;
   while (at < arguments.size() && arguments[at].starts_with("--") && arguments[at] != "--") {
-    at += has(kSwitches, arguments[at]) || contains(arguments[at], "=") ? 1U : 2U;
+    at += words_of_option(arguments[at]);
   }
   if (at < arguments.size() && has(kCommands, arguments[at])) {
     const auto command = arguments.begin() + static_cast<std::ptrdiff_t>(at);
@@ -142,6 +231,11 @@ Result<Options> validated(Options options) {
 
 }  // namespace
 
+int failure_status(std::vector<std::string> arguments) {
+  put_command_first(arguments);
+  return starts_a_command(arguments) ? int{kOwnFailure} : int{kCouldNotWork};
+}
+
 Result<std::variant<Options, Reply>> parse_arguments(std::vector<std::string> arguments) {
   Options options;
   CLI::App app("Says which CUDA libraries a Python program will load, and why it will fail.",
@@ -149,39 +243,42 @@ Result<std::variant<Options, Reply>> parse_arguments(std::vector<std::string> ar
   app.footer(kFooter);
   app.set_version_flag("--version", "gpuwhy " GPUWHY_VERSION);
   app.require_subcommand(0, 1);
-  CLI::App& check =
-      *app.add_subcommand("check", "Predict the start-up, without running anything")->footer("");
+  CLI::App& check = add_command(app, options, Options::Command::check, "check",
+                                "Predict the start-up, without running anything");
   add_start_up_options(check, options);
-  check.add_flag("--all-loads", options.all_loads,
-                 "List every library that loads, not only NVIDIA's");
+  add_pid_option(check, options);
+  add_output_options(check, options);
+  check.add_flag("--all-loads", options.all_loads, kAllLoads);
   add_verdict_options(check, options);
 
-  CLI::App& which =
-      *app.add_subcommand("which", "Show which copy of a library or of ptxas wins, and why")
-           ->footer("");
+  CLI::App& which = add_command(app, options, Options::Command::which, "which",
+                                "Show which copy of a library or of ptxas wins, and why");
   which.add_option("NAME", options.name, "Such as cudnn, libcublas.so.12 or ptxas")->required();
   add_start_up_options(which, options);
-  which.callback([&] { options.command = Options::Command::which; });
+  add_pid_option(which, options);
+  add_output_options(which, options);
 
-  CLI::App& explain =
-      *app.add_subcommand("explain", "Diagnose a log, explain a code, or list the codes")
-           ->footer("");
+  CLI::App& explain = add_command(app, options, Options::Command::explain, "explain",
+                                  "Diagnose a log, explain a code, or list the codes");
   explain.add_option("FILE_OR_CODE", options.name,
                      "A log, - for standard input, or a code such as library-too-old");
   add_environment_options(explain, options);
   for (const char* name : {"--imports", "--gpu", "--driver"}) {
     explain.get_option(name)->needs("--python");
   }
+  add_output_options(explain, options);
   add_verdict_options(explain, options);
-  explain.callback([&] { options.command = Options::Command::explain; });
 
-  CLI::App& plan =
-      *app.add_subcommand("plan", "Predict before installing, and give the install that works")
-           ->footer("");
-  add_plan_options(plan, options);
-  plan.callback([&] { options.command = Options::Command::plan; });
+  add_repairing_commands(app, options);
+  add_plan_options(add_command(app, options, Options::Command::plan, "plan",
+                               "Predict before installing, and give the install that works"),
+                   options);
+  add_observing_commands(app, options);
 
   put_command_first(arguments);
+  if (starts_a_command(arguments)) {
+    options.command_line = take_command_line(arguments);
+  }
   std::ranges::reverse(arguments);
   try {
     app.parse(arguments);

@@ -9,9 +9,11 @@
 namespace gpuwhy::cli {
 
 enum ExitStatus { kFine = 0, kBroken = 1, kCouldNotWork = 2, kUndecided = 3 };
+// `run` and `trace` pass on their command's status, and so have those of env for their own faults.
+enum LaunchStatus { kOwnFailure = 125, kCannotStart = 126, kNoSuchCommand = 127 };
 
 struct Options {
-  enum class Command { check, which, explain, plan };
+  enum class Command { check, which, explain, plan, run, fix, probe, trace };
   Command command = Command::check;
   inventory::Request request;
   std::string name;  // The library for `which`, or the log or code for `explain`.
@@ -26,6 +28,17 @@ struct Options {
   std::string platform;
   std::string as_of;
   bool write = false;
+  // For `run` and `trace`.
+  std::vector<std::string> command_line;
+  bool print = false;
+  std::string output;
+  // For `fix`.
+  bool apply = false;
+  bool yes = false;
+  bool undo = false;
+  bool unsafe_fixes = false;
+  // For `probe`.
+  bool pool = false;
   std::string record_to;
   std::string replay_from;
 };
@@ -33,8 +46,11 @@ struct Options {
 // What to print, and the status to end with. Results go to standard output.
 struct Reply {
   std::string text;
-  ExitStatus status = kFine;
+  int status = kFine;
 };
+
+// The status for gpuwhy's own failure, which depends on the command in the arguments.
+int failure_status(std::vector<std::string> arguments);
 
 // A reply where the arguments ask only for help or the version.
 Result<std::variant<Options, Reply>> parse_arguments(std::vector<std::string> arguments);

@@ -14,6 +14,7 @@ struct Request {
   std::string program;
   std::string gpu;
   std::string driver;
+  int pid = 0;
 };
 
 // The source refers to the World, so neither may move.

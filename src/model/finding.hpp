@@ -31,7 +31,9 @@ struct Fix {
   std::map<std::string, std::optional<std::string>> variables{};  // Absent means unset.
   std::vector<std::string> requirements{};                        // For pip: what it would install.
   std::vector<std::vector<std::string>> commands{};
-  std::string diff{};  // Of the user's own files.
+  std::string diff{};     // Of the user's own files.
+  std::string message{};  // To send to an administrator.
+  bool replayed = false;  // With it made, the replay no longer meets the fault.
 };
 
 struct Finding {

@@ -69,7 +69,9 @@ Json of_fix(const Fix& fix) {
                  {"summary", fix.summary},
                  {"env", variables},
                  {"commands", fix.commands.empty() ? Json() : Json(fix.commands)},
-                 {"diff", fix.diff}});
+                 {"diff", fix.diff},
+                 {"message", fix.message},
+                 {"replayed", only_if_true(fix.replayed)}});
 }
 
 Json of_evidence(const Evidence& evidence) {
@@ -226,6 +228,7 @@ std::string as_json(const Report& report) {
                         {"verdict", name_of(report.diagnosis.verdict)},
                         {"environment", of_environment(report)},
                         {"plan", report.plan != nullptr ? of_plan(*report.plan) : Json()},
+                        {"repair", report.repair != nullptr ? of_fix(*report.repair) : Json()},
                         {"findings", array(report.diagnosis.findings, of_finding)},
                         {"loads", loads},
                         {"tools", tools},

@@ -13,6 +13,7 @@ struct Report {
   bool all_loads = false;
   bool from_log = false;
   const repair::Plan* plan = nullptr;
+  const Fix* repair = nullptr;  // What `fix` would do.
 
   // The driver that a start-up reached or that was assumed, or null.
   [[nodiscard]] const Driver* driver() const;

@@ -4,6 +4,7 @@
 
 #include "formats/text.hpp"
 #include "model/tables.hpp"
+#include "report/fix_text.hpp"
 
 namespace gpuwhy::report {
 namespace {
@@ -54,20 +55,7 @@ void write_finding(Page& page, const World& world, const Finding& finding) {
   if (!finding.symptom.empty()) {
     page.row("symptom", "\"" + finding.symptom + "\"");
   }
-  if (finding.fixes.empty()) {
-    return;
-  }
-  const bool needs_root = std::ranges::count(finding.fixes, Fix::Kind::admin, &Fix::kind) > 0;
-  page.line(needs_root ? "fix:" : "fix, no root needed:", "", Tone::bold);
-  for (size_t index = 0; index < finding.fixes.size(); ++index) {
-    page.line(fmt::format("  {}. ", index + 1), finding.fixes[index].summary);
-    for (const std::string& line : lines(index == 0 ? finding.fixes[index].diff : "")) {
-      page.whole_line("     " + line);
-    }
-    for (const std::vector<std::string>& command : finding.fixes[index].commands) {
-      page.whole_line("     " + for_shell(command));
-    }
-  }
+  write_fixes(page, finding.fixes);
 }
 
 std::string in_words(const Gpu& gpu) {

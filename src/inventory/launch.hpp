@@ -1,0 +1,12 @@
+// Finds the interpreter and the program behind a command line, and examines them.
+#pragma once
+
+#include "formats/command_line.hpp"
+#include "inventory/inventory.hpp"
+
+namespace gpuwhy::inventory {
+
+// The World has the command's program where that can be told. `request` overrides what is found.
+Result<Inventory> examine_launch(const CommandLine& command, Request request, Variables variables);
+
+}  // namespace gpuwhy::inventory

@@ -1,0 +1,11 @@
+// Fixes as text, with lines that can be pasted into a shell.
+#pragma once
+
+#include "model/finding.hpp"
+#include "report/page.hpp"
+
+namespace gpuwhy::report {
+
+void write_fixes(Page& page, const std::vector<Fix>& fixes);
+
+}  // namespace gpuwhy::report
