@@ -23,7 +23,8 @@ add_library(gpuwhy_options INTERFACE)
 target_compile_options(gpuwhy_options INTERFACE -Wall -Wextra -Wshadow -Wconversion
                                                 $<$<BOOL:${GPUWHY_WERROR}>:-Werror>)
 
-add_executable(gpuwhy-helper src/system/helper_main.cpp)
+add_executable(gpuwhy-helper src/system/helper_main.cpp src/system/helper_probe.cpp)
+target_include_directories(gpuwhy-helper PRIVATE src)
 target_compile_options(gpuwhy-helper PRIVATE -fno-exceptions -fno-sanitize=all)
 target_link_options(gpuwhy-helper PRIVATE -s -fno-sanitize=all LINKER:--as-needed)
 target_link_libraries(gpuwhy-helper PRIVATE gpuwhy_options ${CMAKE_DL_LIBS})
@@ -32,6 +33,7 @@ gpuwhy_embed(embedded_source
   helper_program ${PROJECT_BINARY_DIR}/gpuwhy-helper
   describe_python_script ${PROJECT_SOURCE_DIR}/src/inventory/describe_python.py
   start_up_hook ${PROJECT_SOURCE_DIR}/src/repair/start_up_hook.py
+  threefry_ptx ${PROJECT_SOURCE_DIR}/data/threefry.ptx
   libraries_table ${PROJECT_SOURCE_DIR}/data/libraries.toml
   cuda_table ${PROJECT_SOURCE_DIR}/data/cuda.toml
   faults_table ${PROJECT_SOURCE_DIR}/data/faults.toml
@@ -53,7 +55,7 @@ add_custom_target(gpuwhy_layers
   COMMENT "Checking the layers")
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
-list(FILTER sources EXCLUDE REGEX "main\\.cpp$")
+list(FILTER sources EXCLUDE REGEX "(main|/helper_[a-z]+)\\.cpp$")
 add_library(gpuwhy_core STATIC ${sources} ${embedded_source})
 add_dependencies(gpuwhy_core gpuwhy_layers gpuwhy-helper)
 target_precompile_headers(gpuwhy_core PRIVATE <algorithm> <chrono> <functional> <map> <memory>

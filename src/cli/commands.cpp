@@ -41,6 +41,7 @@ Result<Reply> run_command(const Options& options) {
     case Options::Command::plan: return plan(options, variables, terminal);
     case Options::Command::run: return run(options, variables);
     case Options::Command::fix: return fix(options, variables, terminal);
+    case Options::Command::probe: return probe(options, variables, terminal);
     case Options::Command::check:
     case Options::Command::which: return check(options, variables, terminal);
     default: return failure("this command is not in this build");

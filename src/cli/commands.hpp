@@ -15,6 +15,7 @@ Result<Reply> fix(const Options& options, const Variables& variables, report::Te
 Result<Reply> explain(const Options& options, const Variables& variables,
                       report::Terminal terminal);
 Result<Reply> plan(const Options& options, const Variables& variables, report::Terminal terminal);
+Result<Reply> probe(const Options& options, const Variables& variables, report::Terminal terminal);
 Result<inventory::Inventory> open_inventory(const Options& options, const Variables& variables);
 Reply reply_with(const report::Report& report, const Options& options, report::Terminal terminal);
 

@@ -35,5 +35,4 @@ struct HelperAnswer {
   std::string mishap;
 };
 
-// 12040 is CUDA 12.4.
 }  // namespace gpuwhy::inventory

@@ -179,6 +179,17 @@ Json of_plan(const repair::Plan& plan) {
                  {"install", plan.install.empty() ? Json() : Json(plan.install)}});
 }
 
+Json of_step(const ProbeStep& step) {
+  return object({{"step", name_of(step.kind)},
+                 {"for", step.framework},
+                 {"gpu", maybe(step.gpu)},
+                 {"result", name_of(step.end)},
+                 {"milliseconds", step.milliseconds},
+                 {"status", unless_zero(step.status)},
+                 {"path", step.path},
+                 {"detail", step.detail}});
+}
+
 Json of_contender(const Contender& contender) {
   return object({{"path", contender.path},
                  {"version", maybe(contender.version)},
@@ -229,6 +240,7 @@ std::string as_json(const Report& report) {
                         {"environment", of_environment(report)},
                         {"plan", report.plan != nullptr ? of_plan(*report.plan) : Json()},
                         {"repair", report.repair != nullptr ? of_fix(*report.repair) : Json()},
+                        {"steps", report.steps != nullptr ? array(*report.steps, of_step) : Json()},
                         {"findings", array(report.diagnosis.findings, of_finding)},
                         {"loads", loads},
                         {"tools", tools},

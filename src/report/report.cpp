@@ -5,6 +5,15 @@
 
 namespace gpuwhy::report {
 
+std::string shortened(const World& world, const std::string& text) {
+  const SearchEntry* site = find_where(world.python.search_path, [](const SearchEntry& entry) {
+    return entry.origin == SearchEntry::Origin::site;
+  });
+  return site == nullptr
+             ? text
+             : replaced(text, site->path + "/", std::string(base_name(site->path)) + "/");
+}
+
 const Driver* Report::driver() const {
   for (const Outcome& outcome : outcomes) {
     if (const Driver* answer = outcome.driver_answer()) {

@@ -2,9 +2,13 @@
 #pragma once
 
 #include "model/finding.hpp"
+#include "model/probe.hpp"
 #include "repair/plan.hpp"
 
 namespace gpuwhy::report {
+
+// Leaves out the long start of the environment's own site-packages.
+std::string shortened(const World& world, const std::string& text);
 
 struct Report {
   const World& world;
@@ -14,6 +18,7 @@ struct Report {
   bool from_log = false;
   const repair::Plan* plan = nullptr;
   const Fix* repair = nullptr;  // What `fix` would do.
+  const std::vector<ProbeStep>* steps = nullptr;
 
   // The driver that a start-up reached or that was assumed, or null.
   [[nodiscard]] const Driver* driver() const;

@@ -9,19 +9,6 @@
 namespace gpuwhy::report {
 namespace {
 
-// The environment's own site-packages, whose long start the reports leave out.
-std::string site_packages(const World& world) {
-  const SearchEntry* site = find_where(world.python.search_path, [](const SearchEntry& entry) {
-    return entry.origin == SearchEntry::Origin::site;
-  });
-  return site != nullptr ? site->path : "";
-}
-
-std::string shortened(const World& world, const std::string& text) {
-  const std::string site = site_packages(world);
-  return site.empty() ? text : replaced(text, site + "/", std::string(base_name(site)) + "/");
-}
-
 std::string label_of(const Evidence& evidence) {
   if (evidence.label != kQuoted) {
     return evidence.label;
@@ -164,6 +151,14 @@ void write_loads(Page& page, const Report& report) {
   }
 }
 
+const char* what_is_fine(const Report& report) {
+  if (report.steps != nullptr) {
+    return "a kernel ran on the GPU, and gave the right numbers";
+  }
+  return report.from_log ? "nothing in this log points to the GPU's set-up"
+                         : "nothing found that would keep the GPU from being used";
+}
+
 void write_verdict(Page& page, const Report& report) {
   const Diagnosis& diagnosis = report.diagnosis;
   std::vector<std::string> counts;
@@ -177,10 +172,7 @@ void write_verdict(Page& page, const Report& report) {
   }
   const std::string lead = std::string(name_of(diagnosis.verdict)) + ": ";
   if (diagnosis.verdict == Verdict::ok) {
-    page.line(lead,
-              report.from_log ? "nothing in this log points to the GPU's set-up"
-                              : "nothing found that would keep the GPU from being used",
-              Tone::good);
+    page.line(lead, what_is_fine(report), Tone::good);
   } else if (diagnosis.verdict == Verdict::unknown) {
     page.line(lead, "no error found, but something decisive could not be seen", Tone::warning);
   } else {

@@ -11,7 +11,10 @@
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
+
+#include "system/message.hpp"
 
 namespace gpuwhy::system {
 namespace {
@@ -23,6 +26,7 @@ struct Start {
   char* const* arguments;
   char* const* variables;
   int program;
+  int input;
   int output;
   int errors;
   int error = 0;
@@ -35,7 +39,7 @@ int become_program(void* argument) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   const rlimit no_core_file{0, 0};
   setrlimit(RLIMIT_CORE, &no_core_file);
-  dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+  dup2(start.input >= 0 ? start.input : open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
   dup2(start.output, STDOUT_FILENO);
   dup2(start.errors, STDERR_FILENO);
   if (start.program >= 0) {
@@ -66,6 +70,15 @@ Descriptor open_pipe(Descriptor& reader) {
   return Descriptor(ends[1]);
 }
 
+// Returns the child's end.
+Descriptor open_conversation(Descriptor& own) {
+  std::array<int, 2> ends{-1, -1};
+  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) == 0) {
+    own = Descriptor(ends[0]);
+  }
+  return Descriptor(ends[1]);
+}
+
 }  // namespace
 
 std::string ChildResult::describe_end() const {
@@ -78,7 +91,8 @@ std::string ChildResult::describe_end() const {
   return "could not be started (" + std::string(std::strerror(status)) + ")";
 }
 
-Child::Child(const Command& command, int program) : deadline_(Clock::now() + command.deadline) {
+Child::Child(const Command& command, int program)
+    : allowed_(command.deadline), deadline_(Clock::now() + command.deadline) {
   std::vector<std::string> arguments = command.arguments;
   std::vector<std::string> variables;
   for (const auto& [name, value] : command.variables) {
@@ -86,9 +100,14 @@ Child::Child(const Command& command, int program) : deadline_(Clock::now() + com
   }
   const auto argument_pointers = pointers_to(arguments);
   const auto variable_pointers = pointers_to(variables);
+  const Descriptor input = command.converses ? open_conversation(conversation_) : Descriptor();
   const Descriptor output = open_pipe(output_);
   const Descriptor errors = open_pipe(errors_);
-  Start start{argument_pointers.data(), variable_pointers.data(), program, output.get(),
+  Start start{argument_pointers.data(),
+              variable_pointers.data(),
+              program,
+              input.get(),
+              output.get(),
               errors.get()};
   // posix_spawn cannot tie the child's life to ours, and fork would copy every mapped library.
   constexpr size_t kStackSize = size_t{64} << 10;
@@ -113,43 +132,61 @@ void Child::stop() {
   id_ = -1;
 }
 
-bool Child::read_until_end(ChildResult& result) {
-  std::array<pollfd, 2> streams{{{output_.get(), POLLIN, 0}, {errors_.get(), POLLIN, 0}}};
-  const std::array<std::string*, 2> texts{&result.output, &result.errors};
+Child::Heard Child::listen() {
+  const std::array<Descriptor*, 2> streams{&output_, &errors_};
+  const std::array<std::string*, 2> texts{&result_.output, &result_.errors};
   std::array<char, 16384> buffer{};
-  while (streams[0].fd >= 0 || streams[1].fd >= 0) {
+  while (output_.valid() || errors_.valid() || conversation_.valid()) {
+    std::array<pollfd, 3> ready{
+        {{output_.get(), POLLIN, 0}, {errors_.get(), POLLIN, 0}, {conversation_.get(), POLLIN, 0}}};
     const auto left =
         std::chrono::ceil<std::chrono::milliseconds>(deadline_ - Clock::now()).count();
     // An answer that is already waiting still counts after the deadline; an endless one does not.
-    const bool overflowing = result.output.size() + result.errors.size() > kLargestOutput;
-    if (poll(streams.data(), streams.size(), static_cast<int>(std::max<long>(left, 0))) == 0 ||
+    const bool overflowing = result_.output.size() + result_.errors.size() > kLargestOutput;
+    if (poll(ready.data(), ready.size(), static_cast<int>(std::max<long>(left, 0))) == 0 ||
         overflowing) {
-      return false;
+      return Heard::nothing;
     }
     for (size_t index = 0; index < streams.size(); ++index) {
-      if (streams[index].revents == 0) {
+      if (ready[index].revents == 0) {
         continue;
       }
-      const ssize_t count = read(streams[index].fd, buffer.data(), buffer.size());
+      const ssize_t count = read(ready[index].fd, buffer.data(), buffer.size());
       if (count <= 0) {
-        streams[index].fd = -1;
+        *streams[index] = {};
       } else {
         texts[index]->append(buffer.data(), static_cast<size_t>(count));
       }
     }
+    if (ready[2].revents != 0) {
+      return Heard::answer;
+    }
   }
-  return true;
+  return Heard::end;
+}
+
+std::optional<std::string> Child::ask(std::string_view request) {
+  deadline_ = Clock::now() + allowed_;
+  result_ = {};
+  if (send(conversation_.get(), request.data(), request.size(), MSG_NOSIGNAL) < 0 ||
+      listen() != Heard::answer) {
+    return std::nullopt;
+  }
+  std::string answer(kLargestMessage, '\0');
+  const ssize_t count = recv(conversation_.get(), answer.data(), answer.size(), 0);
+  return count > 0 ? std::optional(answer.substr(0, static_cast<size_t>(count))) : std::nullopt;
 }
 
 ChildResult Child::wait() {
-  ChildResult result;
+  ChildResult& result = result_;
   if (start_error_ != 0) {
     result.status = start_error_;
     stop();
     return result;
   }
   result.end = ChildResult::End::hung;
-  const bool streams_closed = read_until_end(result);
+  conversation_ = {};
+  const bool streams_closed = listen() == Heard::end;
   deadline_ = std::max(deadline_, Clock::now() + std::chrono::milliseconds(100));
   int status = 0;
   while (waitpid(id_, &status, WNOHANG) == 0) {

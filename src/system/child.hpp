@@ -3,6 +3,7 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,7 @@ struct Command {
   std::vector<std::string> arguments;
   Variables variables;
   std::chrono::milliseconds deadline{};
+  bool converses = false;  // Its standard input is a socket, on which it answers `Child::ask`.
 };
 
 struct ChildResult {
@@ -42,15 +44,22 @@ class Child {
   Child& operator=(Child&&) = delete;
   ~Child();
 
+  // One message each way, with the whole deadline anew. Where no answer comes, `wait` tells why.
+  std::optional<std::string> ask(std::string_view request);
+  // What it printed before its last request is left out.
   ChildResult wait();
 
  private:
-  bool read_until_end(ChildResult& result);
+  enum class Heard { answer, end, nothing };
+  Heard listen();
   void stop();
 
   pid_t id_ = -1;
   int start_error_ = 0;
+  std::chrono::milliseconds allowed_;
   std::chrono::steady_clock::time_point deadline_;
+  ChildResult result_;
+  Descriptor conversation_;
   Descriptor output_;
   Descriptor errors_;
 };

@@ -8,6 +8,7 @@ namespace gpuwhy::embedded {
 std::string_view helper_program();
 std::string_view describe_python_script();
 std::string_view start_up_hook();
+std::string_view threefry_ptx();
 
 std::string_view libraries_table();
 std::string_view cuda_table();

@@ -1,11 +1,12 @@
-// The only code of gpuwhy that loads NVIDIA's libraries. It needs nothing but libc, creates no
-// context and takes no GPU memory. Each answer is a line "KEY VALUE", written at once, so that
-// the parent can tell in which step a crash or a hang happened.
+// The only program of gpuwhy that loads NVIDIA's libraries. It needs nothing but libc. Except for
+// `probe` it creates no context and takes no GPU memory. Each answer is a line "KEY VALUE", written
+// at once, so that the parent can tell in which step a crash or a hang happened.
 //
 //   driver LIBRARY             describe the driver and its GPUs
 //   number LIBRARY FUNCTION    call size_t FUNCTION()
 //   pointer LIBRARY FUNCTION   call FUNCTION(int*)
 //   property LIBRARY FUNCTION  call FUNCTION(libraryPropertyType, int*) for each version part
+//   probe                      take the steps of helper_probe.cpp, one on each request
 #include <array>
 #include <cstdio>
 #include <cstring>
@@ -14,16 +15,12 @@
 #include <link.h>
 #include <unistd.h>
 
+#include "system/helper_calls.hpp"
+
 namespace {
 
-constexpr int kNoSuchFunction = -1;
+using gpuwhy::helper::call;
 using Text = std::array<char, 256>;
-
-template <typename... Arguments>
-int call(void* library, const char* name, Arguments... arguments) {
-  auto* function = reinterpret_cast<int (*)(Arguments...)>(dlsym(library, name));
-  return function != nullptr ? function(arguments...) : kNoSuchFunction;
-}
 
 void* open_library(const char* name) {
   std::puts("step dlopen");
@@ -165,6 +162,9 @@ void describe_version(void* library, const char* convention, const char* functio
 
 int main(int count, char** arguments) {
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
+  if (count == 2) {
+    gpuwhy::helper::serve_probe();
+  }
   void* library = count >= 3 ? open_library(arguments[2]) : nullptr;
   if (library != nullptr && count == 3) {
     describe_driver(library);

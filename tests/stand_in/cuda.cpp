@@ -1,5 +1,7 @@
-// A libcuda.so.1 with enough working calls to carry real JAX to its first array. No kernel runs.
+// A libcuda.so.1 with enough working calls to carry real JAX to its first array. Only the
+// kernel of `gpuwhy probe` runs, and only from its PTX text.
 // Device memory is untouched address space, and each request is appended to $STAND_IN_LOG.
+#include "ptx_machine.hpp"
 #include "settings.hpp"
 
 #include <algorithm>
@@ -21,6 +23,8 @@ constexpr int kNotSupported = 801;
 std::atomic<size_t> allocated{0};
 thread_local void* current_context = nullptr;
 int the_context = 0;
+char* last_ptx = nullptr;
+int the_probe_kernel = 0;
 
 size_t free_bytes() { return stand_in::total_bytes() - stand_in::used_bytes() - allocated; }
 
@@ -133,7 +137,13 @@ int cuDevicePrimaryCtxGetState(int /*device*/, unsigned* flags, int* active) {
   *flags = 0;
   return answer(active, 0);
 }
-int cuDevicePrimaryCtxRetain(void** context) { return answer<void*>(context, &the_context); }
+int cuDevicePrimaryCtxRetain(void** context, int device) {
+  *context = &the_context;
+  return device == stand_in::number("STAND_IN_FAULTY_GPU", device)
+             ? stand_in::fault("cuDevicePrimaryCtxRetain")
+             : 0;
+}
+int cuCtxSynchronize() { return stand_in::fault("cuCtxSynchronize"); }
 int cuCtxGetCurrent(void** context) { return answer(context, current_context); }
 int cuCtxSetCurrent(void* context) { return answer(&current_context, context); }
 int cuCtxGetDevice(int* device) { return answer(device, 0); }
@@ -151,7 +161,8 @@ int cuMemGetInfo_v2(size_t* free, size_t* total) {
   return answer(free, free_bytes());
 }
 int cuMemAlloc_v2(void** pointer, size_t size) {
-  const int status = take_device_memory(size, 1);
+  int status = stand_in::fault("cuMemAlloc");
+  status = status != 0 ? status : take_device_memory(size, 1);
   return status != 0 ? status : map_memory(pointer, size);
 }
 int cuMemGetAllocationGranularity(size_t* bytes) { return answer(bytes, kGranule); }
@@ -162,7 +173,10 @@ int cuMemCreate(void** handle, size_t size) {
 int cuMemAddressReserve(void** pointer, size_t size) { return map_memory(pointer, size); }
 int cuMemHostAlloc(void** pointer, size_t size) { return map_memory(pointer, size); }
 int cuMemcpyHtoD_v2(void* to, const void* from, size_t size) { return copy(to, from, size); }
-int cuMemcpyDtoH_v2(void* to, const void* from, size_t size) { return copy(to, from, size); }
+int cuMemcpyDtoH_v2(void* to, const void* from, size_t size) {
+  copy(to, from, size);
+  return stand_in::fault("cuMemcpyDtoH");
+}
 int cuMemcpyHtoDAsync_v2(void* to, const void* from, size_t size) { return copy(to, from, size); }
 int cuMemcpyDtoHAsync_v2(void* to, const void* from, size_t size) { return copy(to, from, size); }
 int cuPointerGetAttribute(void* value, int which) {
@@ -176,8 +190,29 @@ int cuPointerGetAttribute(void* value, int which) {
 
 int cuModuleLoadDataEx(void** module) { return new_handle(module); }
 int cuModuleLoadFatBinary(void** module) { return new_handle(module); }
-int cuModuleLoadData(void** module) { return new_handle(module); }
-int cuModuleGetFunction(void** function) { return new_handle(function); }
+int cuModuleLoadData(void** module, const char* image) {
+  last_ptx = std::strncmp(image, "//", 2) == 0 ? strdup(image) : nullptr;
+  new_handle(module);
+  const auto needed = static_cast<size_t>(stand_in::number("STAND_IN_MODULE_MIB", 0)) << 20;
+  return needed > free_bytes() ? kOutOfMemory : stand_in::fault("cuModuleLoadData");
+}
+int cuModuleGetFunction(void** function, void* /*module*/, const char* name) {
+  return std::strcmp(name, "threefry") == 0 ? answer<void*>(function, &the_probe_kernel)
+                                            : new_handle(function);
+}
+int cuLaunchKernel(void* function, unsigned /*blocks_x*/, unsigned /*blocks_y*/,
+                   unsigned /*blocks_z*/, unsigned threads, unsigned /*threads_y*/,
+                   unsigned /*threads_z*/, unsigned /*shared*/, void* /*stream*/,
+                   void** parameters) {
+  constexpr int kLaunchFailed = 719;
+  const bool can_run = function == &the_probe_kernel && last_ptx != nullptr;
+  for (unsigned thread = 0; can_run && thread < threads; ++thread) {
+    if (!stand_in::PtxThread().run(last_ptx, parameters, thread)) {
+      return kLaunchFailed;
+    }
+  }
+  return stand_in::fault("cuLaunchKernel");
+}
 int cuLinkCreate_v2() { return kNotSupported; }
 int cuModuleGetGlobal_v2() { return kNotFound; }
 }

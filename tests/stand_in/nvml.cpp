@@ -39,11 +39,13 @@ int nvmlDeviceGetMigMode(void* /*device*/, unsigned* current, unsigned* pending)
   return 0;
 }
 
-// One process, 4242, holds all that is in use. Its id and its bytes each fill eight bytes.
+// One process holds all that is in use, unless a display does. Its id and its bytes each fill eight
+// bytes.
 int nvmlDeviceGetComputeRunningProcesses_v2(void* /*device*/, unsigned* count,
                                             std::array<unsigned long long, 3>* holder) {
-  *count = stand_in::used_bytes() > 0 ? 1 : 0;
-  *holder = {4242, stand_in::used_bytes(), 0};
+  *count = stand_in::used_bytes() > 0 && stand_in::number("STAND_IN_DISPLAY", 0) == 0 ? 1 : 0;
+  *holder = {static_cast<unsigned>(stand_in::number("STAND_IN_HOLDER", 4242)),
+             stand_in::used_bytes(), 0};
   return 0;
 }
 
