@@ -29,8 +29,16 @@ target_compile_options(gpuwhy-helper PRIVATE -fno-exceptions -fno-sanitize=all)
 target_link_options(gpuwhy-helper PRIVATE -s -fno-sanitize=all LINKER:--as-needed)
 target_link_libraries(gpuwhy-helper PRIVATE gpuwhy_options ${CMAKE_DL_LIBS})
 
+add_library(gpuwhy-audit MODULE src/system/audit_main.cpp)
+target_include_directories(gpuwhy-audit PRIVATE src)
+target_compile_options(gpuwhy-audit PRIVATE -O2 -fno-builtin -fno-exceptions -fno-sanitize=all
+                       -fno-stack-protector -fvisibility=hidden -U_GLIBCXX_ASSERTIONS)
+target_link_options(gpuwhy-audit PRIVATE -s -nostdlib -fno-sanitize=all LINKER:-z,defs)
+target_link_libraries(gpuwhy-audit PRIVATE gpuwhy_options)
+
 gpuwhy_embed(embedded_source
   helper_program ${PROJECT_BINARY_DIR}/gpuwhy-helper
+  audit_library ${PROJECT_BINARY_DIR}/libgpuwhy-audit.so
   describe_python_script ${PROJECT_SOURCE_DIR}/src/inventory/describe_python.py
   start_up_hook ${PROJECT_SOURCE_DIR}/src/repair/start_up_hook.py
   threefry_ptx ${PROJECT_SOURCE_DIR}/data/threefry.ptx
@@ -57,7 +65,7 @@ add_custom_target(gpuwhy_layers
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER sources EXCLUDE REGEX "(main|/helper_[a-z]+)\\.cpp$")
 add_library(gpuwhy_core STATIC ${sources} ${embedded_source})
-add_dependencies(gpuwhy_core gpuwhy_layers gpuwhy-helper)
+add_dependencies(gpuwhy_core gpuwhy_layers gpuwhy-helper gpuwhy-audit)
 target_precompile_headers(gpuwhy_core PRIVATE <algorithm> <chrono> <functional> <map> <memory>
                           <optional> <string> <vector> <tl/expected.hpp> <fmt/format.h>)
 target_include_directories(gpuwhy_core PUBLIC src)

@@ -5,15 +5,19 @@
 #include "system/launch.hpp"
 
 namespace gpuwhy::cli {
-namespace {
 
-report::Terminal own_terminal(const Variables& variables) {
-  const std::optional<int> width = system::terminal_width();
+report::Terminal terminal_of(std::optional<int> width, const Variables& variables) {
   return {width, width && value_of(variables, "NO_COLOR").empty() &&
                      value_of(variables, "TERM") != "dumb"};
 }
 
-}  // namespace
+Reply reply_with(const WhichAnswer& answer, const World& world, const Options& options,
+                 report::Terminal terminal) {
+  const bool found = std::ranges::any_of(
+      answer.contests, [](const Contest& each) { return each.winner.has_value(); });
+  return {options.json ? report::as_json(answer, world) : report::as_text(answer, world, terminal),
+          found ? kFine : kBroken};
+}
 
 Reply reply_with(const report::Report& report, const Options& options, report::Terminal terminal) {
   const Diagnosis& diagnosis = report.diagnosis;
@@ -35,17 +39,19 @@ Result<inventory::Inventory> open_inventory(const Options& options, const Variab
 
 Result<Reply> run_command(const Options& options) {
   const Variables variables = system::own_variables();
-  const report::Terminal terminal = own_terminal(variables);
+  const report::Terminal terminal = terminal_of(system::terminal_width(), variables);
   switch (options.command) {
     case Options::Command::explain: return explain(options, variables, terminal);
     case Options::Command::plan: return plan(options, variables, terminal);
     case Options::Command::run: return run(options, variables);
     case Options::Command::fix: return fix(options, variables, terminal);
     case Options::Command::probe: return probe(options, variables, terminal);
+    case Options::Command::trace: return trace(options, variables);
     case Options::Command::check:
-    case Options::Command::which: return check(options, variables, terminal);
-    default: return failure("this command is not in this build");
+    case Options::Command::which: break;
   }
+  return options.request.pid != 0 ? check_process(options, variables, terminal)
+                                  : check(options, variables, terminal);
 }
 
 }  // namespace gpuwhy::cli

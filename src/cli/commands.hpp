@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cli/options.hpp"
+#include "model/which_answer.hpp"
 #include "report/page.hpp"
 #include "report/report.hpp"
 
@@ -16,6 +17,12 @@ Result<Reply> explain(const Options& options, const Variables& variables,
                       report::Terminal terminal);
 Result<Reply> plan(const Options& options, const Variables& variables, report::Terminal terminal);
 Result<Reply> probe(const Options& options, const Variables& variables, report::Terminal terminal);
+Result<Reply> trace(const Options& options, const Variables& variables);
+Result<Reply> check_process(const Options& options, const Variables& variables,
+                            report::Terminal terminal);
+report::Terminal terminal_of(std::optional<int> width, const Variables& variables);
+Reply reply_with(const WhichAnswer& answer, const World& world, const Options& options,
+                 report::Terminal terminal);
 Result<inventory::Inventory> open_inventory(const Options& options, const Variables& variables);
 Reply reply_with(const report::Report& report, const Options& options, report::Terminal terminal);
 

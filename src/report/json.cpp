@@ -1,44 +1,12 @@
 #include "report/json.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "formats/text.hpp"
+#include "report/json_values.hpp"
 
 namespace gpuwhy::report {
 namespace {
 
-using Json = nlohmann::ordered_json;
 constexpr int kSchema = 1;
-
-// A field that does not apply is left out.
-Json object(std::initializer_list<std::pair<const char*, Json>> fields) {
-  Json result = Json::object();
-  for (const auto& [name, value] : fields) {
-    if (!value.is_null() && !(value.is_string() && value.get_ref<const std::string&>().empty())) {
-      result[name] = value;
-    }
-  }
-  return result;
-}
-
-template <typename Range, typename Convert>
-Json array(const Range& range, Convert convert) {
-  Json result = Json::array();
-  for (const auto& element : range) {
-    result.push_back(convert(element));
-  }
-  return result;
-}
-
-template <typename Value>
-Json maybe(const std::optional<Value>& value) {
-  return value ? Json(*value) : Json();
-}
-Json maybe(const std::optional<Version>& version) {
-  return version ? Json(version->text()) : Json();
-}
-Json unless_zero(int number) { return number != 0 ? Json(number) : Json(); }
-Json only_if_true(bool flag) { return flag ? Json(true) : Json(); }
 
 std::string finish(const Json& json) {
   // As ASCII, so that no path can carry a control sequence to a terminal.
@@ -179,17 +147,6 @@ Json of_plan(const repair::Plan& plan) {
                  {"install", plan.install.empty() ? Json() : Json(plan.install)}});
 }
 
-Json of_step(const ProbeStep& step) {
-  return object({{"step", name_of(step.kind)},
-                 {"for", step.framework},
-                 {"gpu", maybe(step.gpu)},
-                 {"result", name_of(step.end)},
-                 {"milliseconds", step.milliseconds},
-                 {"status", unless_zero(step.status)},
-                 {"path", step.path},
-                 {"detail", step.detail}});
-}
-
 Json of_contender(const Contender& contender) {
   return object({{"path", contender.path},
                  {"version", maybe(contender.version)},
@@ -234,21 +191,25 @@ std::string as_json(const Report& report) {
       }
     }
   }
-  return finish(object({{"schema", kSchema},
-                        {"version", GPUWHY_VERSION},
-                        {"verdict", name_of(report.diagnosis.verdict)},
-                        {"environment", of_environment(report)},
-                        {"plan", report.plan != nullptr ? of_plan(*report.plan) : Json()},
-                        {"repair", report.repair != nullptr ? of_fix(*report.repair) : Json()},
-                        {"steps", report.steps != nullptr ? array(*report.steps, of_step) : Json()},
-                        {"findings", array(report.diagnosis.findings, of_finding)},
-                        {"loads", loads},
-                        {"tools", tools},
-                        {"unknowns", array(report.diagnosis.unknowns, [](const Unknown& unknown) {
-                           return object({{"what", unknown.what},
-                                          {"why", unknown.why},
-                                          {"decisive", only_if_true(unknown.decisive)}});
-                         })}}));
+  Json json = object({{"schema", kSchema},
+                      {"version", GPUWHY_VERSION},
+                      {"verdict", name_of(report.diagnosis.verdict)},
+                      {"environment", of_environment(report)},
+                      {"plan", report.plan != nullptr ? of_plan(*report.plan) : Json()},
+                      {"repair", report.repair != nullptr ? of_fix(*report.repair) : Json()},
+                      {"steps", report.steps != nullptr ? array(*report.steps, of_step) : Json()},
+                      {"findings", array(report.diagnosis.findings, of_finding)},
+                      {"loads", loads},
+                      {"tools", tools},
+                      {"unknowns", array(report.diagnosis.unknowns, [](const Unknown& unknown) {
+                         return object({{"what", unknown.what},
+                                        {"why", unknown.why},
+                                        {"decisive", only_if_true(unknown.decisive)}});
+                       })}});
+  if (report.observation != nullptr) {
+    add_observation(json, report);
+  }
+  return finish(json);
 }
 
 std::string as_json(const WhichAnswer& answer, const World& world) {

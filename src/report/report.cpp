@@ -53,6 +53,10 @@ std::vector<const Outcome*> Report::listed_outcomes() const {
   return listed;
 }
 
+bool Report::lists(const SeenLibrary& library) const {
+  return !library.inherited && (all_loads || tables::family_of(library.lookup.name) != nullptr);
+}
+
 bool Report::lists(const Load& load) const {
   return load.phase != Phase::later && load.lookup.place.stage != FoundBy::program &&
          (all_loads || tables::family_of(load.lookup.name) != nullptr);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/finding.hpp"
+#include "model/observation.hpp"
 #include "model/probe.hpp"
 #include "repair/plan.hpp"
 
@@ -19,6 +20,7 @@ struct Report {
   const repair::Plan* plan = nullptr;
   const Fix* repair = nullptr;  // What `fix` would do.
   const std::vector<ProbeStep>* steps = nullptr;
+  const Observation* observation = nullptr;  // Its loads then stand for the predicted ones.
 
   // The driver that a start-up reached or that was assumed, or null.
   [[nodiscard]] const Driver* driver() const;
@@ -27,6 +29,7 @@ struct Report {
   // One for each scenario. Those that may never happen count only where they fail.
   [[nodiscard]] std::vector<const Outcome*> listed_outcomes() const;
   [[nodiscard]] bool lists(const Load& load) const;
+  [[nodiscard]] bool lists(const SeenLibrary& library) const;
 };
 
 }  // namespace gpuwhy::report

@@ -5,6 +5,7 @@
 #include "formats/text.hpp"
 #include "model/tables.hpp"
 #include "report/fix_text.hpp"
+#include "report/seen_text.hpp"
 
 namespace gpuwhy::report {
 namespace {
@@ -152,7 +153,8 @@ void write_loads(Page& page, const Report& report) {
 }
 
 const char* what_is_fine(const Report& report) {
-  if (report.steps != nullptr) {
+  if (report.steps != nullptr && !report.steps->empty() &&
+      std::ranges::none_of(*report.steps, &ProbeStep::went_wrong)) {
     return "a kernel ran on the GPU, and gave the right numbers";
   }
   return report.from_log ? "nothing in this log points to the GPU's set-up"
@@ -226,7 +228,9 @@ std::string as_text(const Report& report, Terminal terminal) {
               unknown.decisive ? Tone::warning : Tone::bold);
     page.line("  ", unknown.why);
   }
-  if (report.all_loads) {
+  if (report.observation != nullptr) {
+    write_observation(page, report);
+  } else if (report.all_loads) {
     write_loads(page, report);
   }
   page.gap();

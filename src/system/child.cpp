@@ -61,15 +61,6 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
   return pointers;
 }
 
-// Returns the end to write to.
-Descriptor open_pipe(Descriptor& reader) {
-  std::array<int, 2> ends{-1, -1};
-  if (pipe2(ends.data(), O_CLOEXEC) == 0) {
-    reader = Descriptor(ends[0]);
-  }
-  return Descriptor(ends[1]);
-}
-
 // Returns the child's end.
 Descriptor open_conversation(Descriptor& own) {
   std::array<int, 2> ends{-1, -1};
@@ -80,6 +71,22 @@ Descriptor open_conversation(Descriptor& own) {
 }
 
 }  // namespace
+
+Descriptor open_pipe(Descriptor& reader) {
+  std::array<int, 2> ends{-1, -1};
+  if (pipe2(ends.data(), O_CLOEXEC) == 0) {
+    reader = Descriptor(ends[0]);
+  }
+  return Descriptor(ends[1]);
+}
+
+ExecArguments::ExecArguments(std::vector<std::string> arguments, const Variables& variables)
+    : argument_texts_(std::move(arguments)), arguments_(pointers_to(argument_texts_)) {
+  for (const auto& [name, value] : variables) {
+    variable_texts_.emplace_back(name).append("=").append(value);
+  }
+  variables_ = pointers_to(variable_texts_);
+}
 
 std::string ChildResult::describe_end() const {
   switch (end) {
@@ -93,22 +100,11 @@ std::string ChildResult::describe_end() const {
 
 Child::Child(const Command& command, int program)
     : allowed_(command.deadline), deadline_(Clock::now() + command.deadline) {
-  std::vector<std::string> arguments = command.arguments;
-  std::vector<std::string> variables;
-  for (const auto& [name, value] : command.variables) {
-    variables.emplace_back(name).append("=").append(value);
-  }
-  const auto argument_pointers = pointers_to(arguments);
-  const auto variable_pointers = pointers_to(variables);
+  const ExecArguments exec(command.arguments, command.variables);
   const Descriptor input = command.converses ? open_conversation(conversation_) : Descriptor();
   const Descriptor output = open_pipe(output_);
   const Descriptor errors = open_pipe(errors_);
-  Start start{argument_pointers.data(),
-              variable_pointers.data(),
-              program,
-              input.get(),
-              output.get(),
-              errors.get()};
+  Start start{exec.arguments(), exec.variables(), program, input.get(), output.get(), errors.get()};
   // posix_spawn cannot tie the child's life to ours, and fork would copy every mapped library.
   constexpr size_t kStackSize = size_t{64} << 10;
   std::vector<char> stack(kStackSize);

@@ -33,6 +33,24 @@ struct ChildResult {
   [[nodiscard]] std::string describe_end() const;
 };
 
+// Returns the end to write to.
+Descriptor open_pipe(Descriptor& reader);
+
+// The two lists that exec takes.
+class ExecArguments {
+ public:
+  ExecArguments(std::vector<std::string> arguments, const Variables& variables);
+
+  [[nodiscard]] char* const* arguments() const { return arguments_.data(); }
+  [[nodiscard]] char* const* variables() const { return variables_.data(); }
+
+ private:
+  std::vector<std::string> argument_texts_;
+  std::vector<std::string> variable_texts_;
+  std::vector<char*> arguments_;
+  std::vector<char*> variables_;
+};
+
 // Starts at once and runs beside the caller. No child outlives this object or this process.
 class Child {
  public:

@@ -6,6 +6,7 @@
 namespace gpuwhy::embedded {
 
 std::string_view helper_program();
+std::string_view audit_library();
 std::string_view describe_python_script();
 std::string_view start_up_hook();
 std::string_view threefry_ptx();

@@ -5,22 +5,18 @@
 #include "system/embedded.hpp"
 
 namespace gpuwhy::system {
-namespace {
 
-Descriptor helper_in_memory() {
-  Descriptor file(memfd_create("gpuwhy-helper", MFD_CLOEXEC));
-  const std::string_view program = embedded::helper_program();
+Descriptor file_in_memory(const char* name, std::string_view bytes) {
+  Descriptor file(memfd_create(name, MFD_CLOEXEC));
   if (file.valid() &&
-      write(file.get(), program.data(), program.size()) != static_cast<ssize_t>(program.size())) {
+      write(file.get(), bytes.data(), bytes.size()) != static_cast<ssize_t>(bytes.size())) {
     return {};
   }
   return file;
 }
 
-}  // namespace
-
 std::unique_ptr<Child> start_helper(Command command) {
-  static const Descriptor program = helper_in_memory();
+  static const Descriptor program = file_in_memory("gpuwhy-helper", embedded::helper_program());
   // Without the descriptor this name is run as a path, and fails as it should.
   std::vector<std::string> arguments{"/proc/self/gpuwhy-helper"};
   arguments.insert(arguments.end(), command.arguments.begin(), command.arguments.end());

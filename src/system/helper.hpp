@@ -8,6 +8,8 @@
 
 namespace gpuwhy::system {
 
+Descriptor file_in_memory(const char* name, std::string_view bytes);
+
 // The command's arguments are the helper's own, without a program name.
 std::unique_ptr<Child> start_helper(Command command);
 

@@ -1,6 +1,9 @@
 #include "system/scratch.hpp"
 
 #include <cstdlib>
+#include <tuple>
+
+#include <fcntl.h>
 
 #include "system/files.hpp"
 
@@ -26,5 +29,11 @@ ScratchFolder::~ScratchFolder() {
   }
   rmdir(path_.c_str());
 }
+
+InFolder::InFolder(const std::string& folder) : earlier_(open(".", O_PATH | O_CLOEXEC)) {
+  std::ignore = chdir(folder.c_str());
+}
+
+InFolder::~InFolder() { std::ignore = fchdir(earlier_.get()); }
 
 }  // namespace gpuwhy::system

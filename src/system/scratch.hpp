@@ -1,7 +1,9 @@
+// Folders that are made, or entered, for as long as an object lives.
 #pragma once
 
 #include <string>
 
+#include "system/descriptor.hpp"
 #include "system/variables.hpp"
 
 namespace gpuwhy::system {
@@ -21,6 +23,20 @@ class ScratchFolder {
 
  private:
   std::string path_;
+};
+
+// Makes `folder` the working directory while it lives, if that can be entered.
+class InFolder {
+ public:
+  explicit InFolder(const std::string& folder);
+  InFolder(const InFolder&) = delete;
+  InFolder& operator=(const InFolder&) = delete;
+  InFolder(InFolder&&) = delete;
+  InFolder& operator=(InFolder&&) = delete;
+  ~InFolder();
+
+ private:
+  Descriptor earlier_;
 };
 
 }  // namespace gpuwhy::system

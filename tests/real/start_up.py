@@ -14,7 +14,7 @@ import traceback
 
 RESULT, SCRIPT, AFTERWARDS, *IMPORTS = sys.argv[1:]
 CAPABILITY = int(os.environ.get("STAND_IN_CAPABILITY", "89"))
-truth = {"on_gpu": []}
+truth = {"on_gpu": [], "pid": os.getpid()}
 
 
 def note_mapped(phase):
@@ -31,6 +31,11 @@ def note_mapped(phase):
     truth[phase] = paths
     with open(RESULT, "w") as result:
         json.dump(truth, result)
+
+
+def examine_while_running(command):
+    """With no variables, so that the examiner has only those that it reads from this process."""
+    os.spawnve(os.P_WAIT, "/bin/sh", ["sh", "-c", command, "sh", str(os.getpid())], {})
 
 
 def use_jax(jax):
@@ -107,6 +112,8 @@ with noting_errors():
             if framework in sys.modules and USES[framework](sys.modules[framework]):
                 truth["on_gpu"].append(framework)
 note_mapped("first-use")
+if "START_UP_EXAMINER" in os.environ:
+    examine_while_running(os.environ["START_UP_EXAMINER"])
 try:
     exec(AFTERWARDS)
 except Exception:

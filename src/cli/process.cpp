@@ -1,0 +1,45 @@
+// `check --pid` and `which --pid`.
+#include "cli/commands.hpp"
+#include "inventory/seen_process.hpp"
+#include "rules/diagnose.hpp"
+#include "startup/observed/follow.hpp"
+#include "startup/which.hpp"
+#include "system/scratch.hpp"
+
+namespace gpuwhy::cli {
+
+Result<Reply> check_process(const Options& options, const Variables& variables,
+                            report::Terminal terminal) {
+  if (!options.request.program.empty()) {
+    return failure("--pid examines the process's own program, so it takes no SCRIPT");
+  }
+  auto process = inventory::read_running_process(options.request.pid);
+  if (!process) {
+    return failure(process.error());
+  }
+  const system::InFolder there(process->working_directory);
+  const auto inventory = inventory::examine_process(*process, options.request, variables);
+  if (!inventory) {
+    return failure(inventory.error());
+  }
+  const World& world = *inventory->world;
+  Explorer explorer(*inventory->world, inventory->source.get());
+  Observation observation;
+  observation.processes = {std::move(*process)};
+  const auto outcomes = startup::follow(explorer, observation.processes.front(),
+                                        {options.imports, options.all_loads}, observation);
+  if (!outcomes) {
+    return failure(outcomes.error());
+  }
+  if (options.command == Options::Command::which) {
+    return reply_with(startup::which(explorer, *outcomes, options.name), world, options, terminal);
+  }
+  return reply_with({.world = world,
+                     .outcomes = *outcomes,
+                     .diagnosis = rules::diagnose(world, *outcomes, options.ignored),
+                     .all_loads = options.all_loads,
+                     .observation = &observation},
+                    options, terminal);
+}
+
+}  // namespace gpuwhy::cli

@@ -1,0 +1,101 @@
+#include "cli/trace_diagnosis.hpp"
+
+#include <array>
+#include <csignal>
+
+#include "formats/text.hpp"
+#include "rules/diagnose.hpp"
+#include "rules/explain_log.hpp"
+#include "startup/observed/follow.hpp"
+
+namespace gpuwhy::cli {
+namespace {
+
+// A log alone must guess among a symptom's causes. Here the files were seen, and where they bear
+// out none, the guesses are wrong. Memory is the exception, as it may have run out since. Gives the
+// line.
+std::string drop_refuted_guesses(std::vector<rules::Ranking>& faults) {
+  std::string line;
+  std::erase_if(faults, [&](const rules::Ranking& fault) {
+    const Finding& guess = fault.front();
+    const bool is_refuted =
+        fault.size() > 1 && guess.severity == Severity::error && !guess.code.starts_with("memory-");
+    if (is_refuted && line.empty() && !guess.evidence.empty()) {
+      line = guess.evidence.front().text;
+    }
+    return is_refuted;
+  });
+  return line;
+}
+
+void add_diagnosis(Diagnosis& all, const Diagnosis& more) {
+  for (const Finding& finding : more.findings) {
+    Finding* same = find_where(all.findings, [&](const Finding& each) {
+      return each.code == finding.code && each.subject == finding.subject &&
+             each.instead_of.empty();
+    });
+    if (same != nullptr) {
+      same->severity = std::min(same->severity, finding.severity);
+    } else {
+      all.findings.push_back(finding);
+    }
+  }
+  for (const Unknown& unknown : more.unknowns) {
+    add_once(all.unknowns, unknown);
+  }
+}
+
+std::optional<Unknown> open_question(const TracedRun& run, const std::string& unexplained_line) {
+  const Observation& seen = run.seen;
+  if (!unexplained_line.empty()) {
+    return Unknown{
+        "the cause of \"" + unexplained_line + "\"",
+        "the files that were loaded show none of its usual causes. To try the GPU itself: "
+        "gpuwhy probe",
+        true};
+  }
+  const bool was_stopped = has(std::array{SIGINT, SIGTERM, SIGPIPE}, seen.signal.value_or(0));
+  if (seen.status != 0 && !was_stopped) {
+    return Unknown{
+        "why the command failed",
+        run.errors_were_read
+            ? "neither its files nor its errors show a fault that gpuwhy knows"
+            : "its files show no fault, and its errors were not read, as they went to no "
+              "file or pipe. To have them read, add: 2>&1 | cat",
+        true};
+  }
+  if (std::ranges::none_of(seen.processes, startup::is_gpu_python)) {
+    return Unknown{
+        "whether the command can use the GPU",
+        "no Python was seen to load a framework or a CUDA library. A static program is not "
+        "seen, nor is one in a container, on another machine, or started without LD_AUDIT",
+        true};
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Diagnosis diagnose_run(const TracedRun& run, const std::vector<std::string>& ignored) {
+  std::vector<rules::Ranking> faults = rules::rank_causes(run.log, "-");
+  for (const Judged& each : run.judged) {
+    rules::join_environment(faults, *each.inventory.world, each.outcomes);
+  }
+  const bool saw_files = std::ranges::any_of(run.seen.processes, startup::is_gpu_python);
+  const std::string unexplained_line = saw_files ? drop_refuted_guesses(faults) : "";
+  Diagnosis diagnosis = rules::conclude(run.log, faults, {}, ignored);
+  diagnosis.unknowns = run.unknowns;
+  for (const Judged& each : run.judged) {
+    add_diagnosis(diagnosis, rules::diagnose(*each.inventory.world, each.outcomes, ignored));
+  }
+  const bool is_explained = std::ranges::any_of(diagnosis.findings, [](const Finding& each) {
+    return each.severity == Severity::error || each.code == "program-error";
+  });
+  if (const auto question = is_explained ? std::nullopt : open_question(run, unexplained_line)) {
+    diagnosis.unknowns.push_back(*question);
+  }
+  diagnosis.verdict = rules::verdict_of(diagnosis);
+  return diagnosis;
+}
+
+}  // namespace gpuwhy::cli

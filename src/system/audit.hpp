@@ -1,0 +1,24 @@
+// Puts the library of audit_main.cpp into a command, through its variables.
+#pragma once
+
+#include "system/descriptor.hpp"
+#include "system/result.hpp"
+#include "system/scratch.hpp"
+
+namespace gpuwhy::system {
+
+class Audit {
+ public:
+  explicit Audit(const Variables& variables);
+
+  // Those to start the command with.
+  [[nodiscard]] Result<Variables> added_to(Variables variables) const;
+  [[nodiscard]] std::string records_file() const { return scratch_.path() + "/records"; }
+
+ private:
+  ScratchFolder scratch_;
+  Descriptor in_memory_;
+  std::string library_;
+};
+
+}  // namespace gpuwhy::system

@@ -1,0 +1,30 @@
+// What the library that `trace` puts into a program writes, and gpuwhy reads. A record is four
+// fields that each end in a NUL: its kind, the process, a number and a text.
+#pragma once
+
+#include <array>
+
+namespace gpuwhy::system {
+
+// Names the file that records are appended to.
+inline constexpr const char* kTraceVariable = "GPUWHY_TRACE";
+
+enum class Record : char {
+  program = 'P',     // The parent, and the path that was given to exec.
+  executable = 'E',  // This and the next three follow it; those three only for Python and ptxas.
+  folder = 'D',
+  argument = 'A',
+  variable = 'V',
+  fork = 'F',    // The process that this is a copy of, and how many objects that had opened.
+  sought = 'S',  // The object that asks, and the name.
+  tried = 'T',   // An LA_SER_ flag, and a path.
+  opened = 'O',  // The new object, counted from 0, and its path.
+  closed = 'C'
+};
+
+// Only variables that start like this are recorded. The rest may hold secrets.
+inline constexpr std::array kTracedVariables{
+    "PATH=", "HOME=", "CC=",    "LD_",      "PYTHON", "VIRTUAL_ENV=", "CONDA_PREFIX=", "CUDA_",
+    "XLA_",  "JAX_",  "TORCH_", "PYTORCH_", "TF_",    "TRITON_",      "BNB_"};
+
+}  // namespace gpuwhy::system
