@@ -1,5 +1,6 @@
 """A layout sums up the files of one wheel that a start-up looks at."""
 
+import hashlib
 import json
 import re
 import shutil
@@ -16,6 +17,10 @@ Layout = dict[str, dict[str, Any]]
 NVIDIA_LIBRARY = re.compile(r"lib(cu(?!rl)|nv(?!fuser|pl)|nccl)")
 # The kernels of these decide whether a GPU is supported. Elsewhere it counts that there are any.
 JUDGED_KERNELS = re.compile(r"libtorch_cuda|providers_cuda|libbitsandbytes")
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:8]
 
 
 def members(download: Path, is_wheel: bool) -> Iterator[tuple[str, IO[bytes]]]:

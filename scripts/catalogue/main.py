@@ -1,9 +1,9 @@
 """Writes data/catalogue from the packages in its packages.toml. It resumes where it stopped."""
 
 import argparse
-import hashlib
 import json
 import time
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -14,24 +14,21 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from layouts import Layout, generalised, read_layout
+from conda import CondaCatalogue
+from layouts import Layout, digest, generalised, read_layout
 from makers import Makers
 from pypi import CPUS, Release, cached, releases_of, requirements_of
 
 FOLDER = Path(__file__).resolve().parents[2] / "data/catalogue"
-
-
-def digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:8]
+SETTINGS = tomllib.loads((FOLDER / "packages.toml").read_text())
 
 
 class Catalogue:
     def __init__(self, index: str, cache: Path, program: Path) -> None:
         self.cache, self.program = cache, program
-        self.settings = tomllib.loads((FOLDER / "packages.toml").read_text())
         self.packages = {
             name + suffix: package
-            for package in self.settings["package"]
+            for package in SETTINGS["package"]
             for name in package["names"]
             for suffix in package.get("suffixes", [""])
         }
@@ -99,12 +96,11 @@ class Catalogue:
 
     def add_makers(self) -> None:
         makers = Makers(self.releases, self.layouts, self.add_layout)
-        torches = list(makers.torch(self.settings["torch_build"]))
+        torches = list(makers.torch(SETTINGS["torch_build"]))
         for release in [*torches, *makers.companions(torches), *makers.jaxlib()]:
             self.releases[release.name].append(release)
 
-    def write(self) -> None:
-        rows = [f"# {time.strftime('%F')}"]
+    def rows(self) -> Iterator[list[str]]:
         for release in sorted(
             self.all_releases(), key=lambda each: (each.name, Version(each.version))
         ):
@@ -115,40 +111,62 @@ class Catalogue:
                     (" ".join(tags), release.layout.get(cpu, ""), *release.requires[cpu]), []
                 ).append(cpu)
             for rest, cpus in wheels.items():
-                rows.append(
-                    "\t".join(
-                        [
-                            release.name,
-                            release.version,
-                            release.date,
-                            release.python,
-                            " ".join(flags + cpus),
-                            release.index,
-                            *rest,
-                        ]
-                    )
-                )
-        (FOLDER / "releases.tsv").write_text("\n".join(rows) + "\n")
-        compact = partial(json.dumps, sort_keys=True, separators=(",", ":"))
-        (FOLDER / "layouts.tsv").write_text(
-            "".join(f"{name}\t{compact(self.layouts[name])}\n" for name in sorted(self.layouts))
-        )
+                yield [
+                    release.name,
+                    release.version,
+                    release.date,
+                    release.python,
+                    " ".join(flags + cpus),
+                    release.index,
+                    *rest,
+                ]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("program", type=Path, help="gpuwhy-summarise")
-    parser.add_argument("--index", default="https://pypi.org/simple")
-    parser.add_argument("--cache", type=Path, default=Path("/var/tmp/gpuwhy-catalogue"))
-    parser.add_argument("--jobs", type=int, default=1, help="wheels to read at once")
-    arguments = parser.parse_args()
+def write_part(is_conda: bool, rows: Iterable[list[str]], layouts: dict[str, Layout]) -> None:
+    """Keeps the other part. The catalogue's day is that of PyPI's."""
+    releases, layout_table = FOLDER / "releases.tsv", FOLDER / "layouts.tsv"
+    day, *old = releases.read_text().splitlines()
+    kept = [line for line in old if line.startswith("conda:") != is_conda]
+    new = list(map("\t".join, rows))
+    lines = [day, *kept, *new] if is_conda else [f"# {time.strftime('%F')}", *new, *kept]
+    releases.write_text("\n".join(lines) + "\n")
+    texts = dict(line.split("\t") for line in layout_table.read_text().splitlines())
+    for name, layout in layouts.items():
+        texts[name] = json.dumps(layout, sort_keys=True, separators=(",", ":"))
+    used = texts.keys() & {field for line in lines for field in line.split("\t")}
+    layout_table.write_text("".join(f"{name}\t{texts[name]}\n" for name in sorted(used)))
+
+
+def update_pypi(arguments: argparse.Namespace) -> None:
     catalogue = Catalogue(arguments.index, arguments.cache, arguments.program)
     with ThreadPoolExecutor(8) as threads:
         list(threads.map(catalogue.read_requirements, catalogue.all_releases()))
     with ThreadPoolExecutor(arguments.jobs) as threads:
         list(threads.map(catalogue.read_group, catalogue.groups()))
     catalogue.add_makers()
-    catalogue.write()
+    write_part(False, catalogue.rows(), catalogue.layouts)
+
+
+def update_conda(arguments: argparse.Namespace) -> None:
+    catalogue = CondaCatalogue(SETTINGS["conda"], arguments.channel, arguments.cache)
+    with ThreadPoolExecutor(arguments.jobs) as threads:
+        list(threads.map(partial(catalogue.read_group, arguments.program), catalogue.groups()))
+    write_part(True, catalogue.rows(), catalogue.layouts)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("program", type=Path, help="gpuwhy-summarise")
+    parser.add_argument("--index", default="https://pypi.org/simple")
+    parser.add_argument("--channel", default="https://conda.anaconda.org/conda-forge")
+    parser.add_argument("--only", choices=["pypi", "conda"], help="keep the other part as it is")
+    parser.add_argument("--cache", type=Path, default=Path("/var/tmp/gpuwhy-catalogue"))
+    parser.add_argument("--jobs", type=int, default=1, help="packages to read at once")
+    arguments = parser.parse_args()
+    if arguments.only != "conda":
+        update_pypi(arguments)
+    if arguments.only != "pypi":
+        update_conda(arguments)
 
 
 if __name__ == "__main__":

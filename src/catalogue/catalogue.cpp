@@ -52,6 +52,7 @@ File file_of(const Json& json) {
   file.version = Version::parse(json.value("version", ""));
   file.literals = json.value("literals", file.literals);
   file.mentions = json.value("mentions", file.mentions);
+  file.link = json.value("link", "");
   return file;
 }
 
@@ -62,6 +63,11 @@ std::string Release::index_option() const {
     return "";
   }
   return (index.ends_with(".html") ? "--find-links " : "--extra-index-url ") + index;
+}
+
+std::string Release::filled_in(const std::string& text) const {
+  return replaced(replaced(text, "{version}", before(version.text, "+")), "{number}",
+                  std::string_view(build).substr(build.rfind('_') + 1));
 }
 
 const std::vector<Release>& releases_of(const std::string& name) {
@@ -79,6 +85,30 @@ const std::vector<Release>& releases_of(const std::string& name) {
                                words(row[kTags]),
                                row[kLayout],
                                {row.begin() + kRequirements, row.end()}});
+    }
+    std::ranges::reverse(entry->second);
+  }
+  return entry->second;
+}
+
+const std::vector<Release>& conda_builds_of(const std::string& name) {
+  enum Column { kVersion = 1, kDate, kBuild, kLayout, kRequirements };
+  static Table<std::vector<Release>> known;
+  const auto [entry, is_new] = known.try_emplace(name);
+  if (is_new) {
+    for (const auto& row : rows_of(embedded::catalogue_releases(), "conda:" + name)) {
+      Release& build = entry->second.emplace_back();
+      build.name = name;
+      build.version = *PackageVersion::parse(row[kVersion]);
+      build.date = row[kDate];
+      build.index = "conda-forge";
+      build.layout = row[kLayout];
+      build.build = row[kBuild];
+      for (auto each = row.begin() + kRequirements; each != row.end(); ++each) {
+        const bool constrains = each->starts_with('?');
+        (constrains ? build.constraints : build.requirements)
+            .push_back(each->substr(constrains ? 1 : 0));
+      }
     }
     std::ranges::reverse(entry->second);
   }

@@ -1,17 +1,29 @@
 #include "catalogue/planned_source.hpp"
 
+#include <fmt/format.h>
+
+#include "catalogue/conda_solver.hpp"
 #include "formats/text.hpp"
+#include "model/tables.hpp"
 
 namespace gpuwhy::catalogue {
 namespace {
 
 const std::string kPrefix = "/planned/environment";
-const std::string kSite = kPrefix + "/lib/python3/site-packages";
+const std::string kSite = join_path(kPrefix, kSitePackages);
+constexpr int kMostLinks = 8;
+
+// The packages of NVIDIA's that are numbered as their files are.
+bool tells_version(const Release& owner, const std::string& path) {
+  const tables::Family* family = owner.build.empty() ? nullptr : tables::family_of(path);
+  return owner.name.starts_with("nvidia-") || owner.name == "cuda-nvcc-tools" ||
+         (family != nullptr && family->is_own_package(owner.name));
+}
 
 }  // namespace
 
 PlannedSource::PlannedSource(World& world, const std::vector<const Release*>& releases,
-                             Source* system)
+                             Source* system, const std::vector<const Release*>& conda)
     : machine_(world.loader.machine), system_(system) {
   static const File kInterpreter{ElfSummary(), {}, {}, {}, {}};
   Interpreter& python = world.python;
@@ -21,6 +33,9 @@ PlannedSource::PlannedSource(World& world, const std::vector<const Release*>& re
   python.search_path = {{kSite, SearchEntry::Origin::site}};
   python.extension_suffixes = {".so"};
   files_[python.executable].file = &kInterpreter;
+  if (!conda.empty()) {
+    add_conda(world, conda, releases);
+  }
   for (const Release* release : releases) {
     world.packages.push_back(
         {release->name, release->version.text, false, "", kSite, "", "pip", release->requirements});
@@ -30,6 +45,62 @@ PlannedSource::PlannedSource(World& world, const std::vector<const Release*>& re
       entry.owners.push_back(release);
     }
   }
+  // After the wheels, as in the inventory: the first of a name is the one that is imported.
+  for (const Release* build : conda) {
+    world.packages.push_back({build->name, build->version.text, true, build->build, kPrefix, "", "",
+                              build->requirements});
+  }
+}
+
+void PlannedSource::add_conda(World& world, const std::vector<const Release*>& builds,
+                              const std::vector<const Release*>& wheels) {
+  static const File kInterpreter = [] {
+    File file;
+    file.elf.emplace().rpath = "$ORIGIN/../lib";
+    return file;
+  }();
+  files_[world.python.executable].file = &kInterpreter;
+  world.python.kind = "conda";
+  // It is taken to be activated.
+  const std::string path = value_of(world.variables, "PATH");
+  world.variables["PATH"] = kPrefix + "/bin" + (path.empty() ? "" : ":" + path);
+  world.variables["CONDA_PREFIX"] = kPrefix;
+  for (const Release* build : builds) {
+    const Release* seen = as_pip_sees(*build);
+    if (seen != nullptr && build_named(wheels, seen->name) != nullptr) {
+      continue;
+    }
+    for (const auto& [name, file] : layout_of(*build)) {
+      files_[join_path(kPrefix, name)] = {&file, {build}};
+      if (!file.link.empty() && !contains(base_name(name), ".")) {
+        linked_folders_.push_back(join_path(kPrefix, name));
+      }
+      // cuDNN 9 looks for its parts by their whole names first, which a shared layout lacks.
+      if (name.starts_with("lib/libcudnn_") && name.ends_with(".so.9")) {
+        File& link = links_.emplace_back();
+        link.link = name;
+        const std::string whole =
+            fmt::format("{}.{}.{}", name, build->version.part(1), build->version.part(2));
+        files_[join_path(kPrefix, whole)] = {&link, {build}};
+      }
+    }
+  }
+}
+
+std::string PlannedSource::real_path(const std::string& path) const {
+  std::string real = contains(path, "/.") || contains(path, "//") || path.ends_with('/')
+                         ? normal_path(path)
+                         : path;
+  for (int count = 0; count < kMostLinks; ++count) {
+    const std::string* folder =
+        find_where(linked_folders_, [&](const std::string& each) { return is_inside(real, each); });
+    const auto found = files_.find(folder != nullptr ? *folder : real);
+    if (found == files_.end() || found->second.file->link.empty()) {
+      break;
+    }
+    real = join_path(kPrefix, found->second.file->link) + real.substr(found->first.size());
+  }
+  return real;
 }
 
 bool PlannedSource::is_systems(const std::string& path) const {
@@ -37,8 +108,7 @@ bool PlannedSource::is_systems(const std::string& path) const {
 }
 
 const PlannedSource::Entry* PlannedSource::find(const std::string& path) const {
-  const auto found =
-      files_.find(contains(path, "/.") || contains(path, "//") ? normal_path(path) : path);
+  const auto found = files_.find(real_path(path));
   return found != files_.end() ? &found->second : nullptr;
 }
 
@@ -46,7 +116,7 @@ FileKind PlannedSource::file(const std::string& path) {
   if (is_systems(path)) {
     return system_->file(path);
   }
-  const std::string normal = normal_path(path);
+  const std::string normal = real_path(path);
   const auto inside = files_.lower_bound(normal + "/");
   if (inside != files_.end() && inside->first.starts_with(normal + "/")) {
     return FileKind::directory;
@@ -60,7 +130,7 @@ std::vector<std::string> PlannedSource::listing(const std::string& folder,
     return system_->listing(folder, prefix);
   }
   std::vector<std::string> names;
-  const std::string inside = normal_path(folder) + "/";
+  const std::string inside = real_path(folder) + "/";
   const std::string start = inside + prefix;
   for (auto each = files_.lower_bound(start);
        each != files_.end() && each->first.starts_with(start); ++each) {
@@ -82,8 +152,8 @@ Library PlannedSource::library(const std::string& path) {
     return system_->library(path);
   }
   const Entry* entry = find(path);
-  Library library{normal_path(path), normal_path(path),
-                  entry != nullptr ? entry->file->elf : std::nullopt, ""};
+  const std::string real = real_path(path);
+  Library library{real, real, entry != nullptr ? entry->file->elf : std::nullopt, ""};
   if (library.elf) {
     library.elf->machine = machine_;
   } else {
@@ -99,11 +169,12 @@ gpuwhy::Release PlannedSource::release(const std::string& path) {
   }
   const Release& writer = *entry->owners.back();
   gpuwhy::Release found{entry->file->version, "catalogue", {}, ""};
-  if (writer.name.starts_with("nvidia-")) {
+  if (tells_version(writer, path)) {
     found.version = Version::parse(writer.version.text)->first(3);
   }
   for (const Release* owner : entry->owners) {
-    found.owners.push_back({owner->name, owner->version.text, false, owner == &writer});
+    found.owners.push_back(
+        {owner->name, owner->version.text, !owner->build.empty(), owner == &writer});
   }
   return found;
 }
@@ -131,7 +202,7 @@ std::vector<std::string> PlannedSource::literals(const std::string& path,
   }
   std::vector<std::string> found = entry->file->literals.at(opening);
   for (std::string& each : found) {
-    each = replaced(each, "{version}", before(entry->owners.back()->version.text, "+"));
+    each = entry->owners.back()->filled_in(each);
   }
   return found;
 }

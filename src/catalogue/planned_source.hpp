@@ -1,6 +1,8 @@
 // The files of an environment that does not exist, from the layouts of its releases.
 #pragma once
 
+#include <deque>
+
 #include "catalogue/catalogue.hpp"
 #include "model/explorer.hpp"
 
@@ -9,8 +11,9 @@ namespace gpuwhy::catalogue {
 class PlannedSource : public Source {
  public:
   // Puts the environment into `world`. `system` answers for all other files; without it there are
-  // none.
-  PlannedSource(World& world, const std::vector<const Release*>& releases, Source* system);
+  // none. The wheels in `releases` are installed over the builds in `conda`.
+  PlannedSource(World& world, const std::vector<const Release*>& releases, Source* system,
+                const std::vector<const Release*>& conda = {});
 
   FileKind file(const std::string& path) override;
   std::vector<std::string> listing(const std::string& folder, const std::string& prefix) override;
@@ -36,12 +39,17 @@ class PlannedSource : public Source {
     std::vector<const Release*> owners;  // The last wrote it.
   };
 
+  void add_conda(World& world, const std::vector<const Release*>& builds,
+                 const std::vector<const Release*>& wheels);
+  [[nodiscard]] std::string real_path(const std::string& path) const;
   [[nodiscard]] bool is_systems(const std::string& path) const;
   [[nodiscard]] const Entry* find(const std::string& path) const;
 
   int machine_;
   Source* system_;
   Table<Entry> files_;
+  std::vector<std::string> linked_folders_;
+  std::deque<File> links_;  // Those that no layout holds.
 };
 
 }  // namespace gpuwhy::catalogue

@@ -68,12 +68,24 @@ class Resolver {
     }
     const bool is_offered = !has(release.flags, "yanked") && platform_.reaches(release);
     const bool hides_pypi = release.index.empty() && !platform_.reaches(release);
-    return (is_offered || (is_named && !hides_pypi)) && platform_.takes(release);
+    return has(platform_.installed, &release) ||
+           ((is_offered || (is_named && !hides_pypi)) && platform_.takes(release));
+  }
+
+  [[nodiscard]] std::vector<const Release*> candidates_for(const Blamed& demand) const {
+    std::vector<const Release*> candidates;
+    std::ranges::copy_if(
+        platform_.installed, std::back_inserter(candidates),
+        [&](const Release* each) { return each->name == demand.requirement->name; });
+    for (const Release& release : *demand.releases) {
+      candidates.push_back(&release);
+    }
+    return candidates;
   }
 
   [[nodiscard]] bool can_meet(const std::vector<Blamed>& demands) const {
-    return std::ranges::any_of(*demands.front().releases,
-                               [&](const Release& each) { return meets(each, demands); });
+    return std::ranges::any_of(candidates_for(demands.front()),
+                               [&](const Release* each) { return meets(*each, demands); });
   }
 
   // Gives the blame for demands that nothing meets, of which as few as possible are kept.
@@ -176,7 +188,8 @@ class Resolver {
     for (const Blamed& each : demands) {
       blame |= each.blame;
     }
-    for (const Release& release : *demands.front().releases) {
+    for (const Release* candidate : candidates_for(demands.front())) {
+      const Release& release = *candidate;
       if (!meets(release, demands) || ++steps_ > kMostSteps) {
         continue;
       }

@@ -14,6 +14,7 @@ struct Platform {
   std::string as_of;  // Empty for today.
   std::vector<std::string> indexes{};
   std::string only_index{};
+  std::vector<const Release*> installed{};  // Each stays if it meets the demands.
 
   [[nodiscard]] Variables markers() const;
   // Whether the index, the date, the CPU and the Python allow it, if it is asked for by name.

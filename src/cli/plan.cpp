@@ -10,6 +10,7 @@
 #include "cli/commands.hpp"
 #include "formats/text.hpp"
 #include "inventory/machine.hpp"
+#include "repair/conda_choice.hpp"
 #include "startup/replay.hpp"
 #include "system/files.hpp"
 
@@ -77,27 +78,7 @@ Result<std::string> cpu_of(const std::string& given, int own) {
   return failure("--platform: \"" + given + "\" is neither x86_64 nor aarch64");
 }
 
-// The flag, else this machine's Python if the project allows it, else the nearest that it allows.
-Result<Interpreter> python_of(const Options& options, const Manifest& manifest,
-                              const Interpreter* own) {
-  Interpreter python;
-  if (!options.python_version.empty()) {
-    python.version = Version::parse(options.python_version).value_or(Version());
-    python.chosen_because = "given with --python-version";
-    const bool is_known = python.version.text() == options.python_version &&
-                          python.version.part(0) == 3 && python.version.part(1) >= kOldestPython;
-    return is_known ? Result<Interpreter>(python)
-                    : failure("--python-version: \"" + options.python_version +
-                              "\" is not a Python of 3.7 or later, such as 3.11");
-  }
-  if (own != nullptr && (!options.request.python.empty() ||
-                         admits(manifest.python, *PackageVersion::parse(own->version.text())))) {
-    python.version = own->version;
-    python.chosen_because = "as " + own->path;
-    return python;
-  }
-  python.chosen_because =
-      manifest.python.empty() ? "assumed; see --python-version" : "as the file asks";
+std::vector<Version> pythons_allowed_by(const Manifest& manifest) {
   std::vector<Version> allowed;
   for (int minor = kOldestPython; minor <= kNewestPython; ++minor) {
     const auto has_patch = [&](const Specifier& each) {
@@ -108,6 +89,39 @@ Result<Interpreter> python_of(const Options& options, const Manifest& manifest,
       allowed.push_back({3, minor});
     }
   }
+  return allowed;
+}
+
+// The flag, else this machine's Python if the project allows it, else the nearest that it allows.
+Result<Interpreter> python_of(const Options& options, const Manifest& manifest,
+                              const Interpreter* own, const catalogue::Platform& platform) {
+  Interpreter python;
+  if (!options.python_version.empty()) {
+    python.version = Version::parse(options.python_version).value_or(Version());
+    python.chosen_because = "given with --python-version";
+    const bool is_known = python.version.text() == options.python_version &&
+                          python.version.part(0) == 3 && python.version.part(1) >= kOldestPython;
+    return is_known ? Result<Interpreter>(python)
+                    : failure("--python-version: \"" + options.python_version +
+                              "\" is not a Python of 3.7 or later, such as 3.11");
+  }
+  const std::vector<Version> allowed = pythons_allowed_by(manifest);
+  // conda brings a Python of its own, whatever this machine has.
+  if (const auto fitting = options.request.python.empty() && allowed.size() > 1
+                               ? repair::python_for_conda(manifest, platform, allowed)
+                               : std::nullopt) {
+    python.version = *fitting;
+    python.chosen_because = "the newest for which the catalogue has conda's builds";
+    return python;
+  }
+  if (own != nullptr && (!options.request.python.empty() ||
+                         admits(manifest.python, *PackageVersion::parse(own->version.text())))) {
+    python.version = own->version;
+    python.chosen_because = "as " + own->path;
+    return python;
+  }
+  python.chosen_because =
+      manifest.python.empty() ? "assumed; see --python-version" : "as the file asks";
   if (allowed.empty()) {
     return failure(
         "the file asks for a Python before 3.7 or after those known. Name one with "
@@ -169,8 +183,9 @@ Result<Reply> plan(const Options& options, const Variables& variables, report::T
     return failure(here.error());
   }
   const int own_cpu = here ? here->world->loader.machine : EM_X86_64;
-  const auto python = python_of(options, *manifest, here ? &here->world->python : nullptr);
   const auto cpu = cpu_of(options.platform, own_cpu);
+  const auto python = python_of(options, *manifest, here ? &here->world->python : nullptr,
+                                {{}, cpu.value_or(""), *as_of});
   if (!python || !cpu) {
     return failure(!python ? python.error() : cpu.error());
   }

@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "formats/conda_spec.hpp"
 #include "formats/requirement.hpp"
 
 namespace gpuwhy {
@@ -34,6 +35,14 @@ struct Unread {
   bool may_be_framework = false;
 };
 
+// One of conda's own dependencies in an environment.yml.
+struct CondaLine {
+  std::string name;
+  std::string text;
+  std::optional<CondaSpec> spec;  // Absent where it cannot be understood.
+  Wanted place;
+};
+
 struct Manifest {
   std::vector<ManifestFile> files;
   std::vector<Wanted> wanted;
@@ -43,6 +52,8 @@ struct Manifest {
   Specifiers python;
   bool is_locked = false;  // It lists all that is installed, so nothing is resolved.
   std::vector<Unread> unread;
+  std::vector<CondaLine> conda;  // But for Python.
+  std::string first_channel;
 };
 
 class ManifestReader {

@@ -46,6 +46,13 @@ Edit removal(const std::string& text, const Wanted& wanted) {
   return {wanted.begin - (is_quoted ? 1 : 0), end + (text[end] == ',' ? 1 : 0), ""};
 }
 
+// Between YAML's brackets, a bracket or a comma of its own needs quotes.
+Edit replacement(const std::string& text, const Wanted& wanted, const std::string& entry) {
+  const bool needs_quotes = wanted.in_array && !contains("\"'", text.substr(wanted.begin - 1, 1)) &&
+                            entry.find_first_of("[,") != std::string::npos;
+  return {wanted.begin, wanted.end, needs_quotes ? '"' + entry + '"' : entry};
+}
+
 std::string applied(std::string_view text, size_t offset, const std::vector<Edit>& edits) {
   std::string result;
   size_t done = 0;
@@ -136,6 +143,31 @@ bool is_written_plainly(const Manifest& manifest, const Wanted& wanted) {
   return (parsed && parsed->text() == wanted.requirement.text()) || written.ends_with(".whl");
 }
 
+std::vector<EditedFile> edited_files(const Manifest& manifest, const std::vector<Wanted>& places,
+                                     const Changes& changes, const Wanted& neighbour) {
+  std::map<size_t, std::vector<Edit>> edits;
+  std::vector<std::string> entries = changes.options;
+  entries.insert(entries.end(), changes.added.begin(), changes.added.end());
+  if (!entries.empty()) {
+    edits[*neighbour.file].push_back(
+        insertion(manifest.files[*neighbour.file].text, neighbour, entries));
+  }
+  for (const auto& [index, text] : changes.replaced) {
+    const Wanted& wanted = places[index];
+    edits[*wanted.file].push_back(
+        text.empty() ? removal(manifest.files[*wanted.file].text, wanted)
+                     : replacement(manifest.files[*wanted.file].text, wanted, text));
+  }
+  std::vector<EditedFile> edited;
+  for (auto& [index, its_edits] : edits) {
+    const ManifestFile& file = manifest.files[index];
+    std::ranges::stable_sort(its_edits, {}, &Edit::begin);
+    edited.push_back({file.path, encoded_like(file, applied(file.text, 0, its_edits)),
+                      diff_of(file, its_edits)});
+  }
+  return edited;
+}
+
 }  // namespace
 
 Result<std::vector<EditedFile>> edit_manifest(const Manifest& manifest, const Changes& changes,
@@ -165,26 +197,21 @@ Result<std::vector<EditedFile>> edit_manifest(const Manifest& manifest, const Ch
     return failure("it needs " + listed(changes.options) +
                    ", which each installer takes in its own way");
   }
-  std::map<size_t, std::vector<Edit>> edits;
-  std::vector<std::string> entries = changes.options;
-  entries.insert(entries.end(), changes.added.begin(), changes.added.end());
-  if (!entries.empty()) {
-    edits[*neighbour.file].push_back(
-        insertion(manifest.files[*neighbour.file].text, neighbour, entries));
+  return edited_files(manifest, manifest.wanted, changes, neighbour);
+}
+
+Result<std::vector<EditedFile>> edit_conda_lines(const Manifest& manifest, const Changes& changes,
+                                                 size_t beside) {
+  std::vector<Wanted> places;
+  for (const CondaLine& line : manifest.conda) {
+    const bool is_touched = places.size() == beside || changes.replaced.contains(places.size());
+    const std::string& text = manifest.files[*line.place.file].text;
+    if (is_touched && text.compare(line.place.begin, line.text.size(), line.text) != 0) {
+      return failure(line.text + " is not a plain line of a file");
+    }
+    places.push_back(line.place);
   }
-  for (const auto& [index, text] : changes.replaced) {
-    const Wanted& wanted = manifest.wanted[index];
-    edits[*wanted.file].push_back(text.empty() ? removal(manifest.files[*wanted.file].text, wanted)
-                                               : Edit{wanted.begin, wanted.end, text});
-  }
-  std::vector<EditedFile> edited;
-  for (auto& [index, its_edits] : edits) {
-    const ManifestFile& file = manifest.files[index];
-    std::ranges::stable_sort(its_edits, {}, &Edit::begin);
-    edited.push_back({file.path, encoded_like(file, applied(file.text, 0, its_edits)),
-                      diff_of(file, its_edits)});
-  }
-  return edited;
+  return edited_files(manifest, places, changes, places.at(beside));
 }
 
 }  // namespace gpuwhy

@@ -21,4 +21,8 @@ struct EditedFile {
 Result<std::vector<EditedFile>> edit_manifest(const Manifest& manifest, const Changes& changes,
                                               size_t beside);
 
+// The same for conda's own lines. The indexes are into Manifest::conda.
+Result<std::vector<EditedFile>> edit_conda_lines(const Manifest& manifest, const Changes& changes,
+                                                 size_t beside);
+
 }  // namespace gpuwhy

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "catalogue/conda_solver.hpp"
 #include "catalogue/planned_source.hpp"
 #include "formats/text.hpp"
 #include "model/tables.hpp"
@@ -47,7 +48,12 @@ Finding finding_of(const catalogue::Clash& clash, const catalogue::Platform& pla
 std::vector<Outcome> replay_frameworks(Explorer& explorer, const Target& target,
                                        const catalogue::Resolution& resolution) {
   std::vector<std::string> installed;
-  std::vector<std::string> named;
+  for (const catalogue::Release* build : target.conda) {
+    if (build->name == "jax" || build->name == "pytorch") {
+      installed.push_back(catalogue::as_pip_sees(*build)->name);
+    }
+  }
+  std::vector<std::string> named = installed;
   for (const Demand& demand : resolution.demands) {
     const std::string name = framework_in(demand.requirement->name);
     if (!name.empty() && !demand.only_constrains) {
@@ -126,6 +132,40 @@ void leave_to_system(Finding& finding) {
       startup::framework_kind(finding.framework)->title);
 }
 
+// conda's cuBLAS 12.9 cannot be loaded beside a wheel's 12.4, and only their symbols tell that.
+void admit_mixed_origins(Forecast& forecast) {
+  for (const Outcome& outcome : forecast.outcomes) {
+    const auto first_from = [&](bool conda) {
+      return find_where(outcome.loads, [&](const Load& load) {
+        const Owner* owner = load.release.owner();
+        return owner != nullptr && owner->conda == conda && tables::family_of(load.path) != nullptr;
+      });
+    };
+    if (first_from(true) != nullptr && first_from(false) != nullptr) {
+      forecast.diagnosis.unknowns.push_back(
+          {"whether NVIDIA's libraries from conda and from pip fit together",
+           fmt::format("one process loads conda's {} and pip's {}, and the catalogue holds no "
+                       "symbols. Run gpuwhy on the environment once it is made",
+                       first_from(true)->release.owner()->label(),
+                       first_from(false)->release.owner()->label()),
+           true});
+      return;
+    }
+  }
+}
+
+// There, the system may have a copy too, or the user may set the variable.
+void leave_to_launch(const World& world, Finding& finding) {
+  const auto is_condas = [&](const Evidence& each) {
+    return each.label == "unused" && parent_of(each.path) == world.python.prefix + "/lib";
+  };
+  if (finding.code == "library-missing" && std::ranges::any_of(finding.evidence, is_condas)) {
+    finding.severity = Severity::warning;
+    finding.confidence = Confidence::possible;
+    finding.message += ", unless the system has it or LD_LIBRARY_PATH names $CONDA_PREFIX/lib";
+  }
+}
+
 }  // namespace
 
 std::string framework_in(const std::string& package) {
@@ -139,7 +179,13 @@ std::string framework_in(const std::string& package) {
 Forecast forecast(const Target& target, const std::vector<Wanted>& wanted) {
   Forecast result{{}, {}, target.machine, {}, {}};
   result.world.python.version = target.platform.python;
-  const auto resolution = catalogue::resolve(target.platform, wanted, target.is_locked);
+  catalogue::Platform platform = target.platform;
+  for (const catalogue::Release* build : target.conda) {
+    if (const catalogue::Release* seen = catalogue::as_pip_sees(*build)) {
+      platform.installed.push_back(seen);
+    }
+  }
+  const auto resolution = catalogue::resolve(platform, wanted, target.is_locked);
   if (!resolution) {
     result.clashing = resolution.error().wanted;
     result.diagnosis = {
@@ -147,7 +193,9 @@ Forecast forecast(const Target& target, const std::vector<Wanted>& wanted) {
     return result;
   }
   result.releases = resolution->releases;
-  catalogue::PlannedSource source(result.world, result.releases, target.system);
+  std::erase_if(result.releases,
+                [&](const catalogue::Release* each) { return has(platform.installed, each); });
+  catalogue::PlannedSource source(result.world, result.releases, target.system, target.conda);
   Explorer explorer(result.world, &source);
   result.outcomes = replay_frameworks(explorer, target, *resolution);
   for (Outcome& outcome : result.outcomes) {
@@ -158,11 +206,14 @@ Forecast forecast(const Target& target, const std::vector<Wanted>& wanted) {
   }
   Diagnosis& diagnosis = result.diagnosis = rules::diagnose(result.world, result.outcomes);
   warn_of_open_bound(*resolution, result);
-  const bool from_documents = std::ranges::any_of(
-      result.releases, [](const catalogue::Release* each) { return !each->index.empty(); });
+  admit_mixed_origins(result);
+  const bool is_inexact = !target.conda.empty() ||
+                          std::ranges::any_of(result.releases, [](const catalogue::Release* each) {
+                            return !each->index.empty();
+                          });
   for (Finding& finding : diagnosis.findings) {
     finding.confidence =
-        from_documents ? std::max(finding.confidence, Confidence::likely) : finding.confidence;
+        is_inexact ? std::max(finding.confidence, Confidence::likely) : finding.confidence;
     for (Fix& fix : finding.fixes) {
       fix.summary =
           replaced(fix.summary, parent_of(result.world.python.search_path.front().path) + "/", "");
@@ -170,6 +221,8 @@ Forecast forecast(const Target& target, const std::vector<Wanted>& wanted) {
     }
     if (finding.depends_on_machine && target.system == nullptr) {
       leave_to_system(finding);
+    } else if (target.system == nullptr) {
+      leave_to_launch(result.world, finding);
     }
   }
   std::ranges::stable_sort(diagnosis.findings, {}, &Finding::severity);

@@ -13,6 +13,7 @@ struct Target {
   Source* system = nullptr;  // Null unless the target is this very machine.
   std::vector<std::string> imports{};
   bool is_locked = false;
+  std::vector<const catalogue::Release*> conda{};  // conda's builds, over which pip installs.
 };
 
 struct Forecast {

@@ -14,7 +14,6 @@ struct Plan {
   Result<std::vector<EditedFile>> repaired;
 };
 
-Result<Plan> make_plan(Target target, const Manifest& manifest,
-                       const std::vector<std::string>& ignored);
+Result<Plan> make_plan(Target target, Manifest manifest, const std::vector<std::string>& ignored);
 
 }  // namespace gpuwhy::repair

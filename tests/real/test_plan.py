@@ -39,6 +39,13 @@ def plan(*arguments):
     )
 
 
+def environment_of(specs, python, folder):
+    file = folder / "environment.yml"
+    lines = "".join(f"  - {spec}\n" for spec in [f"python={python}", *specs])
+    file.write_text(f"channels:\n  - conda-forge\ndependencies:\n{lines}")
+    return file
+
+
 def uv_chooses(specs, python, cpu):
     process = subprocess.run(
         [
@@ -108,21 +115,20 @@ def test_uv_chooses_alike_and_can_install_every_repair(seed):
                 assert uv_chooses(command[4:], python, cpu), command
 
 
-@pytest.mark.parametrize(
-    "install", [name for name in INSTALLS if not INSTALLS[name].conda_cuda], indirect=True
-)
-def test_plan_and_check_give_the_same_codes(install):
+@pytest.mark.parametrize("install", INSTALLS, indirect=True)
+def test_plan_and_check_give_the_same_codes(install, tmp_path):
     sandbox = Sandbox(install)
     wanted = INSTALLS[install]
     inputs = [*wanted.specs.split(), "--python-version", wanted.python]
+    if wanted.conda_cuda:
+        inputs = [environment_of(wanted.specs.split(), wanted.python, tmp_path)]
     for gpu, driver in TARGETS:
         target = ["--gpu", gpu, "--driver", driver]
         checked = json.loads(
             sandbox.run(GPUWHY, "--python", sandbox.python, "--json", *target).stdout
         )
-        codes = [
-            {each["code"] for each in report["findings"]}
-            for report in (plan(*inputs, *target), checked)
-        ]
+        planned = plan(*inputs, *target)
+        assert planned["verdict"] != "unknown"
+        codes = [{each["code"] for each in report["findings"]} for report in (planned, checked)]
         assert codes[0] == codes[1], gpu
     sandbox.discard()

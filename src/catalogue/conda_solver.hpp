@@ -1,0 +1,23 @@
+// Chooses among conda-forge's builds as its solver would: each package in turn gets the favourite
+// build that leaves a choice for the others. Those asked for go first, then what they depend on.
+#pragma once
+
+#include "catalogue/resolver.hpp"
+#include "formats/conda_spec.hpp"
+
+namespace gpuwhy::catalogue {
+
+using Builds = std::vector<const Release*>;
+
+// `cuda` is the newest that the driver supports; without it, any will do. Each of `specs` must name
+// a package of the catalogue. Absent where the catalogue's builds do not meet them.
+std::optional<Builds> solve(const Platform& platform, const std::optional<Version>& cuda,
+                            const std::vector<CondaSpec>& specs);
+
+// Null where there is none.
+const Release* build_named(const Builds& builds, std::string_view name);
+
+// What pip takes this build for. Null for one that is no Python package of the catalogue.
+const Release* as_pip_sees(const Release& build);
+
+}  // namespace gpuwhy::catalogue

@@ -1,0 +1,22 @@
+// Which of pip's requirements a plan judges, and what it must say of the rest.
+#pragma once
+
+#include "repair/forecast.hpp"
+
+namespace gpuwhy::repair {
+
+// The requirements that the catalogue can judge.
+struct Selection {
+  std::vector<Wanted> wanted;
+  std::vector<std::optional<size_t>> places;  // In the manifest.
+  std::vector<std::string> others;
+  std::vector<Unknown> unknowns;
+};
+
+Result<Selection> select_all(const Manifest& manifest, const catalogue::Platform& platform);
+
+// Adds to the selection's unknowns.
+void admit_gaps(const Manifest& manifest, const Target& target, Selection& selection,
+                const Forecast& forecast);
+
+}  // namespace gpuwhy::repair
