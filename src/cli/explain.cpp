@@ -1,8 +1,10 @@
 #include <cstdio>
 
 #include "cli/commands.hpp"
+#include "cli/repairing.hpp"
 #include "formats/text.hpp"
 #include "inventory/log_file.hpp"
+#include "repair/offer.hpp"
 #include "report/json.hpp"
 #include "report/text.hpp"
 #include "rules/explain_log.hpp"
@@ -37,13 +39,18 @@ Result<Reply> explain_log(const Options& options, const inventory::LogFile& file
   std::vector<rules::Ranking> faults =
       rules::rank_causes(log, options.name.empty() ? "-" : options.name);
   std::vector<Unknown> unknowns = gaps_in(file);
-  const auto reply = [&](const World& world, const std::vector<Outcome>& outcomes) {
-    return reply_with(
-        {world, outcomes, rules::conclude(log, faults, unknowns, options.ignored), false, true},
-        options, terminal);
+  const auto reply = [&](const World& world, const std::vector<Outcome>& outcomes,
+                         repair::Bench* bench) {
+    Diagnosis diagnosis = rules::conclude(log, faults, unknowns, options.ignored);
+    if (bench != nullptr) {
+      repair::offer_fixes(*bench, diagnosis.findings);
+    } else {
+      repair::write_messages(diagnosis.findings);
+    }
+    return reply_with({world, outcomes, diagnosis, false, true}, options, terminal);
   };
   if (options.request.python.empty() && options.replay_from.empty()) {
-    return reply(log.description.world, {log.description.outcome});
+    return reply(log.description.world, {log.description.outcome}, nullptr);
   }
   const auto inventory = open_inventory(options, variables);
   if (!inventory) {
@@ -57,7 +64,8 @@ Result<Reply> explain_log(const Options& options, const inventory::LogFile& file
   for (Unknown& unknown : rules::join_environment(faults, explorer.world(), *outcomes)) {
     unknowns.push_back(std::move(unknown));
   }
-  return reply(explorer.world(), *outcomes);
+  repair::Bench bench = bench_for(*inventory, options);
+  return reply(explorer.world(), *outcomes, &bench);
 }
 
 }  // namespace

@@ -1,9 +1,213 @@
+#include <cstdio>
+
+#include "cli/apply.hpp"
 #include "cli/commands.hpp"
+#include "formats/text.hpp"
+#include "inventory/choose_python.hpp"
+#include "repair/offer.hpp"
+#include "report/repair_text.hpp"
+#include "rules/diagnose.hpp"
+#include "startup/replay.hpp"
+#include "system/files.hpp"
+#include "system/input.hpp"
 
 namespace gpuwhy::cli {
+namespace {
 
-Result<Reply> fix(const Options&, const Variables&, report::Terminal) {
-  return failure("this command is not in this build");
+using inventory::Journal;
+
+// Holds the environment from before it is examined until the end.
+class Guard {
+ public:
+  Result<void> hold(const std::string& prefix) {
+    if (journal_ && prefix == prefix_) {
+      return {};
+    }
+    journal_.reset();
+    auto locked = Journal::lock(
+        prefix, [] { say("waiting for another gpuwhy that is changing this environment"); });
+    if (!locked) {
+      return failure(locked.error());
+    }
+    journal_.emplace(std::move(*locked));
+    prefix_ = prefix;
+    return journal_->recover().map([&](const std::string& summary) {
+      has_recovered_ = !summary.empty();
+      if (has_recovered_) {
+        say("took back a repair that was cut short: " + summary);
+      }
+    });
+  }
+
+  // A change that was cut short may have left no Python to ask, so its path must do.
+  Result<void> hold_if_changed(const Options& options, const Variables& variables) {
+    const auto choice = inventory::choose_python(options.request.python, "", variables);
+    const std::string given =
+        options.request.python.empty() ? "/" : system::real_path(options.request.python);
+    const std::string by_python = choice ? parent_of(parent_of(choice->path)) : given;
+    return Journal::exists_in(by_python) && system::is_writable(by_python) ? hold(by_python)
+                                                                           : Result<void>();
+  }
+
+  Journal& journal() { return *journal_; }
+  [[nodiscard]] bool holds() const { return journal_.has_value(); }
+  [[nodiscard]] bool has_recovered() const { return has_recovered_; }
+
+ private:
+  std::optional<Journal> journal_;
+  std::string prefix_;
+  bool has_recovered_ = false;
+};
+
+// Empty where there is none.
+std::string obstacle_to(const repair::Repair& repair, const World& world) {
+  const Interpreter& python = world.python;
+  if (repair.project) {
+    return "this repair belongs in the manifest of " + repair.project->folder +
+           ", and gpuwhy edits nothing outside the environment. Run the commands above";
+  }
+  if (is_inside(python.own_site(), python.prefix) && system::is_writable(python.prefix) &&
+      system::is_writable(python.own_site())) {
+    return "";
+  }
+  return python.prefix + " is read-only for this user. " +
+         (repair.fix.commands.empty()
+              ? "`gpuwhy run -- COMMAND` makes the same repair for one launch"
+              : "Make the change in an environment of your own, or see what `gpuwhy run -- "
+                "COMMAND` can do for one launch");
+}
+
+bool user_agrees() {
+  std::fputs("Make this change? [y/N] ", stderr);
+  std::string answer;
+  static_cast<void>(system::read_pieces("-", [&](std::string_view piece) {
+    answer += piece;
+    return !contains(answer, "\n");
+  }));
+  const std::string word = lowered(trimmed(before(answer, "\n")));
+  return word == "y" || word == "yes";
+}
+
+Result<Reply> undo(Guard& guard, const Options& options, const Variables& variables) {
+  if (!guard.holds()) {
+    const auto inventory = inventory::examine_machine(options.request, variables);
+    if (!inventory || !Journal::exists_in(inventory->world->python.prefix)) {
+      return failure(inventory ? "gpuwhy has made no change in " + inventory->world->python.prefix +
+                                     " to undo"
+                               : inventory.error());
+    }
+    if (auto held = guard.hold(inventory->world->python.prefix); !held) {
+      return failure(held.error());
+    }
+  }
+  // That was the last change, and the one before it was not meant.
+  if (guard.has_recovered()) {
+    return Reply();
+  }
+  return guard.journal().undo().map([](const std::string& summary) {
+    say(summary.empty() ? "there is no change to undo" : "undone: " + summary);
+    return Reply();
+  });
+}
+
+std::string shown(const repair::Repair& repair, const World& world, report::Terminal terminal) {
+  report::Page page(terminal);
+  report::write_repair(page, world, repair);
+  page.gap();
+  return page.text();
+}
+
+std::string last_words(const repair::Repair& repair, const World& world) {
+  if (repair.empty()) {
+    return "There is nothing here that `gpuwhy fix --apply` can repair.";
+  }
+  const std::string obstacle = obstacle_to(repair, world);
+  return obstacle.empty() ? "Nothing was changed. Add --apply to make this repair; `gpuwhy fix "
+                            "--undo` takes it back."
+                          : "Nothing was changed: " + obstacle + ".";
+}
+
+Result<Reply> make(const repair::Repair& repair, const World& world, Guard& guard,
+                   const Options& options, const Variables& variables) {
+  if (const std::string obstacle = obstacle_to(repair, world); !obstacle.empty()) {
+    return failure(obstacle);
+  }
+  if (!options.yes && !user_agrees()) {
+    say(system::input_is_terminal() ? "nothing was changed"
+                                    : "nothing was changed. --yes makes the change without asking");
+    return Reply{"", kBroken};
+  }
+  return apply(repair, world, guard.journal(), options, variables).map([] {
+    say("repaired. Programs that are running, such as a notebook's kernel, must be started again. "
+        "`gpuwhy fix --undo` takes it back");
+    return Reply();
+  });
+}
+
+// Where another gpuwhy held the environment, what was seen before the wait no longer counts.
+Result<inventory::Inventory> examine(Guard& guard, const Options& options,
+                                     const Variables& variables) {
+  auto inventory = open_inventory(options, variables);
+  if (!inventory || !inventory->source || guard.holds()) {
+    return inventory;
+  }
+  const std::string prefix = inventory->world->python.prefix;
+  if (!system::is_writable(prefix) || (!options.apply && !Journal::exists_in(prefix))) {
+    return inventory;
+  }
+  return guard.hold(prefix).and_then([&] { return open_inventory(options, variables); });
+}
+
+}  // namespace
+
+Result<Reply> fix(const Options& options, const Variables& variables, report::Terminal terminal) {
+  Guard guard;
+  const bool is_live = options.replay_from.empty();
+  if (!is_live && (options.apply || options.undo)) {
+    return failure("a recording cannot be changed");
+  }
+  if (auto held = is_live ? guard.hold_if_changed(options, variables) : Result<void>(); !held) {
+    return failure(held.error());
+  }
+  if (options.undo) {
+    return undo(guard, options, variables);
+  }
+  const auto inventory = examine(guard, options, variables);
+  if (!inventory) {
+    return failure(inventory.error());
+  }
+  const World& world = *inventory->world;
+  Explorer explorer(*inventory->world, inventory->source.get());
+  const auto outcomes = startup::predict(explorer, options.imports);
+  if (!outcomes) {
+    return failure(outcomes.error());
+  }
+  Diagnosis diagnosis = rules::diagnose(world, *outcomes, options.ignored);
+  if (diagnosis.findings.empty()) {
+    return reply_with({world, *outcomes, diagnosis}, options, terminal);
+  }
+  repair::Bench bench = bench_for(*inventory, options);
+  repair::Repair repair = repair::lasting_repair(bench, options.unsafe_fixes);
+  repair::offer_fixes(bench, repair.left);
+  if (options.apply && !repair.empty()) {
+    std::fputs(shown(repair, world, {}).c_str(), stderr);
+    const auto made = make(repair, world, guard, options, variables);
+    return made && made->status == kFine ? check(options, variables, terminal) : made;
+  }
+  if (options.json) {
+    repair::offer_fixes(bench, diagnosis.findings);
+  }
+  Reply reply = reply_with({.world = world,
+                            .outcomes = *outcomes,
+                            .diagnosis = diagnosis,
+                            .repair = repair.empty() ? nullptr : &repair.fix},
+                           options, terminal);
+  if (!options.json) {
+    report::Page page(terminal);
+    page.paragraph(last_words(repair, world));
+    reply.text = shown(repair, world, terminal) + page.text();
+  }
+  return reply;
 }
 
 }  // namespace gpuwhy::cli

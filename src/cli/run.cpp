@@ -1,9 +1,84 @@
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+
 #include "cli/commands.hpp"
+#include "cli/repairing.hpp"
+#include "formats/text.hpp"
+#include "inventory/choose_python.hpp"
+#include "inventory/launch.hpp"
+#include "repair/offer.hpp"
+#include "report/fix_text.hpp"
+#include "report/repair_text.hpp"
+#include "startup/replay.hpp"
+#include "system/exec.hpp"
+#include "system/launch.hpp"
 
 namespace gpuwhy::cli {
+namespace {
 
-Result<Reply> run(const Options&, const Variables&) {
-  return failure("this command is not in this build");
+// Says what it finds on the way. The inventory's children have ended by the time that it returns.
+Result<Fix> repair_launch(const Options& options, const Variables& variables) {
+  const auto inventory =
+      options.replay_from.empty()
+          ? inventory::examine_launch(options.command_line, options.request, variables)
+          : open_inventory(options, variables);
+  if (!inventory) {
+    return failure(inventory.error());
+  }
+  repair::Bench bench = bench_for(*inventory, options);
+  if (!bench.as_it_is()) {
+    return failure(startup::predict(bench.explorer(), options.imports).error());
+  }
+  repair::Repair repair = repair::launch_repair(bench, options.unsafe_fixes);
+  repair::offer_fixes(bench, repair.left);
+  std::fputs(report::launch_notes(repair).c_str(), stderr);
+  for (const Unknown& unknown : bench.as_it_is()->diagnosis.unknowns) {
+    if (unknown.decisive) {
+      say("unknown: " + unknown.what + ": " + unknown.why);
+    }
+  }
+  return repair.fix;
+}
+
+// The replay's PATH can differ from ours by what `uv run` and the like will add.
+Variables changed(Variables variables, const Fix& fix) {
+  for (const auto& [name, value] : fix.variables) {
+    const auto first = optional_value(fix.put_first, name);
+    const std::string had = value_of(variables, name);
+    change_variable(variables, name, first ? *first + (had.empty() ? "" : ":" + had) : value);
+  }
+  return variables;
+}
+
+}  // namespace
+
+Result<Reply> run(const Options& options, const Variables& variables) {
+  const CommandLine& command = options.command_line;
+  if (command.empty() && !options.print) {
+    return failure("run needs a command, as in: gpuwhy run -- python train.py");
+  }
+  const std::string name = command.empty() ? "" : command.front();
+  const std::string program = contains(name, "/") ? name : inventory::find_on_path(name, variables);
+  if (program.empty() && !options.print) {
+    say(name + ": no such command is on PATH");
+    return Reply{"", kNoSuchCommand};
+  }
+  const auto fix = repair_launch(options, variables);
+  if (options.print) {
+    return fix.map([](const Fix& each) {
+      const auto quoting =
+          system::terminal_width() ? report::Quoting::visible : report::Quoting::portable;
+      const std::vector<std::string> lines = report::shell_lines(each, quoting);
+      return Reply{join(lines, "\n") + (lines.empty() ? "" : "\n")};
+    });
+  }
+  if (!fix) {
+    say("the launch is left as it is, since it could not be examined: " + fix.error());
+  }
+  const int error = system::become(program, command, changed(variables, fix.value_or(Fix())));
+  say("cannot start " + name + ": " + std::strerror(error));
+  return Reply{"", error == ENOENT ? kNoSuchCommand : kCannotStart};
 }
 
 }  // namespace gpuwhy::cli

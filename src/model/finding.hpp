@@ -28,11 +28,16 @@ struct Fix {
   Kind kind = Kind::packages;
   std::string summary;
   Confidence confidence = Confidence::likely;
-  std::map<std::string, std::optional<std::string>> variables{};  // Absent means unset.
-  std::vector<std::string> requirements{};                        // For pip: what it would install.
+  VariableChanges variables{};
+  std::vector<std::string> requirements{};  // For pip: what it would install.
   std::vector<std::vector<std::string>> commands{};
-  std::string diff{};     // Of the user's own files.
-  std::string message{};  // To send to an administrator.
+  std::string diff{};        // Of the user's own files.
+  std::string message{};     // To send to an administrator.
+  PackageWishes packages{};  // Beside `requirements`.
+  // Of the `variables` that are lists, the entries that come before what they held.
+  Variables put_first{};
+  bool takes_gpu_away = false;
+  bool needs_newer_python = false;
   bool replayed = false;  // With it made, the replay no longer meets the fault.
 };
 

@@ -202,6 +202,9 @@ struct Objection {
   bool fatal = true;
   Confidence confidence = Confidence::certain;
   FixKind remedy_kind = FixKind::packages;
+  // The remedy, as far as it can be replayed.
+  VariableChanges variables{};
+  PackageWishes packages{};
   int step = 0;
 };
 

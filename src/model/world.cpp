@@ -7,6 +7,13 @@
 
 namespace gpuwhy {
 
+std::string Interpreter::own_site() const {
+  const SearchEntry* site = find_where(search_path, [](const SearchEntry& entry) {
+    return entry.origin == SearchEntry::Origin::site;
+  });
+  return site != nullptr ? site->path : "";
+}
+
 const std::string* Package::requirement_on(std::string_view name_start) const {
   return find_where(requirements, [&](const std::string& requirement) {
     return requirement_name(requirement).starts_with(name_start);
@@ -43,10 +50,21 @@ bool World::in_environment(std::string_view path) const {
                              [&](const SearchEntry& entry) { return is_inside(path, entry.path); });
 }
 
+std::optional<std::string> World::without_folder(const std::string& variable,
+                                                 const std::string& folder) const {
+  std::vector<std::string> entries =
+      split(value_of(variables, variable), variable == "LD_LIBRARY_PATH" ? ":;" : ":");
+  std::erase_if(entries, [&](const std::string& each) {
+    return normal_path(join_path(working_directory, each)) == normal_path(folder);
+  });
+  const std::string rest = join(entries, ":");
+  return rest.empty() ? std::nullopt : std::optional(rest);
+}
+
 bool variable_matters(std::string_view name) {
-  constexpr std::array kNames{"PATH",         "LD_LIBRARY_PATH", "LD_PRELOAD",
-                              "LD_BIND_NOW",  "PYTHONPATH",      "PYTHONSAFEPATH",
-                              "CONDA_PREFIX", "VIRTUAL_ENV",     "CC"};
+  constexpr std::array kNames{"PATH",       "LD_LIBRARY_PATH", "LD_PRELOAD",   "LD_BIND_NOW",
+                              "PYTHONPATH", "PYTHONSAFEPATH",  "CONDA_PREFIX", "VIRTUAL_ENV",
+                              "CC",         "CONDA_EXE",       "MAMBA_EXE"};
   constexpr std::array kStarts{"CUDA_",    "XLA_", "JAX_",    "TORCH_",
                                "PYTORCH_", "TF_",  "TRITON_", "BNB_"};
   return has(kNames, name) ||

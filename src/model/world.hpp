@@ -11,6 +11,7 @@
 #include "formats/fatbin.hpp"
 #include "formats/python_code.hpp"
 #include "formats/version.hpp"
+#include "model/change.hpp"
 #include "model/hardware.hpp"
 #include "system/file_kind.hpp"
 #include "system/variables.hpp"
@@ -44,6 +45,9 @@ struct Interpreter {
   std::vector<std::string> extension_suffixes;
   std::vector<std::string> builtin_modules;
   std::string inactive_project_environment;
+
+  // The site-packages that its installer writes to. Empty where there is none.
+  [[nodiscard]] std::string own_site() const;
 };
 
 // What is built into this machine's dynamic loader.
@@ -167,11 +171,15 @@ struct World {
   std::optional<Program> program;
   std::vector<Unknown> unknowns;
   Facts facts;
+  std::optional<Hook> tried_hook;  // In the trial of a repair, it stands for the one on disk.
 
   // The package that put a module into the folder `site`: conda's record where conda did.
   [[nodiscard]] const Package* package_in(std::string_view site, std::string_view wheel_name,
                                           std::string_view conda_name) const;
   [[nodiscard]] bool in_environment(std::string_view path) const;
+  // A list of folders with every other entry as it is. Absent where none is left.
+  [[nodiscard]] std::optional<std::string> without_folder(const std::string& variable,
+                                                          const std::string& folder) const;
 };
 
 // A World keeps only these variables. The rest may hold secrets, and change nothing here.

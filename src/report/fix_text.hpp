@@ -8,4 +8,7 @@ namespace gpuwhy::report {
 
 void write_fixes(Page& page, const std::vector<Fix>& fixes);
 
+// The export and unset lines for a fix's variables.
+std::vector<std::string> shell_lines(const Fix& fix, Quoting quoting = Quoting::visible);
+
 }  // namespace gpuwhy::report

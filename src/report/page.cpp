@@ -47,13 +47,17 @@ std::string printable(std::string_view text) {
   return safe;
 }
 
-std::string for_shell(const std::vector<std::string>& command) {
+std::string for_shell(const std::vector<std::string>& command, Quoting quoting) {
   constexpr std::string_view kPlain =
       "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%";
   std::vector<std::string> quoted;
   for (const std::string& word : command) {
     const bool is_plain = !word.empty() && word.find_first_not_of(kPlain) == std::string::npos;
-    quoted.push_back(is_plain ? word : "'" + replaced(word, "'", "'\\''") + "'");
+    if (quoting == Quoting::visible && printable(word) != word) {
+      quoted.push_back("$'" + printable(replaced(replaced(word, "\\", "\\\\"), "'", "\\'")) + "'");
+    } else {
+      quoted.push_back(is_plain ? word : "'" + replaced(word, "'", "'\\''") + "'");
+    }
   }
   return join(quoted, " ");
 }

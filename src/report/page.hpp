@@ -20,8 +20,11 @@ enum class Tone { plain, bold, error, warning, good };
 // Control characters, direction overrides and bytes that are not UTF-8 become "\xNN".
 std::string printable(std::string_view text);
 
+// A newline or the like is written $'\x0a' to be seen, or left as it is, which every shell reads.
+enum class Quoting { visible, portable };
+
 // Each word is quoted where a shell would take it for anything but itself.
-std::string for_shell(const std::vector<std::string>& command);
+std::string for_shell(const std::vector<std::string>& command, Quoting quoting = Quoting::visible);
 
 class Page {
  public:

@@ -57,13 +57,17 @@ const Package* holder_of(const Unmet& unmet, const std::string& wheel) {
 }
 
 // The CUDA 11 and 12 wheels unpack into the same folders.
-std::string rival_wheel_suffix(const Unmet& unmet, int major) {
-  const std::string rival = major == 11 ? "-cu12" : "-cu11";
-  const bool installed = std::ranges::any_of(unmet.world.packages, [&](const Package& package) {
-    return package.name.starts_with("nvidia-") && package.name.ends_with(rival) &&
-           holder_of(unmet, package.name) == nullptr;
-  });
-  return installed && major < 13 ? rival : "";
+std::string rival_suffix(int major) { return major == 11 ? "-cu12" : "-cu11"; }
+
+std::vector<std::string> rival_wheels(const Unmet& unmet, int major) {
+  std::vector<std::string> names;
+  for (const Package& package : unmet.world.packages) {
+    if (major < 13 && package.name.starts_with("nvidia-") &&
+        package.name.ends_with(rival_suffix(major)) && holder_of(unmet, package.name) == nullptr) {
+      names.push_back(package.name);
+    }
+  }
+  return names;
 }
 
 bool looks_in_wheels(const Unmet& unmet) {
@@ -73,14 +77,20 @@ bool looks_in_wheels(const Unmet& unmet) {
   });
 }
 
+std::optional<std::string> preloads_without(const World& world, const std::string& name) {
+  std::vector<std::string> entries = words(value_of(world.variables, "LD_PRELOAD"), ": ");
+  std::erase_if(entries, [&](const std::string& each) { return base_name(each) == name; });
+  return entries.empty() ? std::nullopt : std::optional(join(entries, ":"));
+}
+
 std::string wheel_advice(const Unmet& unmet, const std::vector<std::string>& wheels, int major) {
   std::string advice = "install " + listed(wheels);
-  if (const std::string rival = rival_wheel_suffix(unmet, major); !rival.empty()) {
+  if (!rival_wheels(unmet, major).empty()) {
     advice = fmt::format(
         "uninstall every nvidia-*{} package; {}; and reinstall the other nvidia-*-cu{} packages "
         "with "
         "--force-reinstall, since the two sets share files",
-        rival, advice, major);
+        rival_suffix(major), advice, major);
   }
   if (!looks_in_wheels(unmet)) {
     advice +=
@@ -111,7 +121,7 @@ void advise_install(const Unmet& unmet, Finding& finding) {
   const Release& present = unmet.need.got ? unmet.need.got->release : Release();
   const bool wheel_wins = present.owner() != nullptr && !present.owner()->conda;
   const bool use_conda = framework != nullptr && framework->from_conda && !wheel_wins &&
-                         rival_wheel_suffix(unmet, *major).empty();
+                         rival_wheels(unmet, *major).empty();
   std::vector<const Need*> needs{&unmet.need};
   needs.insert(needs.end(), unmet.also.begin(), unmet.also.end());
   std::vector<std::string> packages;
@@ -140,28 +150,42 @@ void advise_install(const Unmet& unmet, Finding& finding) {
              "each an environment of its own",
              holder->label(), first->wheel_for(*major), held->text(), holder->name,
              unmet.need.framework, first->title)});
+    finding.fixes.back().packages.replace = holder->name;
   } else {
     finding.fixes.push_back(
         {Fix::Kind::packages, use_conda ? "install " + listed(packages) + " from conda-forge"
                                         : wheel_advice(unmet, packages, *major)});
-    finding.fixes.back().requirements =
-        use_conda ? std::vector<std::string>() : quoted_in(listed(packages));
+    Fix& fix = finding.fixes.back();
+    (use_conda ? fix.packages.conda : fix.requirements) = quoted_in(listed(packages));
+    fix.packages.remove = rival_wheels(unmet, *major);
   }
+}
+
+bool python_holds_jax_back(const World& world) {
+  const auto last = tables::last_jax_for(world.python.version);
+  return last && !tables::behaves("jax.on-pypi-with-cudnn-9", *last);
 }
 
 void advise_newer_jax(const World& world, const FrameworkUse* framework, Finding& finding) {
   if (framework == nullptr || framework->name != "jax") {
     return;
   }
-  const Version first_with_cudnn_9{0, 4, 30};
   const auto last = tables::last_jax_for(world.python.version);
-  finding.fixes.push_back(
-      {Fix::Kind::packages,
-       last && *last < first_with_cudnn_9
-           ? fmt::format(
-                 "move to a newer JAX, which needs a newer Python: {} is the last for Python {}",
-                 last->text(), world.python.version.first(2).text())
-           : "upgrade to \"jax[cuda12]>=0.4.31\", which installs the cuDNN 9 that it needs"});
+  if (python_holds_jax_back(world)) {
+    finding.fixes.push_back(
+        {.summary = fmt::format(
+             "move to a newer JAX, which needs a newer Python: {} is the last for Python {}",
+             last->text(), world.python.version.first(2).text()),
+         .needs_newer_python = true});
+  } else {
+    finding.fixes.push_back(
+        {.summary = "upgrade to \"jax[cuda12]>=0.4.31\", which installs the cuDNN 9 that it needs",
+         .packages = {.install = {"jax[cuda12]>=0.4.31"}}});
+  }
+}
+
+Fix another_build_of(const std::string& package, std::string summary) {
+  return {.summary = std::move(summary), .packages = {.replace = package}};
 }
 
 bool advise_dropping_entry(const World& world, const Lookup& lookup, Finding& finding) {
@@ -171,26 +195,19 @@ bool advise_dropping_entry(const World& world, const Lookup& lookup, Finding& fi
   }
   const std::string variable = preloaded ? "LD_PRELOAD" : "LD_LIBRARY_PATH";
   const std::string entry = preloaded ? lookup.name : lookup.place.folder;
-  std::vector<std::string> entries =
-      split(value_of(world.variables, variable), preloaded ? ": " : ":;");
-  std::erase_if(entries, [&](const std::string& each) {
-    return preloaded ? base_name(each) == entry
-                     : normal_path(join_path(world.working_directory, each)) == normal_path(entry);
-  });
-  const std::string rest = join(entries, ":");
   finding.fixes.push_back({Fix::Kind::launch,
                            "take " + entry + " out of " + variable,
                            Confidence::likely,
-                           {{variable, rest.empty() ? std::nullopt : std::optional(rest)}}});
+                           {{variable, preloaded ? preloads_without(world, entry)
+                                                 : world.without_folder(variable, entry)}}});
   return true;
 }
 
 Fix put_first(const World& world, const std::string& variable, const std::string& folder) {
   const std::string rest = value_of(world.variables, variable);
-  return {Fix::Kind::launch,
-          "put " + folder + " first in " + variable,
-          Confidence::likely,
-          {{variable, folder + (rest.empty() ? "" : ":" + rest)}}};
+  return {.kind = Fix::Kind::launch,
+          .summary = "put " + folder + " first in " + variable,
+          .variables = {{variable, folder + (rest.empty() ? "" : ":" + rest)}}};
 }
 
 std::vector<std::string> quoted_in(const std::string& advice) {
@@ -208,11 +225,11 @@ Fix reinstall(const Release& release, const std::string& path) {
   }
   const Owner& owner = release.owners.front();
   // Both installers link files from their cache, so the cached copy may be the damaged one.
-  return {Fix::Kind::packages,
-          owner.conda
-              ? "clean conda's package cache, then reinstall " + owner.label() +
-                    " with --force-reinstall"
-              : "reinstall " + owner.label() + " with --force-reinstall --no-deps --no-cache-dir"};
+  return {.summary = owner.conda ? "clean conda's package cache, then reinstall " + owner.label() +
+                                       " with --force-reinstall"
+                                 : "reinstall " + owner.label() +
+                                       " with --force-reinstall --no-deps --no-cache-dir",
+          .packages = {.reinstall = {owner.name}}};
 }
 
 }  // namespace gpuwhy::rules

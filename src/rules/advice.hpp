@@ -8,6 +8,7 @@ namespace gpuwhy::rules {
 // Installs the libraries that the framework needs, with this environment's kind of package.
 void advise_install(const Unmet& unmet, Finding& finding);
 
+bool python_holds_jax_back(const World& world);
 // Says so where the Python is what holds JAX back, or else suggests a newer JAX.
 void advise_newer_jax(const World& world, const FrameworkUse* framework, Finding& finding);
 
@@ -17,6 +18,7 @@ bool advise_dropping_entry(const World& world, const Lookup& lookup, Finding& fi
 // Advice has each requirement in double quotes.
 std::vector<std::string> quoted_in(const std::string& advice);
 
+Fix another_build_of(const std::string& package, std::string summary);
 Fix put_first(const World& world, const std::string& variable, const std::string& folder);
 Fix reinstall(const Release& release, const std::string& path);
 

@@ -14,13 +14,24 @@ bool would_do(const ToolCopy& copy, const Version& lowest, const FrameworkUse* f
   return copy.passed_over.empty() && copy.tool.version >= lowest && same_cuda;
 }
 
-std::string package_for(const FrameworkUse& framework, const Version& lowest) {
+Fix advise_package(const FrameworkUse& framework, const ToolUse& use, const Version& lowest) {
   const int major = framework.cuda->part(0);
-  const std::string bound = lowest.part(0) == major ? ">=" + lowest.text() : "";
-  if (framework.from_conda && major >= 12) {
-    return "\"cuda-nvcc-tools" + bound + "\" from conda-forge, and activate the environment";
+  if (lowest.part(0) > major) {
+    return another_build_of(framework.name, "this GPU needs CUDA " + lowest.text() +
+                                                ": install a build of " + framework.title +
+                                                " for it");
   }
-  return "\"nvidia-cuda-nvcc" + (major >= 13 ? "" : "-cu" + std::to_string(major)) + bound + "\"";
+  const std::string bound = lowest.part(0) == major ? ">=" + lowest.text() : "";
+  const std::string then = use.path_first ? ", then put the folder of its ptxas first in PATH" : "";
+  if (framework.from_conda && major >= 12) {
+    const std::string spec = "cuda-nvcc-tools" + bound;
+    return {
+        .summary = "install \"" + spec + "\" from conda-forge, and activate the environment" + then,
+        .packages = {.conda = {spec}}};
+  }
+  const std::string wheel =
+      "nvidia-cuda-nvcc" + (major >= 13 ? "" : "-cu" + std::to_string(major)) + bound;
+  return {.summary = "install \"" + wheel + "\"" + then, .requirements = {wheel}};
 }
 
 }  // namespace
@@ -59,13 +70,7 @@ void advise_on_compiler(const World& world, const Outcome& outcome, const ToolUs
                              Confidence::likely,
                              {{"CUDA_ROOT", std::nullopt}}});
   } else if (framework != nullptr && framework->cuda && finding.fixes.empty()) {
-    finding.fixes.push_back(
-        {Fix::Kind::packages,
-         lowest.part(0) > framework->cuda->part(0)
-             ? "this GPU needs CUDA " + lowest.text() + ": install a build of " + framework->title +
-                   " for it"
-             : "install " + package_for(*framework, lowest) +
-                   (use.path_first ? ", then put the folder of its ptxas first in PATH" : "")});
+    finding.fixes.push_back(advise_package(*framework, use, lowest));
   } else if (outcome.from_log) {
     finding.fixes.push_back({Fix::Kind::packages,
                              tables::cause(use.chosen ? "ptxas-too-old" : "ptxas-missing").remedy});

@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 
+#include "formats/text.hpp"
 #include "model/tables.hpp"
+#include "rules/advice.hpp"
 #include "rules/evidence.hpp"
 #include "rules/rule.hpp"
 
@@ -19,30 +21,27 @@ constexpr std::string_view kExplanation =
 
 Fix advise(const World& world, const FrameworkUse& framework) {
   if (framework.name == "tensorflow" || framework.name == "onnxruntime") {
-    return {Fix::Kind::packages,
-            "uninstall it, then install " + std::string(framework.name == "tensorflow"
-                                                            ? "\"tensorflow[and-cuda]\""
-                                                            : "\"onnxruntime-gpu\"")};
+    const std::string wheel =
+        framework.name == "tensorflow" ? "tensorflow[and-cuda]" : "onnxruntime-gpu";
+    return another_build_of(std::string(before(wheel, "[")),
+                            "uninstall it, then install \"" + wheel + "\"");
   }
   if (framework.from_conda && (framework.name == "jax" || framework.name == "torch")) {
-    return {Fix::Kind::packages,
-            fmt::format(
-                "install \"{}=*=cuda*\" from conda-forge, with CONDA_OVERRIDE_CUDA set to the GPU "
-                "machine's CUDA version if this one has no driver",
-                framework.name == "jax" ? "jaxlib" : "pytorch")};
+    const std::string spec = framework.name == "jax" ? "jaxlib=*=cuda*" : "pytorch=*=cuda*";
+    return {.summary = "install \"" + spec +
+                       "\" from conda-forge, with CONDA_OVERRIDE_CUDA set to the GPU machine's "
+                       "CUDA version if this one has no driver",
+            .packages = {.conda = {spec}}};
   }
   if (framework.name != "jax") {
-    return {Fix::Kind::packages,
-            "uninstall " + framework.name + ", then install a CUDA build of it"};
+    return another_build_of(framework.name,
+                            "uninstall " + framework.name + ", then install a CUDA build of it");
   }
-  const auto last = tables::last_jax_for(world.python.version);
-  if (last && *last < Version{0, 4, 30}) {
-    return {
-        Fix::Kind::packages,
-        "install \"jax[cuda12]\" under Python 3.9 or later; PyPI has no CUDA build for this one"};
-  }
-  return {Fix::Kind::packages,
-          "install \"jax[cuda12]\", or \"jax[cuda13]\" for a driver from 580 on"};
+  return another_build_of(
+      "jax",
+      python_holds_jax_back(world)
+          ? "install a CUDA build of JAX from its makers' own index; PyPI has none for this Python"
+          : "install \"jax[cuda12]\", or \"jax[cuda13]\" for a driver from 580 on");
 }
 
 std::vector<Finding> apply(const World& world, const Outcome& outcome) {
@@ -72,6 +71,9 @@ std::vector<Finding> apply(const World& world, const Outcome& outcome) {
                                {"torch", "Torch not compiled with CUDA enabled"}};
       finding.symptom = value_of(symptoms, framework.name);
       finding.fixes.push_back(advise(world, framework));
+      if (framework.name == "jax" && python_holds_jax_back(world)) {
+        advise_newer_jax(world, &framework, finding);
+      }
     }
     findings.push_back(finding);
   }

@@ -8,7 +8,8 @@ constexpr std::string_view kExplanation =
     "Starting the driver failed, crashed or did not return. The GPU may be reserved by another "
     "process, closed to this user, or in a state that needs a reset, as after a suspend. The "
     "messages include \"CUDA unknown error\" and \"CUDA-capable device(s) is/are busy or "
-    "unavailable\".\n\n"
+    "unavailable\". `gpuwhy probe` gives it too where no context can be made, or its kernel does "
+    "not run or gives wrong numbers.\n\n"
     "The fault is the machine's, not the environment's. gpuwhy waits 20 seconds for the driver;"
     " the variable GPUWHY_DEADLINE changes that.";
 

@@ -41,8 +41,11 @@ Finding finding_of(const Objection& objection) {
   finding.depends_on_machine = objection.code == "compiler-missing" && objection.fatal;
   const bool is_setting = objection.code == "setting-invalid" || finding.explains_framework;
   if (!objection.remedy.empty()) {
-    finding.fixes.push_back(
-        {is_setting ? FixKind::launch : objection.remedy_kind, objection.remedy});
+    const bool is_launch = is_setting || !objection.variables.empty();
+    finding.fixes.push_back({.kind = is_launch ? FixKind::launch : objection.remedy_kind,
+                             .summary = objection.remedy,
+                             .variables = objection.variables,
+                             .packages = objection.packages});
   }
   return finding;
 }

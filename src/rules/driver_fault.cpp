@@ -51,6 +51,22 @@ bool is_reserved(const Gpu& gpu) {
          (gpu.mode == Gpu::Mode::exclusive && !gpu.holders.empty());
 }
 
+Fix choose_gpu(const DriverUse& use, bool (*is_of_use)(const Gpu&)) {
+  const std::vector<Gpu>& gpus = use.driver->gpus;
+  const std::vector<std::string> names = words(use.visible_devices.value_or(""), ", ");
+  std::vector<std::string> chosen;
+  for (size_t index = 0; index < gpus.size(); ++index) {
+    if (is_of_use(gpus[index])) {
+      chosen.push_back(index < names.size() ? names[index] : std::to_string(index));
+    }
+  }
+  // A program that counts on all its GPUs would notice.
+  return {.kind = Fix::Kind::launch,
+          .summary = "choose another GPU with CUDA_VISIBLE_DEVICES",
+          .confidence = Confidence::possible,
+          .variables = {{"CUDA_VISIBLE_DEVICES", join(chosen, ",")}}};
+}
+
 bool advise_other_driver(const World& world, const DriverUse& use, Finding& finding) {
   const Copy* other = find_where(use.copies, [&](const Copy& copy) {
     return copy.name == "libcuda.so.1" && use.load && copy.path != use.load->path &&

@@ -16,6 +16,8 @@ std::vector<Finding> on_driver_fault(
 
 // Its compute mode admits no process, or no second one.
 bool is_reserved(const Gpu& gpu);
+// Leaves only those of the visible GPUs that are of use. Needs the driver's answer.
+Fix choose_gpu(const DriverUse& use, bool (*is_of_use)(const Gpu&));
 
 // Takes the entry that supplied this libcuda off the path, if another libcuda would then be found.
 bool advise_other_driver(const World& world, const DriverUse& use, Finding& finding);

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "model/tables.hpp"
+#include "rules/advice.hpp"
 #include "rules/rule.hpp"
 
 namespace gpuwhy::rules {
@@ -44,9 +45,9 @@ std::vector<Finding> apply(const World& /*world*/, const Outcome& outcome) {
          .found = found,
          .needed = lowest.empty() ? "" : ">=" + lowest,
          .symptom = "CUDA driver version is insufficient for CUDA runtime version",
-         .fixes = {{Fix::Kind::packages,
-                    fmt::format("without root: install a build of {} for CUDA {}", framework.name,
-                                driver->cuda->first(1).text())},
+         .fixes = {another_build_of(framework.name,
+                                    fmt::format("without root: install a build of {} for CUDA {}",
+                                                framework.name, driver->cuda->first(1).text())),
                    {Fix::Kind::admin, "have the driver upgraded" +
                                           (lowest.empty() ? "" : " to " + lowest + " or later")}},
          .step = outcome.driver->step});
@@ -64,9 +65,10 @@ std::vector<Finding> apply(const World& /*world*/, const Outcome& outcome) {
            .found = version->text(),
            .evidence = {{"runs", use.chosen->path + ", found through " + use.chosen->found_by,
                          use.chosen->path}},
-           .fixes = {{Fix::Kind::packages, fmt::format("without root: install the compiler of CUDA "
-                                                       "{} into the environment, and activate it",
-                                                       driver->cuda->first(1).text())}},
+           .fixes = {{.summary = fmt::format("without root: install the compiler of CUDA "
+                                             "{} into the environment, and activate it",
+                                             driver->cuda->first(1).text()),
+                      .requirements = {"nvidia-cuda-nvcc-cu" + driver->cuda->first(1).text()}}},
            .step = use.step});
     }
   }

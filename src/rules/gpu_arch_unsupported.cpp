@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "model/tables.hpp"
+#include "rules/advice.hpp"
 #include "rules/kernels.hpp"
 #include "rules/known_faults.hpp"
 #include "rules/rule.hpp"
@@ -30,9 +31,9 @@ std::string name_of(const Gpu& gpu) {
 Fix advise(const std::string& framework, const Gpu& gpu, bool too_old) {
   const auto first = tables::first_toolkit_for(*gpu.capability);
   const char* older = gpu.capability < Version{5} ? "CUDA 11" : "CUDA 12.6 or earlier";
-  return {Fix::Kind::packages,
-          "install a build of " + framework + " for " +
-              (too_old || !first ? older : "CUDA " + first->text() + " or later")};
+  return another_build_of(framework,
+                          "install a build of " + framework + " for " +
+                              (too_old || !first ? older : "CUDA " + first->text() + " or later"));
 }
 
 void describe(const Outcome& outcome, const Kernels& kernels, const Gpu& gpu, Finding& finding) {

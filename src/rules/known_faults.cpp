@@ -95,7 +95,9 @@ std::vector<Finding> known_faults(const World& world, const Outcome& outcome,
              .found = met->version.text(),
              .evidence = std::vector<Evidence>(met->evidence.path.empty() ? 0 : 1, met->evidence),
              .symptom = fault.symptom,
-             .fixes = {{.summary = fault.remedy, .requirements = quoted_in(fault.remedy)}},
+             .fixes = {{.summary = fault.remedy,
+                        .requirements = quoted_in(fault.remedy),
+                        .packages = {.replace = framework.name}}},
              .step = met->step});
       }
     }

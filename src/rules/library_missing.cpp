@@ -55,8 +55,8 @@ void describe(const Unmet& unmet, Finding& finding) {
          "where it is installed, put its folder in LD_LIBRARY_PATH before Python starts; for "
          "NVIDIA's wheels, every site-packages/nvidia/*/lib"});
   } else if (!failure.lookup.route && !is_nvidia && !unmet.outcome.from_log) {
-    finding.fixes.push_back(
-        {Fix::Kind::packages, "reinstall " + finding.framework + ", whose file this is"});
+    finding.fixes.push_back({.summary = "reinstall " + finding.framework + ", whose file this is",
+                             .packages = {.reinstall = {finding.framework}}});
   } else {
     advise_install(unmet, finding);
   }

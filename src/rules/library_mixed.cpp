@@ -17,7 +17,9 @@ constexpr std::string_view kExplanation =
     "__nvJitLinkComplete_12_4\" in PyTorch and \"Unable to load cuSPARSE\" in JAX.\n\n"
     "The parts of cuDNN can mix in the same way, which gives "
     "CUDNN_STATUS_SUBLIBRARY_VERSION_MISMATCH.\n\n"
-    "Take the older toolkit off LD_LIBRARY_PATH, or bring both libraries to the same release.";
+    "Take the older toolkit off LD_LIBRARY_PATH, or bring both libraries to the same release.\n\n"
+    "With --pid it also means that a library was replaced or deleted after the process had loaded "
+    "it. Restart the process, or the notebook's kernel.";
 
 void describe_stray_part(const Unmet& unmet, Finding& finding) {
   const Load& load = *unmet.need.got;
@@ -29,6 +31,24 @@ void describe_stray_part(const Unmet& unmet, Finding& finding) {
   advise_dropping_entry(unmet.world, load.lookup, finding);
   finding.fixes.push_back(
       {Fix::Kind::launch, "leave only one whole release of cuDNN where the loader finds it"});
+  // The stray part is found only where the whole release has lost its own.
+  const Need* front = find_where(unmet.outcome.needs, [](const Need& each) {
+    return each.got && each.name.starts_with("libcudnn.so");
+  });
+  if (front != nullptr && front->got->release.owner() != nullptr &&
+      unmet.copies_that_would_do().empty()) {
+    finding.fixes.push_back(reinstall(front->got->release, front->got->path));
+  }
+}
+
+// The catalogue knows no symbols, so only the newest release can be trusted to have them all.
+Fix advise_upgrade(const Unmet& unmet, std::string summary) {
+  const Owner* owner = unmet.need.failure->release.owner();
+  Fix fix = another_build_of(unmet.need.framework, std::move(summary));
+  if (owner != nullptr && !owner->conda && owner->name.starts_with("nvidia-")) {
+    fix.requirements = {owner->name + ">" + owner->version};
+  }
+  return fix;
 }
 
 void describe(const Unmet& unmet, Finding& finding) {
@@ -54,9 +74,9 @@ void describe(const Unmet& unmet, Finding& finding) {
     finding.fixes.push_back({Fix::Kind::launch, tables::cause("library-mixed").remedy});
   }
   if (!advise_dropping_entry(unmet.world, failure.lookup, finding)) {
-    finding.fixes.push_back({Fix::Kind::packages, "upgrade " + provider +
+    finding.fixes.push_back(advise_upgrade(unmet, "upgrade " + provider +
                                                       " to the CUDA release that " + requester +
-                                                      " comes from, or a later one"});
+                                                      " comes from, or a later one"));
   }
 }
 

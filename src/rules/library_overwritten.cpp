@@ -40,9 +40,10 @@ std::optional<Finding> judge(const FrameworkUse& framework, const Need& need) {
                   framework.cuda->first(1).text(), release.owner()->label(), lost->label());
   finding.evidence.push_back(file_evidence("loads", need.got->path, release));
   finding.fixes.push_back(
-      {Fix::Kind::packages,
-       fmt::format("uninstall {}, then install \"{}=={}\" again with --force-reinstall --no-deps",
-                   release.owner()->name, lost->name, lost->version)});
+      {.summary = fmt::format(
+           "uninstall {}, then install \"{}=={}\" again with --force-reinstall --no-deps",
+           release.owner()->name, lost->name, lost->version),
+       .packages = {.remove = {release.owner()->name}, .reinstall = {lost->name}}});
   return finding;
 }
 

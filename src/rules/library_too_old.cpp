@@ -43,13 +43,15 @@ std::vector<std::string> builds_that_agree(const FrameworkUse* framework,
 void advise_against_bundled_copy(const Unmet& unmet, const Owner& owner, Finding& finding) {
   const std::string title = library_title(finding.subject);
   const auto pairs = builds_that_agree(unmet.outcome.framework(finding.framework), owner.name);
+  finding.fixes.push_back(another_build_of(
+      owner.name, fmt::format("a {} and a {} that share one {}{}{}", owner.name, unmet.who(), title,
+                              pairs.empty() ? "" : ": ", join(pairs, ", or "))));
   finding.fixes.push_back(
-      {Fix::Kind::packages,
-       fmt::format("a {} and a {} that share one {}{}{}", owner.name, unmet.who(), title,
-                   pairs.empty() ? "" : ": ", join(pairs, ", or "))});
-  finding.fixes.push_back(
-      {Fix::Kind::packages,
-       fmt::format("if {} needs no GPU here, its CPU build, which has no {}", owner.name, title)});
+      {.summary = fmt::format("if {} needs no GPU here, its CPU build, which has no {}", owner.name,
+                              title),
+       .packages = {.install = {owner.name + "==" + std::string(before(owner.version, "+")) +
+                                "+cpu"}},
+       .takes_gpu_away = true});
 }
 
 void describe(const Unmet& unmet, Finding& finding) {

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "rules/driver_fault.hpp"
 #include "rules/rule.hpp"
 
 namespace gpuwhy::rules {
@@ -34,7 +35,8 @@ std::vector<Finding> apply(const World& /*world*/, const Outcome& outcome) {
          fmt::format("process {}: {} MiB", holder.id, holder.bytes / kMebibyte)});
   }
   if (room_elsewhere) {
-    finding.fixes.push_back({Fix::Kind::launch, "choose another GPU with CUDA_VISIBLE_DEVICES"});
+    finding.fixes.push_back(
+        choose_gpu(*outcome.driver, [](const Gpu& each) { return !is_full(each); }));
   }
   finding.fixes.push_back(
       {Fix::Kind::launch, "end what holds it, if that is yours, or wait for it"});

@@ -30,7 +30,9 @@ std::vector<Finding> apply(const World& world, const Outcome& outcome) {
           finding.fixes.push_back(
               {Fix::Kind::launch,
                "unset CUDA_VISIBLE_DEVICES, or set it to the index of a GPU that is yours to use",
-               Confidence::likely,
+               // Slurm writes this for a job that has asked for no GPU, so none is the user's to
+               // take.
+               use.visible_devices == "NoDevFiles" ? Confidence::possible : Confidence::likely,
                {{finding.subject, std::nullopt}}});
         } else if (world.machine.nvidia_card && !world.machine.kernel_module) {
           finding.message = "there is an NVIDIA card, but the driver's kernel module is not loaded";

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "rules/advice.hpp"
 #include "rules/kernels.hpp"
 #include "rules/rule.hpp"
 
@@ -21,9 +22,9 @@ void describe(const Outcome& outcome, const Kernels& kernels, const Gpu& /*gpu*/
       fmt::format("{} has only PTX for this GPU, and it is newer than the driver's CUDA {}",
                   outcome.title_of(kernels.framework), cuda);
   finding.symptom = "the provided PTX was compiled with an unsupported toolchain";
-  finding.fixes.push_back(
-      {Fix::Kind::packages,
-       fmt::format("install a build of {} made with CUDA {} or earlier", kernels.framework, cuda)});
+  finding.fixes.push_back(another_build_of(
+      kernels.framework,
+      fmt::format("install a build of {} made with CUDA {} or earlier", kernels.framework, cuda)));
   finding.fixes.push_back({Fix::Kind::admin, "have the driver upgraded"});
 }
 

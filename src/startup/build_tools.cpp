@@ -72,13 +72,14 @@ void check_host_compiler(Process& process, const std::string& toolkit, const Ver
 
 void require_triton_tools(Process& process, bool certain) {
   const auto lacks = [&](const std::string& subject, const std::string& what, const char* remedy,
-                         const char* symptom) {
+                         const char* symptom, const VariableChanges& variables = {}) {
     process.object({.code = "compiler-missing",
                     .subject = subject,
                     .message = "Triton needs " + what + " to start a kernel, and finds none",
                     .remedy = remedy,
                     .symptom = symptom,
-                    .fatal = certain});
+                    .fatal = certain,
+                    .variables = variables});
   };
   // Triton runs CC as one word, so "ccache gcc" is no compiler to it.
   const std::string chosen = process.variable("CC");
@@ -104,12 +105,17 @@ void require_triton_tools(Process& process, bool certain) {
     return;
   }
   const auto& driver = process.outcome().driver;
+  const VariableChanges named =
+      driver && driver->load
+          ? VariableChanges{{"TRITON_LIBCUDA_PATH", parent_of(driver->load->path)}}
+          : VariableChanges();
   if (!process.explorer().is_file("/sbin/ldconfig")) {
     lacks("ldconfig", "/sbin/ldconfig", "set TRITON_LIBCUDA_PATH to the folder of libcuda.so.1",
-          "No such file or directory: '/sbin/ldconfig'");
+          "No such file or directory: '/sbin/ldconfig'", named);
   } else if (driver && driver->load && !triton_finds_driver(process)) {
     lacks("libcuda.so.1", "a driver in ld.so.cache or on LD_LIBRARY_PATH",
-          "set TRITON_LIBCUDA_PATH to the folder of libcuda.so.1", "libcuda.so cannot found");
+          "set TRITON_LIBCUDA_PATH to the folder of libcuda.so.1", "libcuda.so cannot found",
+          named);
   }
 }
 

@@ -4,6 +4,15 @@
 
 namespace gpuwhy::startup {
 
+namespace {
+
+// The last is the one for a GPU, or for the newest CUDA.
+PackageWishes to_keep_one_of(const std::vector<std::string>& names) {
+  return {.remove = {names.begin(), names.end() - 1}, .reinstall = {names.back()}};
+}
+
+}  // namespace
+
 const std::vector<FrameworkKind>& framework_kinds() {
   static const std::vector<FrameworkKind> kinds{
       {"jax", "JAX", make_jax},
@@ -67,7 +76,8 @@ void Framework::object_to_sharing(std::initializer_list<std::string_view> wheel_
          .remedy = "uninstall " + listed(names) + ", then install only the one for your CUDA",
          .symptom = symptom,
          .path = folder(),
-         .fatal = fatal});
+         .fatal = fatal,
+         .packages = to_keep_one_of(names)});
   }
 }
 

@@ -35,7 +35,7 @@ std::string absolute_name(const std::string& name, std::string package) {
 }  // namespace
 
 ImportWalk::ImportWalk(Process& process, bool uncertain_too)
-    : process_(process), uncertain_too_(uncertain_too) {
+    : process_(process), hook_(process), uncertain_too_(uncertain_too) {
   process_.import_companion = [this](const std::string& name, bool used) {
     import_companion(name, used);
   };
@@ -217,6 +217,7 @@ bool ImportWalk::import_module(const std::string& name, const Frame& importer) {
       chain.back().module = prefix;
       start_framework(*kind, *module, chain);
     } else if (first_time) {
+      hook_.before_import(prefix);
       check_shadowing(process_, prefix, *module);
       process_.hints().imported.insert(top_level_of(prefix));
       state->second = execute(prefix, *module, importer);
@@ -360,6 +361,7 @@ void ImportWalk::start_framework(const FrameworkKind& kind, const Module& module
                                  const ImportChain& chain) {
   Started& started =
       started_.emplace_back(Started{std::string(kind.module), kind.make(process_, module), chain});
+  hook_.before_import(started.name);
   process_.act_for(started.name, chain, Phase::import);
   check_shadowing(process_, started.name, module);
   FrameworkUse imported = started.framework->import();

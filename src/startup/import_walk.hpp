@@ -6,6 +6,7 @@
 #include <set>
 
 #include "startup/framework.hpp"
+#include "startup/hook.hpp"
 
 namespace gpuwhy::startup {
 
@@ -59,6 +60,7 @@ class ImportWalk {
   [[nodiscard]] Location location_of(const Frame& frame, int line) const;
 
   Process& process_;
+  HookReplay hook_;
   bool uncertain_too_;
   std::map<std::string, bool> executed_;
   std::set<std::string> imported_directly_;

@@ -17,6 +17,10 @@ void ModuleFinder::append(const std::string& folder) {
   search_path_.push_back({folder, Origin::program});
 }
 
+void ModuleFinder::remove(const std::string& folder) {
+  std::erase_if(search_path_, [&](const SearchEntry& entry) { return entry.path == folder; });
+}
+
 std::optional<Module> ModuleFinder::find_file(const std::string& folder, const std::string& stem) {
   const std::vector<std::string>& names = explorer_.listing(folder);
   const auto holds = [&](const std::string& suffix) {

@@ -20,6 +20,7 @@ class ModuleFinder {
   [[nodiscard]] const std::vector<SearchEntry>& search_path() const { return search_path_; }
   void prepend(const std::string& folder);
   void append(const std::string& folder);
+  void remove(const std::string& folder);
 
   // Null where there is none. As in sys.modules, what was found once stays found.
   const Module* find(const std::string& dotted_name);

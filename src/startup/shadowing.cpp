@@ -47,11 +47,15 @@ void check_shadowing(Process& process, const std::string& name, const Module& mo
   if (hidden == nullptr) {
     return;
   }
-  std::string remedy = "rename " + module.file;
-  if (is_installed_package(&module)) {
-    remedy = origin == Origin::user_site    ? "set PYTHONNOUSERSITE=1"
-             : origin == Origin::pythonpath ? "take " + module.root.path + " out of PYTHONPATH"
-                                            : "move it, unless that is meant";
+  std::string remedy =
+      is_installed_package(&module) ? "move it, unless that is meant" : "rename " + module.file;
+  VariableChanges variables;
+  if (is_installed_package(&module) && origin == Origin::user_site) {
+    remedy = "set PYTHONNOUSERSITE=1";
+    variables["PYTHONNOUSERSITE"] = "1";
+  } else if (is_installed_package(&module) && origin == Origin::pythonpath) {
+    remedy = "take " + module.root.path + " out of PYTHONPATH";
+    variables["PYTHONPATH"] = process.world().without_folder("PYTHONPATH", module.root.path);
   }
   process.object(
       {.code = "package-shadowed",
@@ -59,7 +63,8 @@ void check_shadowing(Process& process, const std::string& name, const Module& mo
        .message = "the " + name + " in " + module.root.path + " hides the environment's own",
        .remedy = remedy,
        .path = module.file,
-       .fatal = !is_installed_package(&module)});
+       .fatal = !is_installed_package(&module),
+       .variables = variables});
 }
 
 }  // namespace gpuwhy::startup

@@ -147,25 +147,31 @@ Result<void> write_file(const std::string& path, std::string_view text) {
   return {};
 }
 
-Result<void> replace_file(const std::string& path, std::string_view text) {
-  const std::string real = real_path(path);
-  std::string draft = real + ".XXXXXX";
-  struct stat status {};
-  const Descriptor file(access(real.c_str(), W_OK) == 0 && stat(real.c_str(), &status) == 0
-                            ? mkstemp(draft.data())
-                            : -1);
-  if (!file.valid()) {
-    return failure("cannot write " + path + ": " + std::strerror(errno));
+Result<void> write_whole_file(const std::string& path, std::string_view text) {
+  // Always the same name, so that one left by a crash is used up by the next try.
+  const std::string draft = path + kDraftSuffix;
+  unlink(draft.c_str());
+  const Descriptor file(
+      ::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE));
+  if (struct stat old{}; file.valid() && stat(path.c_str(), &old) == 0) {
+    fchmod(file.get(), old.st_mode);
   }
-  errno = ENOSPC;  // What a short write means.
-  if (write(file.get(), text.data(), text.size()) != static_cast<ssize_t>(text.size()) ||
-      fchmod(file.get(), status.st_mode) != 0 || fsync(file.get()) != 0 ||
-      rename(draft.c_str(), real.c_str()) != 0) {
+  errno = file.valid() ? ENOSPC : errno;  // What a short write means.
+  if (!file.valid() ||
+      write(file.get(), text.data(), text.size()) != static_cast<ssize_t>(text.size()) ||
+      fsync(file.get()) != 0 || rename(draft.c_str(), path.c_str()) != 0) {
     const std::string cause = std::strerror(errno);
     unlink(draft.c_str());
     return failure("cannot write " + path + ": " + cause);
   }
   return {};
+}
+
+Result<void> replace_file(const std::string& path, std::string_view text) {
+  const std::string real = real_path(path);
+  return access(real.c_str(), W_OK) == 0
+             ? write_whole_file(real, text)
+             : failure("cannot write " + path + ": " + std::strerror(errno));
 }
 
 Result<MappedFile> MappedFile::open(const std::string& path) {

@@ -35,7 +35,10 @@ Result<std::string> read_file(const std::string& path);
 Result<std::string> read_start(const std::string& path, size_t bytes);
 Result<void> write_file(const std::string& path, std::string_view text);
 
-// Whole or not at all, with its mode kept, and through a link.
+inline constexpr const char* kDraftSuffix = ".gpuwhy-draft";
+// Whole or not at all, as a new file that has the old one's mode.
+Result<void> write_whole_file(const std::string& path, std::string_view text);
+// The same for a file that exists and may be written, and through a link.
 Result<void> replace_file(const std::string& path, std::string_view text);
 
 // A whole file in memory, of which only the pages that are touched get read.

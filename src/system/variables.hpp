@@ -20,4 +20,14 @@ inline std::string value_of(const Variables& variables, std::string_view name) {
   return optional_value(variables, name).value_or("");
 }
 
+// An absent value unsets it.
+inline void change_variable(Variables& variables, const std::string& name,
+                            const std::optional<std::string>& value) {
+  if (value) {
+    variables[name] = *value;
+  } else {
+    variables.erase(name);
+  }
+}
+
 }  // namespace gpuwhy

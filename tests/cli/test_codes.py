@@ -15,6 +15,7 @@ from cli.logs import NOISE, OTHERS
 from elf_files import BUILD, library, placeholder
 
 SNAPSHOTS = Path(__file__).parent / "snapshots"
+SNAPSHOTS_PYTHON = (3, 11)
 SCENES = {}
 
 
@@ -86,6 +87,11 @@ def system_runtime_too_old(toy, broken):
         "GLIBCXX_3.4.30",
         ("f", "GLIBCXX_3.4.19" if broken else "GLIBCXX_3.4.30"),
     )
+    library(
+        toy.prefix / "lib/libstdc++.so.6",
+        sources=["int f(void) { return 0; }"],
+        versions="GLIBCXX_3.4.30 { *; };",
+    )
     toy.extension(toy.site / "kernels", *options.pop("sources"), **options)
     return ["--imports", "kernels"]
 
@@ -123,10 +129,19 @@ def failing_driver(code, status):
     SCENES[code] = lay_out
 
 
-failing_driver("driver-stub", 34)
 failing_driver("driver-mismatch", 803)
 failing_driver("fabric-manager-down", 802)
 failing_driver("device-unavailable", 999)
+
+
+@scene
+def driver_stub(toy, broken):
+    toy.torch()
+    stub = library(toy.root / "stubs/libcuda.so.1", sources=["int cuInit(void) { return 34; }"])
+    driver = toy.variables["LD_LIBRARY_PATH"]
+    toy.variables["LD_LIBRARY_PATH"] = (
+        f"{stub.parent}:{driver}" if broken else f"{driver}:{stub.parent}"
+    )
 
 
 @scene
@@ -284,7 +299,11 @@ def test_fires(toy, code):
     text = anywhere(toy, toy.run(*arguments).text)
     if os.environ.get("GPUWHY_UPDATE_SNAPSHOTS"):
         (SNAPSHOTS / f"{code}.txt").write_text(text)
-    assert text == (SNAPSHOTS / f"{code}.txt").read_text()
+    expected = (SNAPSHOTS / f"{code}.txt").read_text()
+    if sys.version_info[:2] != SNAPSHOTS_PYTHON:
+        # Another Python can install other releases.
+        text, expected = (each.partition("\nfix")[0] for each in (text, expected))
+    assert text == expected
 
 
 @pytest.mark.parametrize("code", SCENES)

@@ -108,4 +108,10 @@ def test_text_respects_the_terminal_no_color_and_pipes(clash):
     clash.variables["NO_COLOR"] = "1"
     text = on_terminal(clash, 60)
     assert "\x1b" not in text
-    assert all(len(line) <= 60 or len(line.split()) <= 2 for line in text.splitlines())
+    # A command stays whole, so that it can be copied.
+    prose = (
+        line
+        for line in text.splitlines()
+        if not line.lstrip().startswith(("/", "export", "gpuwhy run"))
+    )
+    assert all(len(line) <= 60 or len(line.split()) <= 2 for line in prose)

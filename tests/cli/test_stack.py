@@ -31,12 +31,15 @@ def test_states_of_the_device(toy, variables, findings, words):
 
 def test_a_foreign_driver_is_taken_off_the_path_only_if_another_is_behind_it(toy):
     toy.torch()
-    compat = toy.write("compat/libcuda.so.1", (BUILD / "tests/stand_in/libcuda.so.1").read_bytes())
+    compat = library(toy.root / "compat/libcuda.so.1", sources=["int cuInit(void) { return 804; }"])
     toy.put_first("LD_LIBRARY_PATH", compat.parent)
-    toy.variables["STAND_IN_FAULT"] = "cuInit:804"
-    assert toy.check().first["fixes"][0]["env"] == {
-        "LD_LIBRARY_PATH": str(BUILD / "tests/stand_in")
-    }
+    own = str(BUILD / "tests/stand_in")
+    assert [fix["env"]["LD_LIBRARY_PATH"] for fix in toy.check().first["fixes"]] == [
+        f"{own}:{compat.parent}:{own}",
+        own,
+    ]
+    toy.variables["LD_LIBRARY_PATH"] = str(compat.parent)
+    assert [fix["kind"] for fix in toy.check().first["fixes"]] == ["admin"]
 
 
 def test_a_missing_driver_is_one_finding_for_all_frameworks(toy):

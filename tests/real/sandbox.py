@@ -76,6 +76,8 @@ class Sandbox:
         self.folder.mkdir(parents=True)
         run("cp", "-al", ensure(install), self.prefix)
         self.python = self.prefix / "bin/python"
+        # Commands that wrap the private view, and that wrap what runs in it.
+        self.outside = self.inside = []
         self.site = next(self.prefix.glob("lib/python3.*/site-packages")).resolve()
         self.variables = {
             "HOME": str(self.folder),
@@ -107,12 +109,14 @@ class Sandbox:
         variables = [f"{name}={value}" for name, value in self.variables.items()]
         return subprocess.run(
             [
+                *self.outside,
                 "unshare",
                 "-Urm",
                 "sh",
                 "-c",
                 PRIVATE_VIEW,
                 "sh",
+                *self.inside,
                 "env",
                 "-i",
                 *variables,
@@ -122,7 +126,7 @@ class Sandbox:
             capture_output=True,
             text=True,
             errors="replace",
-            timeout=300,
+            timeout=900,
             check=False,
         )
 

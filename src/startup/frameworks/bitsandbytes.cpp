@@ -30,7 +30,10 @@ class BitsAndBytes : public Framework {
                       (chosen.empty() ? torch->build : "BNB_CUDA_VERSION") + " calls for",
            .remedy = chosen.empty() ? "upgrade bitsandbytes" : "unset BNB_CUDA_VERSION",
            .symptom = "CUDA binary",
-           .path = folder()});
+           .path = folder(),
+           .variables = chosen.empty() ? VariableChanges()
+                                       : VariableChanges{{"BNB_CUDA_VERSION", std::nullopt}},
+           .packages = {.replace = chosen.empty() ? "bitsandbytes" : ""}});
       return use;
     }
     const Opened opened = process().open_with_ctypes(join_path(folder(), name));

@@ -26,7 +26,8 @@ class Jax : public Framework {
       process().object({.subject = "jaxlib",
                         .message = "jax is installed without jaxlib",
                         .remedy = "install jax with a CUDA extra, such as \"jax[cuda12]\"",
-                        .symptom = "jax requires jaxlib to be installed"});
+                        .symptom = "jax requires jaxlib to be installed",
+                        .packages = {.replace = "jax"}});
       process().crash();
       return use;
     }

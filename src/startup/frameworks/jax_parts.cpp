@@ -34,7 +34,8 @@ bool check_jaxlib(Process& process, const JaxBuild& build, const std::string& ja
        .remedy = remedy_for(build),
        .symptom = too_new ? "is newer than and incompatible with jax version"
                           : "but this version of jax requires version",
-       .path = build.jaxlib_folder});
+       .path = build.jaxlib_folder,
+       .packages = {.replace = "jax"}});
   process.crash();
   return false;
 }
@@ -54,7 +55,8 @@ void check_plugin(Process& process, const JaxBuild& build) {
                       .remedy = remedy_for(build),
                       .symptom = "is not compatible with the installed jaxlib version",
                       .path = package->metadata,
-                      .confidence = tested ? Confidence::likely : Confidence::possible});
+                      .confidence = tested ? Confidence::likely : Confidence::possible,
+                      .packages = {.replace = "jax"}});
       return;
     }
   }
@@ -66,7 +68,8 @@ void check_plugin(Process& process, const JaxBuild& build) {
              "JAX's plugins for CUDA 12 and for CUDA 13 are both installed, and either may win",
          .remedy = "uninstall the -plugin and -pjrt packages of one of them",
          .symptom = "PJRT_Api already exists",
-         .fatal = false});
+         .fatal = false,
+         .packages = {.remove = {"jax-cuda12-plugin", "jax-cuda12-pjrt"}}});
   }
 }
 

@@ -30,19 +30,20 @@ bool check_settings(Process& process, const JaxBuild& build) {
   constexpr std::array kMeantAsOff{"false", "no", "off", "f", "n"};
   constexpr std::array kAllocators{"default", "bfc", "platform", "cuda_async", "vmm", "address"};
   const auto object = [&](const std::string& name, const char* what, const char* remedy,
-                          const char* symptom) {
+                          const char* symptom, std::optional<std::string> value = {}) {
     process.object({.code = "setting-invalid",
                     .subject = name,
                     .message = name + " is \"" + process.variable(name) + "\", " + what,
                     .remedy = remedy,
                     .symptom = symptom,
-                    .fatal = *symptom != '\0'});
+                    .fatal = *symptom != '\0',
+                    .variables = {{name, std::move(value)}}});
     return false;
   };
   if (const std::string value = process.variable("XLA_PYTHON_CLIENT_PREALLOCATE");
       value != "false" && value != "False" && has(kMeantAsOff, lowered(trimmed(value)))) {
     object("XLA_PYTHON_CLIENT_PREALLOCATE", "which JAX takes to mean true",
-           "set it to false, in lower case", "");
+           "set it to false, in lower case", "", "false");
   }
   if (const auto name = optional_value(process.variables(), "XLA_PYTHON_CLIENT_ALLOCATOR");
       name && !has(kAllocators, lowered(*name))) {
@@ -71,10 +72,12 @@ bool read_fraction(Process& process, const std::string& variable, Pool& pool) {
   if (!text.empty() && *end == '\0') {
     return pool.fraction > 0 && pool.fraction < kLargestFraction;
   }
-  process.object({"setting-invalid", "", variable,
-                  variable + " is \"" + text + "\", which JAX cannot read as a number",
-                  "set it to a share such as 0.75, or unset it",
-                  "could not convert string to float"});
+  process.object({.code = "setting-invalid",
+                  .subject = variable,
+                  .message = variable + " is \"" + text + "\", which JAX cannot read as a number",
+                  .remedy = "set it to a share such as 0.75, or unset it",
+                  .symptom = "could not convert string to float",
+                  .variables = {{variable, std::nullopt}}});
   return false;
 }
 

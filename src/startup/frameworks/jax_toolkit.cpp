@@ -21,7 +21,8 @@ std::string imported_toolkit(Process& process, const JaxBuild& build) {
                     "which has no __init__.py",
          .remedy = "install jax 0.4.36 or later, with the jaxlib and plugin that it asks for",
          .symptom = "expected str, bytes or os.PathLike object, not NoneType",
-         .path = module->folders.front()});
+         .path = module->folders.front(),
+         .packages = {.replace = "jax"}});
     process.crash();
   }
   for (const std::string& folder : module->folders) {

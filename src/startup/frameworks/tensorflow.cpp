@@ -6,6 +6,8 @@
 #include "startup/framework.hpp"
 #include "startup/frameworks/xla_compilers.hpp"
 
+#include <array>
+
 namespace gpuwhy::startup {
 namespace {
 
@@ -107,11 +109,15 @@ class TensorFlow : public Framework {
     const std::string variable = "TF_FORCE_GPU_ALLOW_GROWTH";
     const std::string growth = process().variable(variable);
     if (!growth.empty() && growth != "true" && growth != "false") {
-      process().object({.code = "setting-invalid",
-                        .subject = variable,
-                        .message = variable + " is \"" + growth + "\", which TensorFlow ignores",
-                        .remedy = "set it to true or false, in lower case",
-                        .fatal = false});
+      process().object(
+          {.code = "setting-invalid",
+           .subject = variable,
+           .message = variable + " is \"" + growth + "\", which TensorFlow ignores",
+           .remedy = "set it to true or false, in lower case",
+           .fatal = false,
+           .variables = {{variable, has(std::array{"true", "1", "yes", "on"}, lowered(growth))
+                                        ? "true"
+                                        : "false"}}});
     }
     std::optional<Pool> pool = process().begin_pool();
     if (pool && growth != "true" && !process().program_mentions("set_memory_growth")) {

@@ -217,7 +217,8 @@ class Torch : public Framework {
                                     " for this torch, or \"torch==" + pinned->text() + "\"",
                           .path = other.metadata,
                           .fatal = imported,
-                          .confidence = Confidence::likely});
+                          .confidence = Confidence::likely,
+                          .packages = {.replace = other.name}});
       }
     }
   }
@@ -249,7 +250,8 @@ class Torch : public Framework {
            .symptom = "invalid value for --gpu-architecture",
            .path = opened ? process().real_path(*opened) : "",
            .fatal = false,
-           .confidence = Confidence::likely});
+           .confidence = Confidence::likely,
+           .packages = {.replace = "torch"}});
     }
   }
 

@@ -96,7 +96,9 @@ void check_nvlink(Process& process, const Xla& xla, const ToolUse& ptxas) {
          .path = *folder + "/nvlink",
          .fatal = xla.only_for.empty(),
          .confidence = Confidence::likely,
-         .remedy_kind = FixKind::launch});
+         .variables = {
+             {"XLA_FLAGS", std::string(trimmed(process.variable("XLA_FLAGS") +
+                                               " --xla_gpu_force_compilation_parallelism=1"))}}});
   }
 }
 
@@ -183,13 +185,19 @@ void require_libdevice(Process& process, const Xla& xla) {
       process.explorer().is_file(process.world().working_directory + "/libdevice.10.bc")) {
     return;
   }
-  std::string remedy = "reinstall \"nvidia-cuda-nvcc-cu" + std::to_string(xla.cuda_major) + "\"";
+  const std::string wheel =
+      xla.cuda_major >= 13 ? "nvidia-nvvm" : "nvidia-cuda-nvcc-cu" + std::to_string(xla.cuda_major);
+  std::string remedy = "reinstall \"" + wheel + "\"";
+  VariableChanges variables;
+  PackageWishes packages;
   if (roots.front().found_by == "CUDA_ROOT") {
     remedy = "unset CUDA_ROOT, which names a folder without it";
+    variables["CUDA_ROOT"] = std::nullopt;
   } else if (xla.from_conda) {
     remedy = "install \"cuda-nvvm-tools\" from conda-forge";
-  } else if (xla.cuda_major >= 13) {
-    remedy = "reinstall \"nvidia-nvvm\"";
+    packages.conda = {"cuda-nvvm-tools"};
+  } else {
+    packages.install = {wheel};
   }
   if (xla.toolkit.empty() && !behaves("jax.ptxas-from-later-roots", xla.jaxlib)) {
     remedy +=
@@ -204,7 +212,9 @@ void require_libdevice(Process& process, const Xla& xla) {
        .remedy = remedy,
        .symptom = "libdevice not found at",
        .fatal = xla.only_for.empty(),
-       .confidence = Confidence::likely});
+       .confidence = Confidence::likely,
+       .variables = variables,
+       .packages = packages});
 }
 
 }  // namespace gpuwhy::startup

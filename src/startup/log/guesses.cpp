@@ -129,10 +129,11 @@ Variables words_for(const Log& log, const Sighting& sighting, const FrameworkUse
   values["who"] = framework.title;
   const Version python = log.version("python").value_or(Version());
   const auto last_jax = tables::last_jax_for(python);
-  values["newer_jax"] = framework.name == "jax" && last_jax && *last_jax < Version{0, 4, 30}
-                            ? ". A newer JAX needs a newer Python: " + last_jax->text() +
-                                  " is the last for Python " + python.text()
-                            : "";
+  values["newer_jax"] =
+      framework.name == "jax" && last_jax && !tables::behaves("jax.on-pypi-with-cudnn-9", *last_jax)
+          ? ". A newer JAX needs a newer Python: " + last_jax->text() + " is the last for Python " +
+                python.text()
+          : "";
   values["package"] = framework.name.empty() ? "the package" : framework.name;
   values["title"] = values["family"] = family != nullptr ? family->title : "a CUDA library";
   if (sighting.values.contains("library")) {

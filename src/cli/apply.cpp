@@ -1,0 +1,130 @@
+#include "cli/apply.hpp"
+
+#include <fmt/format.h>
+
+#include "formats/text.hpp"
+#include "inventory/choose_python.hpp"
+#include "report/page.hpp"
+#include "startup/hook.hpp"
+#include "system/exec.hpp"
+#include "system/files.hpp"
+
+namespace gpuwhy::cli {
+namespace {
+
+std::vector<std::string> parts_to_keep(const repair::Repair& repair, const Interpreter& python) {
+  const std::string site(after(python.own_site(), python.prefix + "/"));
+  if (repair.fix.commands.empty()) {
+    const std::string module = join_path(site, startup::kHookModule) + ".py";
+    const std::string starter = join_path(site, startup::kHookStarter);
+    return {module, starter, module + system::kDraftSuffix, starter + system::kDraftSuffix};
+  }
+  // A system's Python shares its prefix with all the rest of the system.
+  return python.kind == "system"
+             ? std::vector{site, std::string(site.starts_with("local/") ? "local/bin" : "bin")}
+             : std::vector<std::string>{"."};
+}
+
+Result<void> run_installer(const CommandLine& command, const inventory::Journal& journal,
+                           Variables variables) {
+  const std::string program =
+      contains(command[0], "/") ? command[0] : inventory::find_on_path(command[0], variables);
+  if (program.empty()) {
+    return failure(command[0] + " is not on PATH");
+  }
+  // Each of these would send the packages to a place that the journal does not cover.
+  for (const char* name : {"PIP_TARGET", "PIP_PREFIX", "PIP_ROOT"}) {
+    variables.erase(name);
+  }
+  variables["PIP_USER"] = "0";
+  return system::run_to_end(program, command, variables, [&] { journal.note_alive(); })
+      .map_error([&](const std::string& end) { return report::for_shell(command) + " " + end; });
+}
+
+// The module comes first, for Python must never find the one without the other.
+Result<void> write_hook(const Hook& hook, const std::string& site) {
+  const std::string module(startup::kHookModule);
+  return system::write_whole_file(join_path(site, module + ".py"), startup::module_text(hook))
+      .and_then([&] {
+        return system::write_whole_file(join_path(site, startup::kHookStarter),
+                                        "import " + module + "\n");
+      });
+}
+
+// The catalogue stood in for the new packages. Where their real files need another hook, it is
+// worked out anew.
+Result<void> add_hook(const repair::Repair& repair, const World& world, const Options& options,
+                      const Variables& variables) {
+  if (repair.fix.commands.empty()) {
+    return write_hook(*repair.hook, world.python.own_site());
+  }
+  return inventory::examine_machine(options.request, variables)
+      .and_then([&](const inventory::Inventory& now) {
+        repair::Bench bench = bench_for(now, options);
+        const repair::TrialPointer tried =
+            bench.as_it_is() ? bench.replay({}, repair.hook) : nullptr;
+        if (tried && repair::first_new_fault(*repair.trial, *tried) == nullptr) {
+          return write_hook(*repair.hook, world.python.own_site());
+        }
+        const auto hook =
+            tried ? repair::lasting_repair(bench, options.unsafe_fixes, repair::Reach::launch).hook
+                  : std::nullopt;
+        return hook ? write_hook(*hook, world.python.own_site()) : Result<void>();
+      });
+}
+
+Result<void> check_again(const repair::Repair& repair, const Options& options,
+                         const Variables& variables) {
+  return inventory::examine_machine(options.request, variables)
+      .and_then([&](const inventory::Inventory& now) -> Result<void> {
+        repair::Bench bench = bench_for(now, options);
+        if (!bench.as_it_is()) {
+          return failure("a module of --imports is gone after the change");
+        }
+        const Finding* fault = repair::first_new_fault(*repair.trial, *bench.as_it_is());
+        return fault == nullptr
+                   ? Result<void>()
+                   : failure("the change did not work as its replay did: " + fault->message + " [" +
+                             fault->code + "]");
+      });
+}
+
+}  // namespace
+
+Result<void> apply(const repair::Repair& repair, const World& world, inventory::Journal& journal,
+                   const Options& options, const Variables& variables) {
+  const system::Interruptions interruptions;
+  const size_t steps = repair.fix.commands.size() + (repair.hook ? 3 : 2);
+  size_t step = 0;
+  Result<void> state;
+  const auto take = [&](const std::string& what, const std::function<Result<void>()>& action) {
+    if (state) {
+      say(fmt::format("[{}/{}] {}", ++step, steps, what));
+      state = action();
+      journal.note_alive();
+      state = system::Interruptions::have_come() ? failure("interrupted") : state;
+    }
+  };
+  take("keeping the present files for --undo",
+       [&] { return journal.begin(repair.fix.summary, parts_to_keep(repair, world.python)); });
+  for (const CommandLine& command : repair.fix.commands) {
+    take(report::for_shell(command), [&] { return run_installer(command, journal, variables); });
+  }
+  if (repair.hook) {
+    take("writing the start-up hook", [&] { return add_hook(repair, world, options, variables); });
+  }
+  take("checking again", [&] { return check_again(repair, options, variables); });
+  const auto lost = state.and_then([&] { return journal.commit(); });
+  if (!lost) {
+    const auto restored = journal.recover();
+    return failure(lost.error() + (restored ? ". The environment is as it was"
+                                            : ". It could not be rolled back (" + restored.error() +
+                                                  "); the next `gpuwhy fix` will try again"));
+  }
+  if (!lost->empty()) {
+    say("the installer wrote into " + listed(*lost) + ", which --undo cannot restore");
+  }
+  return {};
+}
+
+}  // namespace gpuwhy::cli

@@ -1,0 +1,29 @@
+#include "cli/repairing.hpp"
+
+#include <cstdio>
+
+#include "repair/offer.hpp"
+#include "report/page.hpp"
+#include "rules/diagnose.hpp"
+
+namespace gpuwhy::cli {
+
+repair::Bench bench_for(const inventory::Inventory& inventory, const Options& options) {
+  return {*inventory.world, inventory.source.get(), options.imports, options.ignored};
+}
+
+Diagnosis diagnose(const inventory::Inventory& inventory, const std::vector<Outcome>& outcomes,
+                   const Options& options) {
+  Diagnosis diagnosis = rules::diagnose(*inventory.world, outcomes, options.ignored);
+  if (!diagnosis.findings.empty()) {
+    repair::Bench bench = bench_for(inventory, options);
+    repair::offer_fixes(bench, diagnosis.findings);
+  }
+  return diagnosis;
+}
+
+void say(const std::string& text) {
+  std::fprintf(stderr, "gpuwhy: %s\n", report::printable(text).c_str());
+}
+
+}  // namespace gpuwhy::cli

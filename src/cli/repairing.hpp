@@ -1,0 +1,18 @@
+// What the commands that offer or make repairs have in common.
+#pragma once
+
+#include "cli/options.hpp"
+#include "repair/whole.hpp"
+
+namespace gpuwhy::cli {
+
+repair::Bench bench_for(const inventory::Inventory& inventory, const Options& options);
+
+// The rules' findings, with their fixes replayed.
+Diagnosis diagnose(const inventory::Inventory& inventory, const std::vector<Outcome>& outcomes,
+                   const Options& options);
+
+// One line on standard error.
+void say(const std::string& text);
+
+}  // namespace gpuwhy::cli

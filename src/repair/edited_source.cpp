@@ -1,0 +1,203 @@
+#include "repair/edited_source.hpp"
+
+#include "formats/text.hpp"
+
+namespace gpuwhy::repair {
+namespace {
+
+std::vector<const catalogue::Release*> all_arriving(const PackageChange& change) {
+  std::vector<const catalogue::Release*> all = change.arriving_by_conda;
+  all.insert(all.end(), change.arriving.begin(), change.arriving.end());
+  return all;
+}
+
+World with_loader_of(const World& world) {
+  World bare;
+  bare.loader = world.loader;
+  return bare;
+}
+
+// What a wheel has in nvidia/NAME/lib, conda has in the environment's own lib.
+std::string as_conda_places(const std::string& relative, const World& world) {
+  return relative.starts_with("nvidia/")
+             ? join_path(world.python.base_prefix, after(after(relative, "/"), "/"))
+             : join_path(world.python.own_site(), relative);
+}
+
+}  // namespace
+
+EditedSource::EditedSource(World& world, Explorer& present, const PackageChange& change)
+    : present_(present),
+      site_(world.python.own_site()),
+      planned_world_(with_loader_of(world)),
+      planned_(planned_world_, all_arriving(change), nullptr) {
+  for (const std::string& name : change.remove) {
+    take_away(world, name);
+  }
+  for (const catalogue::Release* release : all_arriving(change)) {
+    const bool by_conda = has(change.arriving_by_conda, release);
+    if (!by_conda || !release->name.starts_with("nvidia-")) {
+      take_away(world, release->name);
+      world.packages.insert(world.packages.begin(), {release->name, release->version.text, false,
+                                                     "", site_, "", "pip", release->requirements});
+    }
+    for (const auto& [relative, file] : catalogue::layout_of(*release)) {
+      arriving_[by_conda ? as_conda_places(relative, world) : join_path(site_, relative)] =
+          join_path(planned_world_.python.own_site(), relative);
+    }
+  }
+}
+
+void EditedSource::take_away(World& world, const std::string& name) {
+  std::erase_if(world.packages, [&](const Package& each) {
+    return !each.conda && each.name == name && each.location == site_;
+  });
+  gone_packages_.push_back(name);
+  // NVIDIA's wheels share folders, and are told apart by their records. The others have their own.
+  const auto& releases = catalogue::releases_of(name);
+  if (name.starts_with("nvidia-") || releases.empty()) {
+    return;
+  }
+  // Of some, such as torchvision, the catalogue has no files. Their old sources stand in.
+  if (catalogue::layout_of(releases.front()).empty()) {
+    gone_libraries_.push_back(join_path(site_, name));
+  }
+  for (const auto& [relative, file] : catalogue::layout_of(releases.front())) {
+    const std::string top(before(relative, "/"));
+    add_once(gone_folders_, join_path(site_, top == "jax_plugins" ? parent_of(relative) : top));
+  }
+}
+
+const std::string* EditedSource::planned_path(const std::string& path) const {
+  const auto found = arriving_.empty() ? arriving_.end() : arriving_.find(normal_path(path));
+  return found != arriving_.end() ? &found->second : nullptr;
+}
+
+bool EditedSource::is_gone(const std::string& path) {
+  if (gone_packages_.empty()) {
+    return false;
+  }
+  const std::string normal = normal_path(path);
+  if (!is_inside(normal, site_ + "/nvidia")) {
+    const auto holds_it = [&](const std::string& folder) {
+      return normal == folder || is_inside(normal, folder);
+    };
+    return std::ranges::any_of(gone_folders_, holds_it) ||
+           (normal.ends_with(".so") && std::ranges::any_of(gone_libraries_, holds_it));
+  }
+  return !normal.ends_with(".py") && present_.is_file(normal) &&
+         std::ranges::any_of(present_.release(present_.library(normal).real_path).owners,
+                             [&](const Owner& each) { return has(gone_packages_, each.name); });
+}
+
+FileKind EditedSource::file(const std::string& path) {
+  if (planned_path(path) != nullptr) {
+    return FileKind::regular;
+  }
+  const std::string folder = arriving_.empty() ? "" : normal_path(path) + "/";
+  if (const auto inside = arriving_.lower_bound(folder);
+      inside != arriving_.end() && inside->first.starts_with(folder)) {
+    return FileKind::directory;
+  }
+  if (is_gone(path)) {
+    return FileKind::absent;
+  }
+  // "new/../old" leads somewhere once "new" is there.
+  const FileKind kind = present_.file(path);
+  return kind == FileKind::absent && !arriving_.empty() && is_inside(path, site_)
+             ? present_.file(normal_path(path))
+             : kind;
+}
+
+std::vector<std::string> EditedSource::listing(const std::string& folder,
+                                               const std::string& prefix) {
+  std::vector<std::string> names = present_.listing(folder, prefix);
+  std::erase_if(names, [&](const std::string& name) { return is_gone(join_path(folder, name)); });
+  const std::string inside = normal_path(folder) + "/";
+  for (auto each = arriving_.lower_bound(inside + prefix);
+       each != arriving_.end() && each->first.starts_with(inside + prefix); ++each) {
+    const std::string rest = each->first.substr(inside.size());
+    add_once(names, contains(rest, "/") ? std::string(before(rest, "/")) + "/" : rest);
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+std::map<std::string, std::string> EditedSource::cached_libraries(const std::string& prefix) {
+  return present_.cached_libraries(prefix);
+}
+
+Library EditedSource::library(const std::string& path) {
+  const std::string* planned = planned_path(path);
+  if (planned == nullptr) {
+    return present_.library(!arriving_.empty() && is_inside(path, site_) ? normal_path(path)
+                                                                         : path);
+  }
+  Library library = planned_.library(*planned);
+  library.real_path = library.identity = normal_path(path);
+  return library;
+}
+
+// The catalogue holds no symbols, so a library that links one of its files is given the benefit.
+Binding EditedSource::bind(const Library& library, Scope scope) {
+  Binding binding;
+  std::vector<const Library*> staying;
+  bool may_be_provided = planned_path(library.real_path) != nullptr;
+  for (const Library* each : scope) {
+    binding.scope.push_back(each->real_path);
+    if (planned_path(each->real_path) == nullptr) {
+      staying.push_back(each);
+    } else {
+      may_be_provided = may_be_provided || has(library.elf->needed, base_name(each->real_path));
+    }
+  }
+  binding.providers = binding.scope;
+  if (!may_be_provided) {
+    binding.unresolved = present_.unresolved(library, staying);
+  }
+  return binding;
+}
+
+Release EditedSource::release(const std::string& path) {
+  const std::string* planned = planned_path(path);
+  return planned != nullptr ? planned_.release(*planned) : present_.release(path);
+}
+
+Release EditedSource::ask_release(const std::string& path) {
+  return planned_path(path) != nullptr ? release(path) : present_.exact_release(path);
+}
+
+GpuCode EditedSource::gpu_code(const Library& library) {
+  const std::string* planned = planned_path(library.real_path);
+  return planned != nullptr ? planned_.gpu_code(planned_.library(*planned))
+                            : present_.gpu_code(library);
+}
+
+bool EditedSource::mentions(const std::string& path, const std::string& text) {
+  const std::string* planned = planned_path(path);
+  return planned != nullptr ? planned_.mentions(*planned, text)
+                            : !is_gone(path) && present_.mentions(path, text);
+}
+
+python::Code EditedSource::module(const std::string& path) {
+  return planned_path(path) != nullptr ? python::Code() : present_.module(path);
+}
+
+std::vector<std::string> EditedSource::literals(const std::string& path,
+                                                const std::string& opening) {
+  if (const std::string* planned = planned_path(path)) {
+    return planned_.literals(*planned, opening);
+  }
+  return is_gone(path) ? std::vector<std::string>() : present_.literals(path, opening);
+}
+
+Tool EditedSource::tool(const std::string& path) {
+  const std::string* planned = planned_path(path);
+  return planned != nullptr ? planned_.tool(*planned) : present_.tool(path);
+}
+
+Driver EditedSource::driver(const std::string& path, const std::optional<std::string>& visible) {
+  return present_.driver(path, visible);
+}
+
+}  // namespace gpuwhy::repair

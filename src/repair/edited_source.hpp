@@ -1,0 +1,48 @@
+// An environment's files as they would be after a change of packages.
+#pragma once
+
+#include "catalogue/planned_source.hpp"
+#include "repair/package_change.hpp"
+
+namespace gpuwhy::repair {
+
+class EditedSource : public Source {
+ public:
+  // Changes the packages of `world`. `present` answers for the files that stay.
+  EditedSource(World& world, Explorer& present, const PackageChange& change);
+
+  [[nodiscard]] bool arrives(const std::string& path) const {
+    return planned_path(path) != nullptr;
+  }
+
+  FileKind file(const std::string& path) override;
+  std::vector<std::string> listing(const std::string& folder, const std::string& prefix) override;
+  std::map<std::string, std::string> cached_libraries(const std::string& prefix) override;
+  Library library(const std::string& path) override;
+  Binding bind(const Library& library, Scope scope) override;
+  Release release(const std::string& path) override;
+  Release ask_release(const std::string& path) override;
+  GpuCode gpu_code(const Library& library) override;
+  bool mentions(const std::string& path, const std::string& text) override;
+  python::Code module(const std::string& path) override;
+  std::vector<std::string> literals(const std::string& path, const std::string& opening) override;
+  Tool tool(const std::string& path) override;
+  Driver driver(const std::string& path, const std::optional<std::string>& visible) override;
+
+ private:
+  void take_away(World& world, const std::string& name);
+  // The path under which `planned_` knows this file. Null for one that does not arrive.
+  [[nodiscard]] const std::string* planned_path(const std::string& path) const;
+  bool is_gone(const std::string& path);
+
+  Explorer& present_;
+  std::string site_;
+  World planned_world_;
+  catalogue::PlannedSource planned_;
+  Table<std::string> arriving_;
+  std::vector<std::string> gone_packages_;
+  std::vector<std::string> gone_folders_;
+  std::vector<std::string> gone_libraries_;  // Folders of which only those have gone.
+};
+
+}  // namespace gpuwhy::repair

@@ -1,0 +1,191 @@
+#include "repair/installer.hpp"
+
+#include "formats/text.hpp"
+
+namespace gpuwhy::repair {
+namespace {
+
+bool is_on_path(Explorer& explorer, const std::string& name) {
+  return std::ranges::any_of(
+      words(value_of(explorer.world().variables, "PATH"), ":"),
+      [&](const std::string& folder) { return explorer.is_file(join_path(folder, name)); });
+}
+
+std::optional<Project> project_of(Explorer& explorer) {
+  const World& world = explorer.world();
+  const std::string& prefix = world.python.prefix;
+  if (contains(prefix, "/.pixi/envs/")) {
+    return Project{"pixi", std::string(before(prefix, "/.pixi/envs/"))};
+  }
+  for (const char* manager : {"uv", "poetry"}) {
+    if (base_name(prefix) == ".venv" &&
+        explorer.is_file(parent_of(prefix) + "/" + manager + ".lock")) {
+      return Project{manager, parent_of(prefix)};
+    }
+  }
+  // Poetry keeps most environments in its cache, and the project is then where the program is.
+  std::string folder = world.program ? parent_of(world.program->path) : world.working_directory;
+  for (; contains(prefix, "/pypoetry/virtualenvs/") && folder.size() > 1;
+       folder = parent_of(folder)) {
+    if (explorer.is_file(folder + "/poetry.lock")) {
+      return Project{"poetry", folder};
+    }
+  }
+  return std::nullopt;
+}
+
+// Adds nothing where there are no packages.
+void add_command(std::vector<CommandLine>& commands, CommandLine command,
+                 const std::vector<std::string>& packages,
+                 const std::vector<std::string>& options = {}) {
+  if (packages.empty()) {
+    return;
+  }
+  command.insert(command.end(), packages.begin(), packages.end());
+  for (const std::string& option : options) {
+    command.insert(command.end(),
+                   {std::string(before(option, " ")), std::string(after(option, " "))});
+  }
+  commands.push_back(std::move(command));
+}
+
+CommandLine with(CommandLine command, const CommandLine& more) {
+  command.insert(command.end(), more.begin(), more.end());
+  return command;
+}
+
+CommandLine conda_install(Explorer& explorer, const Trial& trial) {
+  const World& world = explorer.world();
+  std::string program =
+      optional_value(world.variables, "CONDA_EXE").value_or(value_of(world.variables, "MAMBA_EXE"));
+  for (const char* name : {"conda", "mamba", "micromamba"}) {
+    program = program.empty() && is_on_path(explorer, name) ? name : program;
+  }
+  CommandLine command{program.empty() ? "conda" : program,
+                      "install",
+                      "-y",
+                      "-p",
+                      world.python.base_prefix,
+                      "-c",
+                      "conda-forge"};
+  // The solver asks this machine's driver, and offers no CUDA build where there is none.
+  const Driver* driver = trial.driver();
+  return driver != nullptr && driver->assumed && driver->cuda
+             ? with({"env", "CONDA_OVERRIDE_CUDA=" + driver->cuda->text()}, command)
+             : command;
+}
+
+void add_conda_commands(Explorer& explorer, const Trial& trial,
+                        std::vector<CommandLine>& commands) {
+  const PackageChange& change = trial.packages;
+  if (!change.conda.empty() || !change.conda_again.empty()) {
+    const CommandLine install = conda_install(explorer, trial);
+    add_command(commands, install, change.conda);
+    add_command(commands, with(install, {"--force-reinstall"}), change.conda_again);
+  }
+}
+
+bool has_pip(const World& world) {
+  return std::ranges::count(world.packages, "pip", &Package::name) > 0;
+}
+
+bool uses_uv(Explorer& explorer) {
+  const World& world = explorer.world();
+  const bool is_uvs = world.python.kind == "uv";
+  return has_pip(world) ? is_uvs && is_on_path(explorer, "uv")
+                        : is_uvs || is_on_path(explorer, "uv");
+}
+
+// Both installers may link files from their cache, so the cached copy may be the damaged one.
+void add_reinstall(Explorer& explorer, const PackageChange& change,
+                   std::vector<CommandLine>& commands) {
+  const std::string& python = explorer.world().python.path;
+  add_command(commands,
+              uses_uv(explorer) ? CommandLine{"uv", "pip", "install", "--python", python,
+                                              "--reinstall", "--no-deps", "--no-cache"}
+                                : CommandLine{python, "-m", "pip", "install", "--force-reinstall",
+                                              "--no-deps", "--no-cache-dir"},
+              change.reinstall);
+}
+
+std::vector<CommandLine> for_environment(Explorer& explorer, const Trial& trial) {
+  const PackageChange& change = trial.packages;
+  const std::string& python = explorer.world().python.path;
+  const bool by_uv = uses_uv(explorer);
+  std::vector<CommandLine> commands;
+  if (!by_uv && !has_pip(explorer.world()) &&
+      !(change.remove.empty() && change.install.empty() && change.reinstall.empty())) {
+    commands.push_back({python, "-m", "ensurepip"});
+  }
+  add_command(commands,
+              by_uv ? CommandLine{"uv", "pip", "uninstall", "--python", python}
+                    : CommandLine{python, "-m", "pip", "uninstall", "-y"},
+              change.remove);
+  add_conda_commands(explorer, trial, commands);
+  add_command(commands,
+              by_uv ? CommandLine{"uv", "pip", "install", "--python", python}
+                    : CommandLine{python, "-m", "pip", "install"},
+              change.install, change.options);
+  add_reinstall(explorer, change, commands);
+  return commands;
+}
+
+// Poetry and pixi keep an index in the manifest, and take none on the command line of `add`.
+void add_to_manifest(const Project& project, const PackageChange& change, const CommandLine& add,
+                     std::vector<CommandLine>& commands) {
+  std::vector<std::string> options;
+  for (const std::string& option : change.options) {
+    const std::string address(after(option, " "));
+    if (project.manager == "poetry") {
+      commands.push_back({"poetry", "-C", project.folder, "source", "add",
+                          "--priority=supplemental", std::string(before(base_name(address), ".")),
+                          address});
+    } else {
+      options.push_back(replaced(option, "--extra-index-url", "--index"));
+    }
+  }
+  add_command(commands, add, change.bounds, options);
+}
+
+std::vector<CommandLine> for_project(Explorer& explorer, const Project& project,
+                                     const PackageChange& change) {
+  const auto verb = [&](const char* name) -> CommandLine {
+    if (project.manager == "pixi") {
+      return {"pixi", name, "--manifest-path", project.folder};
+    }
+    return project.manager == "uv" ? CommandLine{"uv", name, "--project", project.folder}
+                                   : CommandLine{"poetry", "-C", project.folder, name};
+  };
+  const CommandLine of_wheels = project.manager == "pixi" ? CommandLine{"--pypi"} : CommandLine();
+  // The others came as somebody's dependency, or by hand, and go with the next sync.
+  std::vector<std::string> named = change.remove;
+  std::erase_if(named, [&](const std::string& name) {
+    return !explorer.mentions(project.folder + "/pyproject.toml", name) &&
+           !explorer.mentions(project.folder + "/pixi.toml", name);
+  });
+  std::vector<CommandLine> commands;
+  add_command(commands, with(verb("remove"), of_wheels), named);
+  add_command(commands, verb("add"), change.conda);
+  add_to_manifest(project, change, with(verb("add"), of_wheels), commands);
+  if (named.size() < change.remove.size()) {
+    commands.push_back(verb(project.manager == "pixi" ? "install" : "sync"));
+  }
+  add_reinstall(explorer, change, commands);
+  return commands;
+}
+
+}  // namespace
+
+Installation installation_for(Explorer& explorer, const Trial& trial) {
+  const PackageChange& change = trial.packages;
+  if (change.empty()) {
+    return {};
+  }
+  const bool outlasts_sync =
+      change.install.empty() && change.conda.empty() && change.remove.empty();
+  const auto project = outlasts_sync ? std::nullopt : project_of(explorer);
+  return {project ? for_project(explorer, *project, change) : for_environment(explorer, trial),
+          project};
+}
+
+}  // namespace gpuwhy::repair

@@ -1,0 +1,163 @@
+#include <fmt/format.h>
+
+#include "formats/text.hpp"
+#include "repair/alternatives.hpp"
+#include "repair/avenues.hpp"
+#include "repair/repin.hpp"
+#include "rules/advice.hpp"
+#include "rules/rule.hpp"
+
+namespace gpuwhy::repair {
+namespace {
+
+constexpr int kNewestPython = 15;
+
+Target target_of(const Trial& trial) {
+  Target target{platform_of(trial.world), {}};
+  Driver& driver = target.machine.machine.assumed.emplace(
+      trial.driver() != nullptr ? *trial.driver() : Driver());
+  driver.init_status = 0;
+  driver.gpus.resize(1);
+  return target;
+}
+
+// That of the program's other frameworks first, so that they share one; then its own.
+std::vector<int> cuda_majors(const Trial& trial, const std::string& framework) {
+  std::vector<int> majors;
+  for (const bool others : {true, false}) {
+    for (const Outcome& outcome : trial.outcomes) {
+      for (const FrameworkUse& use : outcome.frameworks) {
+        if (use.cuda && (use.name != framework) == others) {
+          add_once(majors, use.cuda->part(0));
+        }
+      }
+    }
+  }
+  // CUDA 12 runs on the most drivers and GPUs that are in use.
+  for (const int major : {12, 13, 11}) {
+    add_once(majors, major);
+  }
+  const Driver* driver = trial.driver();
+  std::erase_if(majors, [&](int each) {
+    return each < 11 || (driver != nullptr && driver->cuda && driver->cuda->part(0) < each);
+  });
+  return majors;
+}
+
+// The wheel that a framework's module comes from has a longer name at times: cupy-cuda12x.
+std::optional<Requirement> as_installed(const World& world, const std::string& name) {
+  const Package* wheel = find_where(world.packages, [&](const Package& each) {
+    const bool is_variant =
+        each.name == name + "-cpu" || framework_in(each.name) == name || name == each.name + "-gpu";
+    return (each.name == name || is_variant) && installed_wheel(world, each.name) == &each;
+  });
+  if (wheel == nullptr) {
+    return std::nullopt;
+  }
+  const std::string chosen =
+      name == "cupy" ? wheel->name : (name == "onnxruntime" ? "onnxruntime-gpu" : name);
+  return Requirement{
+      chosen,
+      {},
+      parse_specifiers("==" + std::string(before(wheel->version, "+"))).value_or(Specifiers())};
+}
+
+bool is_on_pypi(const Requirement& option) {
+  // JAX's extras for the old, whole builds name a jaxlib from its makers' own index.
+  return option.specifiers.front().version.local.empty() &&
+         !join(option.extras, ",").ends_with("_pip");
+}
+
+Fix asking_for(const Requirement& option, const Fix& advice) {
+  const std::string idea(before(before(before(advice.summary, ": both"), ", or "), "; "));
+  return {.summary = idea + (option.specifiers.empty() || contains(idea, option.text())
+                                 ? ""
+                                 : ", such as " + option.text()),
+          .requirements = {option.text()}};
+}
+
+void add_replacements(const Trial& trial, const Fix& advice, const Fix* origin, bool is_last_resort,
+                      std::vector<Avenue>& avenues) {
+  const auto now = as_installed(trial.world, advice.packages.replace);
+  if (!now || catalogue::releases_of(now->name).empty()) {
+    return;
+  }
+  // The same release needs no change to the program, so it comes first even from another index.
+  Avenue same_release{{}, origin, is_last_resort};
+  Avenue from_pypi{{}, origin, is_last_resort};
+  Avenue from_makers{{}, origin, true};
+  const std::string framework = framework_in(now->name);
+  if (framework.empty()) {
+    from_pypi.tries.push_back(asking_for({now->name}, advice));
+  }
+  for (const int major : framework.empty() ? std::vector<int>() : cuda_majors(trial, framework)) {
+    for (const Requirement& option : alternatives_to(*now, major, target_of(trial))) {
+      const PackageVersion& version = option.specifiers.front().version;
+      const bool is_same = !version.local.empty() && admits(now->specifiers, version);
+      Avenue& elsewhere = is_same ? same_release : from_makers;
+      std::vector<Fix>& tries = (is_on_pypi(option) ? from_pypi : elsewhere).tries;
+      if (std::ranges::count(tries, std::vector{option.text()}, &Fix::requirements) == 0) {
+        tries.push_back(asking_for(option, advice));
+      }
+    }
+  }
+  avenues.insert(avenues.end(), {same_release, from_pypi, from_makers});
+}
+
+}  // namespace
+
+std::vector<Avenue> package_avenues(const Trial& trial, const Finding& finding) {
+  std::vector<Avenue> avenues;
+  bool replaces_framework = false;
+  for (const Fix& fix : finding.fixes) {
+    const bool has_wishes = !wishes_of(fix).empty();
+    if (has_wishes) {
+      avenues.push_back({{fix}, &fix});
+    }
+    if (!fix.packages.replace.empty()) {
+      const Fix advice = has_wishes
+                             ? rules::another_build_of(fix.packages.replace,
+                                                       "another release of " + fix.packages.replace)
+                             : fix;
+      add_replacements(trial, advice, &fix, has_wishes, avenues);
+      replaces_framework = replaces_framework || fix.packages.replace == finding.framework;
+    }
+  }
+  const bool is_by_choice = finding.code == "cpu-only-build" && finding.fixes.empty();
+  if (rules::find_rule(finding.code)->follows_from_packages && !replaces_framework &&
+      !is_by_choice && !finding.explains_framework) {
+    add_replacements(
+        trial,
+        rules::another_build_of(finding.framework, "another release of " + finding.framework),
+        nullptr, true, avenues);
+  }
+  return avenues;
+}
+
+std::optional<Fix> advise_newer_python(const Trial& trial, const std::string& package) {
+  const auto now = as_installed(trial.world, package);
+  const std::vector<int> majors = cuda_majors(trial, package);
+  if (!now || framework_in(now->name).empty() || majors.empty()) {
+    return std::nullopt;
+  }
+  Target target = target_of(trial);
+  for (int minor = target.platform.python.part(1) + 1; minor <= kNewestPython; ++minor) {
+    target.platform.python = {3, minor};
+    const std::vector<Requirement> newest_first =
+        alternatives_to({now->name}, majors.front(), target);
+    const Requirement* option = find_where(newest_first, is_on_pypi);
+    const auto is_new = [&](const catalogue::Release& each) {
+      return admits(option->specifiers, each.version) && !platform_of(trial.world).takes(each);
+    };
+    if (option != nullptr && std::ranges::any_of(catalogue::releases_of(option->name), is_new) &&
+        forecast(target, {{*option}}).diagnosis.verdict == Verdict::ok) {
+      return Fix{.summary = fmt::format("only a newer Python helps: make an environment with "
+                                        "Python 3.{} or later, and install \"{}\" there",
+                                        minor, option->text()),
+                 .needs_newer_python = true};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace gpuwhy::repair

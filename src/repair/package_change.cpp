@@ -1,0 +1,209 @@
+#include "repair/package_change.hpp"
+
+#include <elf.h>
+#include <re2/re2.h>
+
+#include "formats/metadata.hpp"
+#include "formats/text.hpp"
+#include "model/tables.hpp"
+#include "repair/alternatives.hpp"
+#include "repair/wheel_choice.hpp"
+
+namespace gpuwhy::repair {
+namespace {
+
+using catalogue::Release;
+
+const Package* conda_package(const World& world, std::string_view name) {
+  return find_where(world.packages,
+                    [&](const Package& each) { return each.conda && each.name == name; });
+}
+
+// A package that is asked for though it is there has lost a file, and is installed again.
+bool is_met_by(const Package* present, const Requirement& requirement) {
+  const auto version = present != nullptr ? PackageVersion::parse(present->version) : std::nullopt;
+  return version && admits(requirement.specifiers, *version);
+}
+
+// Packages that differ only in this part of their names write the same files, or fight for a place.
+bool are_rivals(const std::string& first, const std::string& second) {
+  static const RE2 kBuild("-cu1[0-9]$|-cuda1[0-9]x?|-gpu$|-cpu$");
+  const auto stem = [](std::string name) {
+    RE2::Replace(&name, kBuild, "");
+    return name;
+  };
+  // CUDA 13's wheels without a suffix have a folder of their own.
+  const bool are_apart =
+      first.starts_with("nvidia-") && (stem(first) == first || stem(second) == second);
+  return first != second && stem(first) == stem(second) && !are_apart;
+}
+
+// The name of conda's package for a wheel's files, where conda is what has installed those.
+std::string conda_name_for(const World& world, const std::string& wheel) {
+  if (installed_wheel(world, wheel) != nullptr) {
+    return "";
+  }
+  const tables::Family* family = find_where(tables::families(), [&](const tables::Family& each) {
+    return !each.conda.empty() && each.is_own_package(wheel);
+  });
+  std::string name = family != nullptr ? family->conda.front() : wheel;
+  name = wheel.starts_with("nvidia-cuda-nvcc") ? "cuda-nvcc-tools" : name;
+  return conda_package(world, name) != nullptr ? name : "";
+}
+
+std::string wheel_like(const std::string& conda, int cuda) {
+  const std::string name = conda.ends_with("-dev") ? std::string(before(conda, "-dev")) : conda;
+  if (name == "cuda-nvcc-tools" || name == "cuda-nvvm-tools") {
+    const char* own = name == "cuda-nvcc-tools" ? "nvidia-cuda-nvcc" : "nvidia-nvvm";
+    return cuda >= 13 ? own : "nvidia-cuda-nvcc-cu" + std::to_string(cuda);
+  }
+  const tables::Family* family = find_where(
+      tables::families(), [&](const tables::Family& each) { return has(each.conda, name); });
+  return family != nullptr ? family->wheel_for(cuda) : name;
+}
+
+void add_stand_in(const World& world, const std::string& spec, int cuda, PackageChange& change) {
+  const auto wanted = Requirement::parse(spec);
+  const Release* release =
+      !wanted
+          ? nullptr
+          : find_where(
+                catalogue::releases_of(wheel_like(wanted->name, cuda)), [&](const Release& each) {
+                  return admits(wanted->specifiers, each.version) && platform_of(world).takes(each);
+                });
+  if (release != nullptr) {
+    change.arriving_by_conda.push_back(release);
+  } else {
+    change.is_in_catalogue = false;
+  }
+}
+
+void add_reinstall(const World& world, const std::string& name, int cuda, PackageChange& change) {
+  const Package* wheel = installed_wheel(world, name);
+  if (const Package* conda = wheel == nullptr ? conda_package(world, name) : nullptr) {
+    change.conda_again.push_back(name + "=" + conda->version + "=" + conda->build);
+    add_stand_in(
+        world,
+        name + "==" + Version::parse(conda->version).value_or(Version()).first(1).text() + ".*",
+        cuda, change);
+  }
+  if (wheel == nullptr || has(change.remove, name) ||
+      std::ranges::count(change.arriving, name, &Release::name) > 0) {
+    return;
+  }
+  add_once(change.reinstall, name + "==" + wheel->version);
+  if (const Release* release = release_of(*wheel, platform_of(world))) {
+    change.arriving.push_back(release);
+  } else {
+    change.is_in_catalogue = false;
+  }
+}
+
+// Sorts out the requirements that are no plain install of a wheel.
+std::vector<Requirement> wheels_among(const World& world, PackageWishes& wishes,
+                                      PackageChange& change) {
+  std::vector<Requirement> wheels;
+  for (const std::string& text : wishes.install) {
+    const Requirement requirement = Requirement::parse(text).value_or(Requirement());
+    const std::string conda = conda_name_for(world, requirement.name);
+    if (!conda.empty()) {
+      add_once(wishes.conda, Requirement{conda, {}, requirement.specifiers}.text());
+    } else if (requirement.name.starts_with("nvidia-") &&
+               is_met_by(installed_wheel(world, requirement.name), requirement)) {
+      wishes.reinstall.push_back(requirement.name);
+    } else if (catalogue::releases_of(requirement.name).empty()) {
+      change.install.push_back(text);
+      change.bounds.push_back(text);
+      change.is_in_catalogue = false;
+    } else {
+      // A later wish for the same package overrules an earlier one.
+      std::erase_if(wheels, [&](const Requirement& each) { return each.name == requirement.name; });
+      wheels.push_back(requirement);
+    }
+  }
+  return wheels;
+}
+
+void add_wheels(const World& world, const WheelChoice& choice, PackageChange& change) {
+  change.arriving = choice.arriving;
+  for (const auto& [requirement, release] : choice.named) {
+    change.install.push_back(pinned(*release, requirement.extras).text());
+    change.bounds.push_back(requirement.specifiers.empty() ? change.install.back()
+                                                           : requirement.text());
+    // To an installer, 2.5.1+cpu is as good a 2.5.1 as any.
+    const Package* present = installed_wheel(world, release->name);
+    if (present != nullptr && present->version.starts_with(release->version.text + "+")) {
+      add_once(change.remove, release->name);
+    }
+  }
+  for (const Release* release : choice.arriving) {
+    if (!release->index.empty()) {
+      add_once(change.options, release->index_option());
+    }
+    for (const Package& package : world.packages) {
+      if (are_rivals(package.name, release->name) &&
+          installed_wheel(world, package.name) != nullptr) {
+        add_once(change.remove, package.name);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+catalogue::Platform platform_of(const World& world) {
+  return {world.python.version, world.loader.machine == EM_AARCH64 ? "aarch64" : "x86_64", ""};
+}
+
+const Package* installed_wheel(const World& world, std::string_view name) {
+  const std::string site = world.python.own_site();
+  const Package* wheel = find_where(world.packages, [&](const Package& each) {
+    return !each.conda && each.name == name && each.location == site;
+  });
+  const Package* conda = conda_package(world, name == "torch" ? "pytorch" : name);
+  const bool is_condas =
+      wheel != nullptr &&
+      (wheel->installer == "conda" ||
+       (conda != nullptr && is_inside(site, conda->location) && wheel->installer.empty() &&
+        Version::parse(conda->version) == Version::parse(wheel->version)));
+  return is_condas ? nullptr : wheel;
+}
+
+std::optional<PackageChange> change_for(const World& world, PackageWishes wishes, int cuda) {
+  PackageChange change;
+  std::ranges::copy_if(
+      wishes.remove, std::back_inserter(change.remove),
+      [&](const std::string& name) { return installed_wheel(world, name) != nullptr; });
+  if (const std::vector<Requirement> wheels = wheels_among(world, wishes, change);
+      !wheels.empty()) {
+    const auto choice = choose_wheels(world, wheels, change.remove);
+    if (!choice) {
+      return std::nullopt;
+    }
+    add_wheels(world, *choice, change);
+  }
+  for (const std::string& spec : wishes.conda) {
+    const Requirement wanted = Requirement::parse(spec).value_or(Requirement());
+    if (is_met_by(conda_package(world, wanted.name), wanted)) {
+      wishes.reinstall.push_back(wanted.name);
+    } else {
+      change.conda.push_back(spec);
+      add_stand_in(world, spec, cuda, change);
+    }
+  }
+  // Removing a wheel takes the files that it shares with one that stays.
+  for (const Package& package : world.packages) {
+    if (!package.name.starts_with("jax-") &&
+        std::ranges::any_of(change.remove, [&](const std::string& each) {
+          return are_rivals(each, package.name);
+        })) {
+      wishes.reinstall.push_back(package.name);
+    }
+  }
+  for (const std::string& name : wishes.reinstall) {
+    add_reinstall(world, name, cuda, change);
+  }
+  return change;
+}
+
+}  // namespace gpuwhy::repair

@@ -1,0 +1,322 @@
+#include "repair/search.hpp"
+
+#include <set>
+
+#include <fmt/format.h>
+
+#include "formats/metadata.hpp"
+#include "formats/text.hpp"
+#include "model/tables.hpp"
+#include "repair/forecast.hpp"
+
+namespace gpuwhy::repair {
+namespace {
+
+// Bounds that keep a broken environment's report within a second or so.
+constexpr int kMostFollowUps = 5;
+constexpr int kReplaysForOneAvenue = 24;
+constexpr int kReplaysForOneTry = 8;
+
+void append(std::vector<std::string>& to, const std::vector<std::string>& more) {
+  for (const std::string& each : more) {
+    add_once(to, each);
+  }
+}
+
+Fix merged(Fix first, const Fix& next) {
+  const PackageWishes wishes = wishes_of(next);
+  append(first.packages.install, wishes.install);
+  append(first.packages.conda, wishes.conda);
+  append(first.packages.remove, wishes.remove);
+  append(first.packages.reinstall, wishes.reinstall);
+  for (const auto& [name, value] : next.variables) {
+    first.variables[name] = value;
+  }
+  // What the first step's words say of the next is now a step of its own.
+  const std::string_view own =
+      before(before(before(first.summary, ". This build"), ", together with"), ", then put");
+  const bool is_a_mere_bound =
+      first.kind == Fix::Kind::packages && next.variables.empty() && !wishes.install.empty();
+  first.summary =
+      own.empty()
+          ? next.summary
+          : std::string(own) + (is_a_mere_bound ? (contains(own, ", with ") ? " and " : ", with ") +
+                                                      listed(wishes.install)
+                                                : "; and " + next.summary);
+  first.kind = first.packages.empty() ? Fix::Kind::launch : Fix::Kind::packages;
+  first.confidence = std::max(first.confidence, next.confidence);
+  first.takes_gpu_away = first.takes_gpu_away || next.takes_gpu_away;
+  return first;
+}
+
+std::optional<int> cuda_of_wheel(const Release& release) {
+  const Owner* owner = release.owner();
+  const auto major = owner != nullptr && owner->name.starts_with("nvidia-")
+                         ? Version::parse(after(owner->name.substr(owner->name.rfind('-')), "-cu"))
+                         : std::nullopt;
+  return major ? std::optional(major->part(0)) : std::nullopt;
+}
+
+// For each file that a framework gets though it is another CUDA's, the two majors.
+std::map<std::string, std::set<int>> mixed_files(const Trial& trial) {
+  std::map<std::string, std::set<int>> majors;
+  for (const Outcome& outcome : trial.outcomes) {
+    for (const Need& need : outcome.needs) {
+      const FrameworkUse* user = outcome.framework(need.framework);
+      const tables::Family* family = tables::family_of(need.name);
+      if (user != nullptr && user->cuda && need.got && family != nullptr && family->keeps_suffix) {
+        majors[need.got->path].insert(
+            {user->cuda->part(0), cuda_of_wheel(need.got->release).value_or(user->cuda->part(0))});
+      }
+    }
+  }
+  std::erase_if(majors, [](const auto& each) { return each.second.size() < 2; });
+  return majors;
+}
+
+// The majors that meet in one process through this edit. Fewer than two where none do.
+std::set<int> newly_mixed(const Trial& before, const Trial& after) {
+  const auto earlier = mixed_files(before);
+  for (const auto& [path, majors] : mixed_files(after)) {
+    if (!earlier.contains(path) || earlier.at(path) != majors) {
+      return majors;
+    }
+  }
+  for (const Outcome& outcome : after.outcomes) {
+    std::set<int> majors;
+    bool has_changed = false;
+    for (const FrameworkUse& use : outcome.frameworks) {
+      const FrameworkUse* was = before.framework(use.name);
+      if (use.cuda && !use.kept_off_gpu) {
+        majors.insert(use.cuda->part(0));
+        has_changed = has_changed || was == nullptr || was->cuda != use.cuda;
+      }
+    }
+    // A pair that only the survey thought of is no reason to hold one framework back.
+    if (majors.size() > 1 && has_changed && (outcome.only_if.empty() || after.world.program)) {
+      return majors;
+    }
+  }
+  return {};
+}
+
+// Their functions have the same names, and either may be given the other's.
+bool has_two_cudnns(const Trial& trial) {
+  return std::ranges::any_of(trial.outcomes, [&](const Outcome& outcome) {
+    std::set<std::string> names;
+    for (const Need& need : outcome.needs) {
+      if (need.got && need.name.starts_with("libcudnn.so.")) {
+        names.insert(need.name);
+      }
+    }
+    return names.size() > 1 && (outcome.only_if.empty() || trial.world.program);
+  });
+}
+
+bool asked_the_driver(const Trial& trial) {
+  return std::ranges::any_of(trial.outcomes,
+                             [](const Outcome& each) { return each.driver.has_value(); });
+}
+
+class Search {
+ public:
+  Search(Bench& bench, const Cure& start, Reach reach)
+      : bench_(bench), start_(start), reach_(reach) {}
+
+  Cures all_for(const Finding& finding, const std::function<bool(const Cure&)>& will_do) {
+    const auto is_done = [&] {
+      const Cure* last = cures_.found.empty() ? nullptr : &cures_.found.back();
+      return last != nullptr && will_do && is_safe(last->fix) && !changes_both(*last) &&
+             will_do(*last);
+    };
+    const auto follow_all = [&](const std::vector<Avenue>& avenues, bool last_resort) {
+      return std::ranges::any_of(avenues, [&](const Avenue& avenue) {
+        const bool is_open = avenue.is_last_resort == last_resort &&
+                             (!last_resort || (!has_safe_cure() && cures_.untried.empty()));
+        return is_open && follow(avenue, finding) && is_done();
+      });
+    };
+    if (!follow_all(launch_avenues(*start_.trial, finding), false) &&
+        reach_ == Reach::packages_too) {
+      const std::vector<Avenue> avenues = package_avenues(*start_.trial, finding);
+      static_cast<void>(follow_all(avenues, false) || follow_all(avenues, true));
+    }
+    drop_roundabout_cures();
+    std::ranges::stable_sort(cures_.found, {}, [](const Cure& each) {
+      return std::pair(!is_safe(each.fix), each.fix.confidence == Confidence::possible);
+    });
+    return std::move(cures_);
+  }
+
+ private:
+  [[nodiscard]] bool has_safe_cure() const {
+    return std::ranges::any_of(cures_.found, [](const Cure& each) { return is_safe(each.fix); });
+  }
+
+  // Nobody wants a change of packages that still leaves work for variables, or is only possible,
+  // where another does without.
+  void drop_roundabout_cures() {
+    const std::vector<Cure> all = cures_.found;
+    const auto is_plain = [&](const Cure& each) {
+      return each.fix.variables == start_.fix.variables && is_safe(each.fix);
+    };
+    std::erase_if(cures_.found, [&](const Cure& cure) {
+      return changes_packages(cure) && !cure.fix.takes_gpu_away && !is_plain(cure) &&
+             std::ranges::any_of(all, is_plain);
+    });
+  }
+
+  [[nodiscard]] bool changes_packages(const Cure& cure) const {
+    return cure.trial->packages.arriving != start_.trial->packages.arriving;
+  }
+  [[nodiscard]] bool changes_both(const Cure& cure) const {
+    return changes_packages(cure) && cure.fix.variables != start_.fix.variables;
+  }
+
+  static std::vector<Fix> next_steps(const Trial& trial, const Finding& finding, Reach reach) {
+    std::vector<Avenue> avenues = launch_avenues(trial, finding);
+    if (reach == Reach::packages_too) {
+      std::ranges::move(package_avenues(trial, finding), std::back_inserter(avenues));
+    }
+    std::vector<Fix> steps;
+    for (const Avenue& avenue : avenues) {
+      std::ranges::copy_if(avenue.tries, std::back_inserter(steps), [&](const Fix& each) {
+        return !avenue.is_last_resort && !each.takes_gpu_away;
+      });
+    }
+    return steps;
+  }
+
+  // A cure that mixes CUDA majors is kept only until a safe variant is found.
+  bool follow(const Avenue& avenue, const Finding& finding) {
+    std::optional<Cure> best;
+    untried_.reset();
+    is_rules_own_ = avenue.advice != nullptr;
+    replays_ = 0;
+    for (const Fix& fix : avenue.tries) {
+      allowed_ = std::min(replays_ + kReplaysForOneTry, kReplaysForOneAvenue);
+      auto cure = settled(merged(start_.fix, fix), finding, finding, kMostFollowUps);
+      if (cure && (!best || is_safe(cure->fix))) {
+        best = std::move(cure);
+      }
+      if ((best && is_safe(best->fix)) || untried_ || replays_ >= kReplaysForOneAvenue) {
+        break;
+      }
+    }
+    if (const std::optional<Cure>& kept = best ? best : untried_) {
+      (best ? cures_.found : cures_.untried).push_back({kept->fix, kept->trial, avenue.advice});
+    } else if (avenue.advice != nullptr) {
+      cures_.refuted.push_back(avenue.advice);
+    }
+    return best.has_value();
+  }
+
+  // Curing one fault can bring the next to light, whose own fixes then become part of this one.
+  std::optional<Cure> settled(const Fix& fix, const Finding& goal, const Finding& last,
+                              int follow_ups) {
+    const TrialPointer trial = replays_ < allowed_ ? bench_.replay(fix) : nullptr;
+    if (!trial) {
+      return std::nullopt;
+    }
+    ++replays_;
+    if (!trial->is_known) {
+      untried_ = follow_ups == kMostFollowUps ? std::optional(Cure{fix, trial}) : std::nullopt;
+      return std::nullopt;
+    }
+    // A library that has just been installed can still be missing, where nothing looks for it.
+    if (const Finding* same = trial->finding_like(last);
+        same != nullptr && same->found == last.found) {
+      const bool may_be_off_path = same->code == "library-missing" && !fix.packages.empty();
+      return may_be_off_path && follow_ups > 0
+                 ? followed_up(fix, *trial, goal, *same, Reach::launch, follow_ups - 1)
+                 : std::nullopt;
+    }
+    const Finding* next = trial->finding_like(goal);
+    next = next != nullptr ? next : first_new_fault(*start_.trial, *trial);
+    if (next == nullptr || (fix.takes_gpu_away && is_only_the_cpu_build(*trial))) {
+      return accepted(fix, trial);
+    }
+    if (!cures_.dead_end && fix.packages.empty() && is_rules_own_) {
+      cures_.dead_end = {fix.summary, *next};
+    }
+    return follow_ups > 0 ? followed_up(fix, *trial, goal, *next, reach_, follow_ups - 1)
+                          : std::nullopt;
+  }
+
+  std::optional<Cure> followed_up(const Fix& fix, const Trial& trial, const Finding& goal,
+                                  const Finding& next, Reach reach, int follow_ups) {
+    for (const Fix& more : next_steps(trial, next, reach)) {
+      // Another release of the same framework is another try, not a further step.
+      const std::string name =
+          more.requirements.empty() ? "" : requirement_name(more.requirements.front());
+      const bool goes_back =
+          !framework_in(name).empty() &&
+          std::ranges::any_of(fix.packages.install, [&](const std::string& each) {
+            return requirement_name(each) == name;
+          });
+      if (auto cure =
+              goes_back ? std::nullopt : settled(merged(fix, more), goal, next, follow_ups)) {
+        return cure;
+      }
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] bool is_only_the_cpu_build(const Trial& trial) const {
+    return std::ranges::all_of(trial.diagnosis.findings, [&](const Finding& each) {
+      return each.code == "cpu-only-build" ? each.severity != Severity::error
+                                           : start_.trial->finding_like(each) != nullptr;
+    });
+  }
+
+  std::optional<Cure> accepted(Fix fix, const TrialPointer& trial) {
+    const bool loses_sight =
+        std::ranges::count(trial->diagnosis.unknowns, true, &Unknown::decisive) >
+        std::ranges::count(start_.trial->diagnosis.unknowns, true, &Unknown::decisive);
+    if ((loses_sight && !trial->world.machine.login_node) ||
+        (!fix.packages.empty() && !fix.takes_gpu_away && bench_.harms_others(fix))) {
+      return std::nullopt;
+    }
+    if (const std::set<int> majors = newly_mixed(*start_.trial, *trial); majors.size() > 1) {
+      fix.confidence = Confidence::possible;
+      fix.summary = fmt::format("may work; mixes CUDA {} and {}: {}", *majors.begin(),
+                                *majors.rbegin(), fix.summary);
+    } else if (has_two_cudnns(*trial) && !has_two_cudnns(*start_.trial)) {
+      fix.confidence = Confidence::possible;
+      fix.summary = "may work; mixes cuDNN 8 and 9: " + fix.summary;
+    }
+    fix.replayed = true;
+    return Cure{std::move(fix), trial};
+  }
+
+  Bench& bench_;
+  const Cure& start_;
+  Reach reach_;
+  Cures cures_;
+  // For the avenue in hand.
+  std::optional<Cure> untried_;
+  bool is_rules_own_ = false;
+  int replays_ = 0;
+  int allowed_ = 0;
+};
+
+}  // namespace
+
+const Finding* first_new_fault(const Trial& before, const Trial& after) {
+  return find_where(after.diagnosis.findings, [&](const Finding& each) {
+    // What is wrong with the machine was so before, though the start-up never came that far.
+    const bool is_the_machines = each.code.starts_with("memory-") ||
+                                 (each.subject == "libcuda.so.1" && each.code != "driver-too-old");
+    const Finding* earlier = before.finding_like(each);
+    return each.severity != Severity::note &&
+           (earlier == nullptr || each.severity < earlier->severity) &&
+           !(is_the_machines && !asked_the_driver(before));
+  });
+}
+
+Cures find_cures(Bench& bench, const Cure& start, const Finding& finding, Reach reach,
+                 const std::function<bool(const Cure&)>& will_do) {
+  return Search(bench, start, reach).all_for(finding, will_do);
+}
+
+}  // namespace gpuwhy::repair

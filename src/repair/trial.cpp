@@ -1,0 +1,196 @@
+#include "repair/trial.hpp"
+
+#include "formats/text.hpp"
+#include "model/tables.hpp"
+#include "rules/diagnose.hpp"
+#include "startup/copies.hpp"
+#include "startup/replay.hpp"
+
+namespace gpuwhy::repair {
+namespace {
+
+using Origin = SearchEntry::Origin;
+
+void change_variables(World& world, const VariableChanges& changes) {
+  for (const auto& [name, value] : changes) {
+    change_variable(world.variables, name, value);
+  }
+  const auto is_left_out = [&](const SearchEntry& entry) {
+    if (entry.origin == Origin::pythonpath && changes.contains("PYTHONPATH")) {
+      return world.without_folder("PYTHONPATH", entry.path) ==
+             optional_value(world.variables, "PYTHONPATH");
+    }
+    return entry.origin == Origin::user_site && changes.contains("PYTHONNOUSERSITE");
+  };
+  for (const SearchEntry& entry : world.python.search_path) {
+    if (is_left_out(entry)) {
+      std::erase_if(world.packages,
+                    [&](const Package& each) { return each.location == entry.path; });
+    }
+  }
+  std::erase_if(world.python.search_path, is_left_out);
+}
+
+int cuda_of_conda(const Trial& trial) {
+  constexpr int kUsual = 12;
+  for (const Outcome& outcome : trial.outcomes) {
+    for (const FrameworkUse& framework : outcome.frameworks) {
+      if (framework.from_conda && framework.cuda) {
+        return framework.cuda->part(0);
+      }
+    }
+  }
+  return kUsual;
+}
+
+// What conda's record of the linking library's package asks of a family of NVIDIA's.
+std::optional<Version> lowest_for(Explorer& explorer, const Load& linker,
+                                  const tables::Family& family) {
+  const Owner* owner = explorer.release(linker.path).owner();
+  const Package* package = owner == nullptr || family.conda.empty()
+                               ? nullptr
+                               : find_where(explorer.world().packages, [&](const Package& each) {
+                                   return each.conda && owner->conda && each.name == owner->name;
+                                 });
+  return package != nullptr ? lowest_required(package, family.conda.front()) : std::nullopt;
+}
+
+// A wheel can displace a library that one of conda's links. The catalogue holds no symbols to try
+// that with, so the wheel's copy is held to the release that conda asks for.
+void hold_to_condas_bounds(Trial& trial, Outcome& outcome) {
+  for (const Load& linker : outcome.loads) {
+    const FrameworkUse* framework = outcome.framework(linker.on_behalf_of);
+    if (framework == nullptr || !framework->from_conda || trial.source->arrives(linker.path)) {
+      continue;
+    }
+    const ElfSummary elf = trial.explorer->library(linker.path).elf.value_or(ElfSummary());
+    for (const std::string& name : elf.needed) {
+      const Load* got = find_where(outcome.loads, [&](const Load& each) {
+        return each.lookup.name == name && trial.source->arrives(each.path);
+      });
+      const tables::Family* family = got != nullptr ? tables::family_of(name) : nullptr;
+      if (const auto lowest =
+              family != nullptr ? lowest_for(*trial.explorer, linker, *family) : std::nullopt) {
+        outcome.needs.push_back({.framework = framework->name,
+                                 .name = name,
+                                 .range = VersionRange{lowest->first(2)},
+                                 .step = framework->step,
+                                 .got = *got});
+      }
+    }
+  }
+  startup::add_copies(*trial.explorer, outcome);
+}
+
+// Each is judged apart, since a diagnosis of them all names only the first that a fault stops.
+std::vector<std::string> failing_alone(const Trial& survey) {
+  std::vector<std::string> names;
+  for (const Outcome& outcome : survey.outcomes) {
+    if (outcome.only_if.empty() &&
+        rules::diagnose(survey.world, {&outcome, 1}).verdict == Verdict::broken) {
+      names.push_back(outcome.scenario);
+    }
+  }
+  return names;
+}
+
+}  // namespace
+
+const Finding* Trial::finding_like(const Finding& other) const {
+  return find_where(diagnosis.findings, [&](const Finding& each) {
+    return each.code == other.code && each.subject == other.subject;
+  });
+}
+
+const FrameworkUse* Trial::framework(std::string_view name) const {
+  const Outcome* outcome =
+      find_where(outcomes, [&](const Outcome& each) { return each.framework(name) != nullptr; });
+  return outcome != nullptr ? outcome->framework(name) : nullptr;
+}
+
+const Driver* Trial::driver() const {
+  const Outcome* outcome =
+      find_where(outcomes, [](const Outcome& each) { return each.driver_answer() != nullptr; });
+  if (outcome != nullptr) {
+    return outcome->driver_answer();
+  }
+  return world.machine.assumed ? &*world.machine.assumed : nullptr;
+}
+
+PackageWishes wishes_of(const Fix& fix) {
+  PackageWishes wishes = fix.packages;
+  wishes.install.insert(wishes.install.begin(), fix.requirements.begin(), fix.requirements.end());
+  return wishes;
+}
+
+Bench::Bench(World& world, Source* source, std::vector<std::string> imports,
+             std::vector<std::string> ignored)
+    : present_(world, source), imports_(std::move(imports)), ignored_(std::move(ignored)) {
+  Facts facts = std::exchange(world.facts, {});
+  bare_ = world;
+  world.facts = std::move(facts);
+}
+
+const TrialPointer& Bench::as_it_is() {
+  if (!as_it_is_) {
+    as_it_is_ = replay({}, {}, false);
+  }
+  return as_it_is_;
+}
+
+TrialPointer Bench::replay(const Fix& fix, const std::optional<Hook>& hook) {
+  return replay(fix, hook, false);
+}
+
+TrialPointer Bench::replay(const Fix& fix, const std::optional<Hook>& hook, bool surveys) {
+  const PackageWishes wishes = wishes_of(fix);
+  auto change =
+      wishes.empty() ? PackageChange() : change_for(bare_, wishes, cuda_of_conda(*as_it_is()));
+  if (!change || change->empty() != wishes.empty()) {
+    return nullptr;
+  }
+  auto trial = std::make_shared<Trial>();
+  trial->world = bare_;
+  trial->packages = std::move(*change);
+  trial->world.tried_hook = hook;
+  if (surveys) {
+    trial->world.program.reset();
+  }
+  change_variables(trial->world, fix.variables);
+  trial->source = std::make_unique<EditedSource>(trial->world, present_, trial->packages);
+  trial->explorer = std::make_unique<Explorer>(trial->world, trial->source.get());
+  const size_t gaps = present_.gaps().size();
+  auto outcomes =
+      startup::predict(*trial->explorer, surveys ? std::vector<std::string>() : imports_);
+  trial->is_known = trial->packages.is_in_catalogue && present_.gaps().size() == gaps;
+  if (!outcomes && trial->is_known) {
+    return nullptr;
+  }
+  trial->outcomes = std::move(outcomes).value_or(std::vector<Outcome>());
+  for (Outcome& outcome : trial->outcomes) {
+    if (trial->world.python.kind == "conda" && !trial->packages.arriving.empty()) {
+      hold_to_condas_bounds(*trial, outcome);
+    }
+  }
+  trial->diagnosis = rules::diagnose(trial->world, trial->outcomes, ignored_);
+  return trial;
+}
+
+bool Bench::harms_others(const Fix& fix, const std::optional<Hook>& hook) {
+  if (!bare_.program && imports_.empty()) {
+    return false;
+  }
+  if (!survey_) {
+    survey_ = replay({}, {}, true);
+  }
+  const TrialPointer after = replay(fix, hook, true);
+  if (!survey_->is_known || !after || !after->is_known) {
+    return false;
+  }
+  const std::vector<std::string> failed = failing_alone(*survey_);
+  return std::ranges::any_of(failing_alone(*after), [&](const std::string& name) {
+    return !has(failed, name) && as_it_is()->framework(name) == nullptr;
+  });
+}
+
+}  // namespace gpuwhy::repair

@@ -1,0 +1,173 @@
+#include "repair/wheel_choice.hpp"
+
+#include <array>
+
+#include "formats/text.hpp"
+#include "repair/alternatives.hpp"
+#include "repair/package_change.hpp"
+
+namespace gpuwhy::repair {
+namespace {
+
+using catalogue::Release;
+
+// How firmly a requirement holds. The weakest in a clash gives way.
+enum class Hold { preferred, companion, kept, asked };
+
+struct Demands {
+  std::vector<Wanted> wanted;
+  std::vector<Hold> holds;
+
+  void add(Requirement requirement, Hold hold, bool only_constrains) {
+    wanted.push_back({std::move(requirement), only_constrains});
+    holds.push_back(hold);
+  }
+  void drop(size_t index) {
+    wanted.erase(wanted.begin() + static_cast<std::ptrdiff_t>(index));
+    holds.erase(holds.begin() + static_cast<std::ptrdiff_t>(index));
+  }
+};
+
+bool has_release(const Requirement& requirement) {
+  return std::ranges::any_of(catalogue::releases_of(requirement.name), [&](const Release& each) {
+    return admits(requirement.specifiers, each.version);
+  });
+}
+
+// Such as vLLM's pin of torch, which the catalogue does not hold.
+void add_pins_of(const Package& package, Demands& demands) {
+  for (const std::string& text : package.requirements) {
+    const auto requirement = Requirement::parse(text);
+    if (requirement && requirement->marker.empty() && has_release(*requirement)) {
+      demands.add(*requirement, Hold::kept, true);
+    }
+  }
+}
+
+void add_installed(const Package& package, const catalogue::Platform& platform, Demands& demands) {
+  constexpr std::array kCompanions{"torchvision", "torchaudio", "xformers"};
+  const Release* release = release_of(package, platform);
+  if (release == nullptr) {
+    add_pins_of(package, demands);
+  } else if (has(kCompanions, package.name)) {
+    demands.add(pinned(*release, {}), Hold::companion, false);
+  } else {
+    const bool is_framework = !framework_in(package.name).empty();
+    demands.add(pinned(*release, {}), is_framework ? Hold::kept : Hold::preferred, !is_framework);
+  }
+}
+
+// False where the clash is between what was asked for and what must stay.
+bool give_way(const std::vector<size_t>& clashing, Demands& demands) {
+  if (clashing.empty()) {
+    return false;
+  }
+  const auto [weakest, firmest] =
+      std::ranges::minmax(clashing, {}, [&](size_t each) { return demands.holds[each]; });
+  if (demands.holds[firmest] != Hold::asked || demands.holds[weakest] == Hold::preferred) {
+    // A clash among installed packages is none of this fix's making.
+    demands.drop(weakest);
+    return true;
+  }
+  if (demands.holds[weakest] != Hold::companion) {
+    return false;
+  }
+  demands.wanted[weakest].requirement.specifiers.clear();
+  demands.holds[weakest] = Hold::asked;
+  return true;
+}
+
+// An installer leaves a package alone that meets all that is asked of it.
+bool stays(const World& world, const Release& release, const catalogue::Resolution& resolution,
+           bool is_named) {
+  const Package* present = installed_wheel(world, release.name);
+  if (present == nullptr && !is_named) {
+    present = find_where(world.packages, [&](const Package& each) {
+      return !each.conda && each.name == release.name;
+    });
+  }
+  const auto version = present != nullptr ? PackageVersion::parse(present->version) : std::nullopt;
+  return version &&
+         (is_named ? *version == release.version
+                   : std::ranges::all_of(resolution.demands, [&](const catalogue::Demand& each) {
+                       return each.requirement->name != release.name ||
+                              admits(each.requirement->specifiers, *version);
+                     }));
+}
+
+// The installer is told only of what is named, and so installs only what that needs.
+void add_with_needs(const Release& release, const catalogue::Resolution& resolution,
+                    std::vector<const Release*>& releases) {
+  if (has(releases, &release)) {
+    return;
+  }
+  releases.push_back(&release);
+  for (const catalogue::Demand& demand : resolution.demands) {
+    const auto needed =
+        std::ranges::find(resolution.releases, demand.requirement->name, &Release::name);
+    if (demand.by == &release && needed != resolution.releases.end()) {
+      add_with_needs(**needed, resolution, releases);
+    }
+  }
+}
+
+std::optional<WheelChoice> choice_of(const World& world, const Demands& demands,
+                                     const catalogue::Resolution& resolution,
+                                     const catalogue::Platform& platform) {
+  WheelChoice choice;
+  for (size_t index = 0; index < demands.wanted.size(); ++index) {
+    const Requirement& requirement = demands.wanted[index].requirement;
+    const auto chosen = std::ranges::find(resolution.releases, requirement.name, &Release::name);
+    if (demands.holds[index] == Hold::asked && chosen != resolution.releases.end()) {
+      choice.named.emplace_back(requirement, *chosen);
+      add_with_needs(**chosen, resolution, choice.arriving);
+    }
+  }
+  std::erase_if(choice.arriving, [&](const Release* release) {
+    return stays(world, *release, resolution,
+                 std::ranges::any_of(choice.named,
+                                     [&](const auto& each) { return each.second == release; }));
+  });
+  const bool can_be_had = std::ranges::all_of(
+      choice.arriving, [&](const Release* each) { return platform.has_wheel(*each); });
+  return can_be_had && !choice.arriving.empty() ? std::optional(choice) : std::nullopt;
+}
+
+}  // namespace
+
+const Release* release_of(const Package& wheel, const catalogue::Platform& platform) {
+  return find_where(catalogue::releases_of(wheel.name), [&](const Release& each) {
+    return each.version.text == wheel.version && has(each.flags, platform.cpu);
+  });
+}
+
+std::optional<WheelChoice> choose_wheels(const World& world, const std::vector<Requirement>& asked,
+                                         const std::vector<std::string>& leaving) {
+  if (!std::ranges::all_of(asked, has_release)) {
+    return std::nullopt;
+  }
+  const catalogue::Platform platform = platform_of(world);
+  Demands demands;
+  for (const Requirement& requirement : asked) {
+    demands.add(requirement, Hold::asked, false);
+  }
+  for (const Package& package : world.packages) {
+    const bool is_settled = has(leaving, package.name) ||
+                            std::ranges::count(asked, package.name, &Requirement::name) > 0;
+    if (!is_settled && !package.conda &&
+        (installed_wheel(world, package.name) == &package || package.name == "numpy")) {
+      add_installed(package, platform, demands);
+    }
+  }
+  while (true) {
+    const auto resolution = catalogue::resolve(platform, demands.wanted, false);
+    if (resolution) {
+      return choice_of(world, demands, *resolution, platform);
+    }
+    if (!give_way(resolution.error().wanted, demands)) {
+      return std::nullopt;
+    }
+  }
+}
+
+}  // namespace gpuwhy::repair

@@ -1,0 +1,79 @@
+#include "repair/whole.hpp"
+
+#include <array>
+
+#include "formats/text.hpp"
+#include "repair/lasting.hpp"
+
+namespace gpuwhy::repair {
+namespace {
+
+Repair repair_all(Bench& bench, Reach reach, bool unsafe_too, bool must_last) {
+  Repair repair;
+  const TrialPointer& first = bench.as_it_is();
+  const auto needs_hook = [&](const Cure& cure) {
+    return must_last && !cure.fix.variables.empty();
+  };
+  const auto will_do = [&](const Cure& cure) {
+    return !cure.fix.takes_gpu_away && (is_safe(cure.fix) || unsafe_too) &&
+           (!needs_hook(cure) || hook_for(bench, cure));
+  };
+  Cure so_far{{}, first};
+  // Curing a root cause can make other changes needless.
+  std::vector<Finding> in_order = first->diagnosis.findings;
+  std::stable_partition(in_order.begin(), in_order.end(),
+                        [](const Finding& each) { return each.explains_framework; });
+  for (const Finding& original : in_order) {
+    const Finding* finding = so_far.trial->finding_like(original);
+    if (finding == nullptr || !first->is_known) {
+      continue;
+    }
+    const Cures cures = find_cures(bench, so_far, *finding, reach, will_do);
+    if (const Cure* cure = find_where(cures.found, will_do)) {
+      so_far = *cure;
+    }
+  }
+  if (const auto hook = needs_hook(so_far) ? hook_for(bench, so_far) : std::nullopt;
+      hook && !hook->empty()) {
+    repair.hook = hook;
+  }
+  for (const Finding& finding : first->diagnosis.findings) {
+    (so_far.trial->finding_like(finding) == nullptr ? repair.cured : repair.left)
+        .push_back(finding);
+  }
+  repair.fix = finished(bench, so_far);
+  repair.trial = so_far.trial;
+  repair.project = installation_for(bench.explorer(), *so_far.trial).project;
+  return repair;
+}
+
+}  // namespace
+
+Repair launch_repair(Bench& bench, bool unsafe_too) {
+  return repair_all(bench, Reach::launch, unsafe_too, false);
+}
+
+Repair lasting_repair(Bench& bench, bool unsafe_too, Reach reach) {
+  return repair_all(bench, reach, unsafe_too, true);
+}
+
+Fix finished(Bench& bench, const Cure& cure) {
+  Fix fix = cure.fix;
+  const Installation installation = installation_for(bench.explorer(), *cure.trial);
+  fix.commands = installation.commands;
+  if (installation.project) {
+    fix.summary +=
+        " (in the project's manifest, or " + installation.project->manager + " would undo it)";
+  }
+  for (const char* name : {"PATH", "LD_LIBRARY_PATH", "LD_PRELOAD"}) {
+    const std::string had = value_of(bench.world().variables, name);
+    const std::string value =
+        fix.variables.contains(name) ? fix.variables.at(name).value_or("") : "";
+    if (!value.empty() && (had.empty() || value.ends_with(":" + had))) {
+      fix.put_first[name] = value.substr(0, value.size() - (had.empty() ? 0 : had.size() + 1));
+    }
+  }
+  return fix;
+}
+
+}  // namespace gpuwhy::repair

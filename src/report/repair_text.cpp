@@ -1,0 +1,120 @@
+#include "report/repair_text.hpp"
+
+#include <fmt/format.h>
+
+#include "formats/text.hpp"
+#include "report/fix_text.hpp"
+#include "startup/hook.hpp"
+
+namespace gpuwhy::report {
+namespace {
+
+const Fix* launch_fix_of(const Finding& finding) {
+  return find_where(finding.fixes, [](const Fix& each) {
+    return each.replayed && each.kind == Fix::Kind::launch;
+  });
+}
+
+std::string why_no_launch_cures(const Finding& finding) {
+  if (const Fix* possible = launch_fix_of(finding)) {
+    return "--unsafe-fixes would try this: " + possible->summary;
+  }
+  const std::string cannot = "no change of variables cures that";
+  if (finding.fixes.empty()) {
+    return cannot;
+  }
+  const Fix& first = finding.fixes.front();
+  return cannot + (first.replayed ? ". `gpuwhy fix` can: " : ". The fix: ") + first.summary;
+}
+
+void write_heading(Page& page, const Finding& finding) {
+  page.line(fmt::format("{}[{}]: ", name_of(finding.severity), finding.code), finding.message,
+            finding.severity == Severity::error ? Tone::error : Tone::warning);
+}
+
+void write_hook(Page& page, const World& world, const Hook& hook) {
+  page.line("  ", "To the same effect as those variables, " +
+                      join_path(world.python.own_site(), startup::kHookStarter) +
+                      " will be a start-up hook for every program of this Python. It");
+  for (const auto& [name, when, value] : hook.settings) {
+    page.line("    - ", (value ? "sets " + name + " to " + *value : "unsets " + name) +
+                            (when ? ", where it is " + *when : ", where it is not set"));
+  }
+  for (const std::string& folder : hook.tool_folders) {
+    page.line("    - ", "puts " + folder + " first in PATH");
+  }
+  for (const std::string& folder : hook.hidden) {
+    page.line("    - ", "takes " + folder + " out of sys.path");
+  }
+  if (!hook.preloads.empty()) {
+    page.line("    - ",
+              "loads these just before the first import of " + join(hook.triggers, " or ") + ":");
+  }
+  for (const std::string& path : hook.preloads) {
+    page.whole_line("      " + path);
+  }
+}
+
+void write_left(Page& page, const Finding& finding) {
+  page.gap();
+  write_heading(page, finding);
+  if (const Fix* launch = launch_fix_of(finding); launch != nullptr && repair::is_safe(*launch)) {
+    page.line("  ",
+              "no hook inside the environment can cure this. Make the change where the variable is "
+              "set, or start the program with `gpuwhy run -- COMMAND`");
+  } else if (std::ranges::any_of(finding.fixes, [](const Fix& each) {
+               return each.replayed && !each.takes_gpu_away;
+             })) {
+    page.line("  ", "gpuwhy makes a repair that is only possible with --unsafe-fixes");
+  }
+  write_fixes(page, finding.fixes);
+}
+
+}  // namespace
+
+std::string launch_notes(const repair::Repair& repair) {
+  Page page({});
+  const auto note = [&](const std::string& text) { page.whole_line("gpuwhy: " + text); };
+  for (const Finding& finding : repair.cured) {
+    note("repairing [" + finding.code + "] " + finding.message);
+  }
+  if (repair.fix.confidence == Confidence::possible) {
+    note("  " + repair.fix.summary);
+  }
+  for (const std::string& line : shell_lines(repair.fix)) {
+    note("  " + line);
+  }
+  if (repair.fix.put_first.contains("LD_PRELOAD")) {
+    note("  every program that this one starts will inherit the preload");
+  }
+  for (const Finding& finding : repair.left) {
+    // A CPU build beside a framework that has the GPU may well be meant.
+    if (finding.severity == Severity::error || !finding.fixes.empty()) {
+      note(fmt::format("{}[{}]: {}", name_of(finding.severity), finding.code, finding.message));
+      note("  " + why_no_launch_cures(finding));
+    }
+  }
+  return page.text();
+}
+
+void write_repair(Page& page, const World& world, const repair::Repair& repair) {
+  for (const Finding& finding : repair.left) {
+    write_left(page, finding);
+  }
+  if (repair.empty()) {
+    return;
+  }
+  page.gap();
+  for (const Finding& finding : repair.cured) {
+    write_heading(page, finding);
+  }
+  page.line("repair: ", repair.fix.summary, Tone::bold);
+  for (const CommandLine& command : repair.fix.commands) {
+    page.whole_line("  " + for_shell(command));
+  }
+  if (repair.hook) {
+    write_hook(page, world, *repair.hook);
+  }
+}
+
+}  // namespace gpuwhy::report

@@ -1,0 +1,67 @@
+"""Toy environments that really start, and a stand-in installer, for the tests of run and fix."""
+
+import shutil
+
+from elf_files import library
+
+# It gets the cuDNN that the process already has, or else the one that the loader finds first.
+TRAIN = """import torch
+import jax
+import ctypes
+print(ctypes.CDLL("libcudnn.so.8").cudnnGetVersion())
+print(sum("libcudnn.so" in line and "r-xp" in line for line in open("/proc/self/maps")))
+"""
+NASTY = 'it\'s a "$HOME" `dir`\nwith \\ %20'
+
+
+def make_importable(toy):
+    toy.write(toy.site / "jax/__init__.py", "")
+    if (toy.site / "torch").exists():
+        toy.write(
+            toy.site / "torch/__init__.py",
+            "import ctypes\nctypes.CDLL(__path__[0] + '/lib/libtorch_global_deps.so')\n",
+        )
+
+
+def with_clash(toy, cuda="12.1"):
+    """torch brings cuDNN 8.3.2 along, and JAX needs 8.8."""
+    toy.jax()
+    toy.torch("2.0.0+local", cuda=cuda)
+    # With an RPATH, as torch has, no LD_LIBRARY_PATH can put another copy first.
+    library(
+        toy.site / "torch/lib/libtorch_global_deps.so", needs=["libcudnn.so.8"], rpath="$ORIGIN"
+    )
+    make_importable(toy)
+    return toy.write("train.py", TRAIN).name
+
+
+def with_old_cudnn_on_path(toy, folder="old"):
+    toy.jax()
+    make_importable(toy)
+    toy.put_first("LD_LIBRARY_PATH", toy.cudnn(folder, "8.3.2").parent)
+    return toy.write("train.py", TRAIN.replace("import torch\n", "")).name
+
+
+def with_installer(toy, afterwards=""):
+    """JAX has cuDNN 9 for its 8, and `uv` swaps them as a real installer does, file by file."""
+    toy.jax("0.4.13", "0.4.13+cuda12.cudnn89", cudnn=None)
+    make_importable(toy)
+    toy.cudnn_wheel("8.9.7.29")
+    toy.write(toy.site / "nvidia/cudnn/new/__init__.py", "")
+    (toy.site / "nvidia/cudnn/lib/libcudnn.so").symlink_to("libcudnn.so.8")
+    toy.write(toy.site / "nvidia/cudnn/notes", "of cuDNN 8")
+    for name in ("nvidia/cudnn", "nvidia_cudnn_cu12-8.9.7.29.dist-info"):
+        (toy.root / "index" / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(toy.site / name, toy.root / "index" / name)
+    toy.cudnn_wheel("9.2.0.82")
+    library(toy.site / "nvidia/cudnn/lib/libcudnn_graph.so.9")
+    (toy.site / "nvidia/cudnn/lib/libcudnn.so").symlink_to("libcudnn.so.9")
+    toy.write(toy.site / f"nvidia/cudnn/old/{NASTY}", "odd", 0o600)
+    toy.write(toy.site / "nvidia/cudnn/notes", "of cuDNN 9")
+    script = f"""#!/bin/sh
+        PATH=/usr/bin:/bin; echo "$@" >> {toy.root}/calls; cd {toy.site}
+        rm -r nvidia/cudnn nvidia_cudnn_cu12-9*
+        {afterwards}
+        cp -r {toy.root}/index/* .
+    """
+    toy.variables["PATH"] += f":{toy.write('tools/uv', script, 0o755).parent}"

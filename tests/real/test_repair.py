@@ -1,0 +1,183 @@
+"""Applies the first fix of each real case, starts the real framework, and takes the fix back."""
+
+import contextlib
+import json
+import os
+import re
+import shutil
+from collections import defaultdict
+from pathlib import Path
+
+import pytest
+
+from case import NVIDIA_LIBRARY
+from cases import CASES
+from installs import INSTALLS, WORKSPACE, run
+from sandbox import Sandbox
+from test_real import GPUWHY, observe
+from trees import hashes
+
+RESULTS = Path(__file__).with_name("repairs.tsv")
+NOBODY = 65534
+THE_FIVE = ("A", "B", "B-confirmed", "C", "D", "E")
+FOR_INSTALLERS = re.compile(r"UV_|PIP_|CONDA_|MAMBA_|SSL_|\w+_CA_|CONDARC|(?i:\w+_proxy)")
+# What gpuwhy cannot repair, and the words that its first fix must have.
+IN_WORDS = {
+    "no-driver": "",
+    "real-driver-without-a-gpu": "a GPU",
+    "card-held-by-another": "wait for it",
+    "compile-without-gcc": "a C compiler",
+    "extension-with-nvcc-13": "cuda-nvcc=12.4",
+}
+
+
+def give_installers(sandbox):
+    tools = sandbox.folder / "tools"
+    tools.mkdir()
+    for name in ("uv", "micromamba"):
+        shutil.copy(shutil.which(name), tools)
+    sandbox.variables["PATH"] += f":{tools}"
+    sandbox.variables |= {
+        name: os.environ[name] for name in os.environ if FOR_INSTALLERS.match(name)
+    }
+    sandbox.variables |= {"UV_CACHE_DIR": WORKSPACE / "uv", "CONDA_OVERRIDE_CUDA": "12.4"}
+    # conda appends to it, and it is a hard link into the install that all cases share.
+    if (history := sandbox.prefix / "conda-meta/history").exists():
+        sandbox.write(history, history.read_bytes())
+
+
+@contextlib.contextmanager
+def without_root(sandbox):
+    """The user owns the environment and nothing else, and has no capability inside the sandbox."""
+    is_root = os.getuid() == 0
+    sandbox.variables |= {"UV_CACHE_DIR": sandbox.folder / "cache", "PIP_NO_CACHE_DIR": "1"}
+    sandbox.inside = ["unshare", "-U", f"--map-user={NOBODY}", f"--map-group={NOBODY}"]
+    if is_root:
+        sandbox.outside = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
+        run("chown", "-hR", f"{NOBODY}:{NOBODY}", sandbox.folder)
+    try:
+        assert sandbox.run("id", "-u").stdout == f"{NOBODY}\n"
+        assert sandbox.run("test", "-w", "/usr/lib").returncode == 1
+        yield
+    finally:
+        sandbox.inside = sandbox.outside = []
+        if is_root:
+            run("chown", "-hR", "0:0", sandbox.folder)
+
+
+def assert_one_release_of_each(mapped):
+    folders = defaultdict(set)
+    for path in map(Path, mapped):
+        if NVIDIA_LIBRARY.match(path.name):
+            stem, _, version = path.name.partition(".so")
+            family = "libcudnn" if stem.startswith("libcudnn") and "-" not in stem else stem
+            folders[family, "".join(version.split(".")[:2])].add(path.parent)
+    assert {family: places for family, places in folders.items() if len(places) > 1} == {}
+
+
+def how_far(case, sandbox):
+    """Starts the real program, which must get past the step where it failed."""
+    (sandbox.folder / "allocations").unlink(missing_ok=True)
+    truth = observe(case, sandbox)
+    printed = f"{truth['printed']}\nstatus {truth['status']}"
+    assert not case.symptom or not re.search(case.symptom, printed), printed
+    if "STAND_IN_COUNT" in case.variables and "ordinal_to_type_map_" in printed:
+        return "to its first kernel; the stand-in has one context for both GPUs"
+    assert (truth["status"], "raised" in truth) == (0, False), printed
+    assert_one_release_of_each(truth["first-use"])
+    return (
+        "+".join(truth["on_gpu"]) + (" and the step that failed" if case.afterwards else "")
+        or "import"
+    )
+
+
+def with_launch_repaired(case, sandbox, *flags):
+    command = ["python", "train.py"] if case.script else []
+    imports = ["--imports", case.imports] if case.imports else []
+    printed = sandbox.run(
+        GPUWHY, "run", "--print", "--python", sandbox.python, *flags, *imports, "--", *command
+    )
+    assert printed.returncode == 0, printed.stderr
+    if not printed.stdout or "error[" in printed.stderr:
+        return "-"
+    print(printed.stderr)
+    listing = sandbox.run("/bin/sh", "-c", f"{printed.stdout}exec /usr/bin/env -0").stdout
+    before = sandbox.variables
+    sandbox.variables = dict(each.split("=", 1) for each in listing.split("\0") if each)
+    try:
+        return how_far(case, sandbox)
+    finally:
+        sandbox.variables = before
+
+
+def can_be_installed(fix):
+    return not any("://" in word for command in fix.get("commands", []) for word in command)
+
+
+def with_lasting_repair(case, sandbox, report):
+    fix = [GPUWHY, "fix", "--python", sandbox.python, *case.arguments()]
+    if not can_be_installed(report["repair"]):
+        # The makers' indexes may be out of reach, so the first fix from PyPI is run as printed.
+        fixes = (each for each in report["findings"][0]["fixes"] if "commands" in each)
+        if (other := next(filter(can_be_installed, fixes), None)) is None:
+            return "only from another index", "-"
+        for command in other["commands"]:
+            assert sandbox.run(*command).returncode == 0
+        return "its commands", how_far(case, sandbox)
+    before = hashes(sandbox.prefix)
+    with without_root(sandbox) if case.name in THE_FIVE else contextlib.nullcontext():
+        applied = sandbox.run(*fix, "--apply", "--yes")
+    print(applied.stderr, applied.stdout)
+    assert applied.returncode == 0
+    reached = how_far(case, sandbox)
+    undone = sandbox.run(*fix, "--undo")
+    assert undone.returncode == 0, undone.stderr
+    assert hashes(sandbox.prefix) == before
+    kinds = ["packages"] * ("commands" in report["repair"]) + ["hook"] * ("env" in report["repair"])
+    return " and ".join(kinds), reached
+
+
+def record(name, *columns):
+    rows = dict(line.split("\t", 1) for line in RESULTS.read_text().splitlines()[1:])
+    rows[name] = "\t".join(columns)
+    lines = [
+        "case\tlasting repair\tstarted after it\tstarted under run",
+        *(f"{key}\t{rows[key]}" for key in sorted(rows)),
+    ]
+    RESULTS.write_text("\n".join(lines) + "\n")
+
+
+@pytest.mark.parametrize(
+    ("install", "case"),
+    [
+        pytest.param(name, case, id=f"{name}:{case.name}")
+        for name in INSTALLS
+        for case in CASES
+        if case.install == name
+    ],
+    indirect=["install"],
+)
+def test_repair(install, case):
+    sandbox = Sandbox(install)
+    case.prepare(sandbox)
+    sandbox.variables |= case.variables
+    sandbox.write("train.py", case.script)
+    give_installers(sandbox)
+    print(sandbox.run(GPUWHY, "--python", sandbox.python, *case.arguments()).stdout)
+    report = json.loads(
+        sandbox.run(GPUWHY, "fix", "--json", "--python", sandbox.python, *case.arguments()).stdout
+    )
+    under_run = with_launch_repaired(
+        case, sandbox, *["--unsafe-fixes"] * (case.name in THE_FIVE[:3])
+    )
+    if not case.findings:
+        assert (under_run, "repair" in report) == ("-", False)
+    elif case.name in IN_WORDS:
+        assert "repair" not in report
+        assert IN_WORDS[case.name] in report["findings"][0]["fixes"][0]["summary"]
+        outcome = ("none", "-")
+    else:
+        outcome = with_lasting_repair(case, sandbox, report)
+    if case.findings and os.environ.get("GPUWHY_REAL_RECORD"):
+        record(case.name, *outcome, under_run)
+    sandbox.discard()
