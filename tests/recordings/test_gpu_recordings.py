@@ -30,7 +30,9 @@ nn = types.SimpleNamespace(functional=types.SimpleNamespace(conv2d=lambda *_: Te
 def assert_replays(scene, folder):
     """`check`, on the recorded World, must say what the real program did."""
     report = json.loads(replay(scene["world"], folder, "--json").stdout)
-    assert report["verdict"] in (("ok", "warning") if scene["works"] else ("broken",)), scene["name"]
+    assert report["verdict"] in (("ok", "warning") if scene["works"] else ("broken",)), scene[
+        "name"
+    ]
     if scene["works"]:
         assert {each["path"] for each in report["loads"]} <= set(scene["mapped"]), scene["name"]
 
