@@ -1,5 +1,6 @@
 #include "repair/installer.hpp"
 
+#include "formats/metadata.hpp"
 #include "formats/text.hpp"
 
 namespace gpuwhy::repair {
@@ -54,20 +55,19 @@ CommandLine with(CommandLine command, const CommandLine& more) {
   return command;
 }
 
-CommandLine conda_install(Explorer& explorer, const Trial& trial) {
+std::string conda_program(Explorer& explorer) {
   const World& world = explorer.world();
   std::string program =
       optional_value(world.variables, "CONDA_EXE").value_or(value_of(world.variables, "MAMBA_EXE"));
   for (const char* name : {"conda", "mamba", "micromamba"}) {
     program = program.empty() && is_on_path(explorer, name) ? name : program;
   }
-  CommandLine command{program.empty() ? "conda" : program,
-                      "install",
-                      "-y",
-                      "-p",
-                      world.python.base_prefix,
-                      "-c",
-                      "conda-forge"};
+  return program.empty() ? "conda" : program;
+}
+
+CommandLine conda_install(Explorer& explorer, const Trial& trial) {
+  CommandLine command{conda_program(explorer),        "install", "-y",         "-p",
+                      trial.world.python.base_prefix, "-c",      "conda-forge"};
   // The solver asks this machine's driver, and offers no CUDA build where there is none.
   const Driver* driver = trial.driver();
   return driver != nullptr && driver->assumed && driver->cuda
@@ -79,9 +79,14 @@ void add_conda_commands(Explorer& explorer, const Trial& trial,
                         std::vector<CommandLine>& commands) {
   const PackageChange& change = trial.packages;
   if (!change.conda.empty() || !change.conda_again.empty()) {
-    const CommandLine install = conda_install(explorer, trial);
-    add_command(commands, install, change.conda);
-    add_command(commands, with(install, {"--force-reinstall"}), change.conda_again);
+    // micromamba's --force-reinstall fails where its cache no longer has the package.
+    std::vector<std::string> names;
+    std::ranges::transform(change.conda_again, std::back_inserter(names), requirement_name);
+    add_command(
+        commands,
+        {conda_program(explorer), "remove", "-y", "--force", "-p", trial.world.python.base_prefix},
+        names);
+    add_command(commands, conda_install(explorer, trial), with(change.conda, change.conda_again));
   }
 }
 

@@ -147,6 +147,15 @@ void add_wheels(const World& world, const WheelChoice& choice, PackageChange& ch
       }
     }
   }
+  // JAX for CUDA 12 also preloads what it finds in CUDA 13's folder, where cuSPARSE has the same
+  // name.
+  for (const Release* release :
+       has(change.remove, "jax-cuda13-plugin") ? choice.arriving : std::vector<const Release*>()) {
+    const std::string for_cuda_13(before(release->name, "-cu12"));
+    if (for_cuda_13 != release->name && installed_wheel(world, for_cuda_13) != nullptr) {
+      add_once(change.remove, for_cuda_13);
+    }
+  }
 }
 
 }  // namespace

@@ -153,16 +153,24 @@ class Search {
     return std::ranges::any_of(cures_.found, [](const Cure& each) { return is_safe(each.fix); });
   }
 
-  // Nobody wants a change of packages that still leaves work for variables, or is only possible,
-  // where another does without.
+  // Nobody wants another cure with a needless step added, nor a change of packages that still
+  // leaves work for variables, or is only possible, where another does without.
   void drop_roundabout_cures() {
     const std::vector<Cure> all = cures_.found;
+    const bool is_cured = has_safe_cure();
     const auto is_plain = [&](const Cure& each) {
       return each.fix.variables == start_.fix.variables && is_safe(each.fix);
     };
     std::erase_if(cures_.found, [&](const Cure& cure) {
-      return changes_packages(cure) && !cure.fix.takes_gpu_away && !is_plain(cure) &&
-             std::ranges::any_of(all, is_plain);
+      const auto is_part_of_it = [&](const Cure& other) {
+        return !changes_packages(other) && is_safe(other.fix) &&
+               other.fix.variables.size() < cure.fix.variables.size() &&
+               std::ranges::includes(cure.fix.variables, other.fix.variables);
+      };
+      return std::ranges::any_of(all, is_part_of_it) ||
+             (changes_packages(cure) && !cure.fix.takes_gpu_away &&
+              (is_safe(cure.fix) ? !is_plain(cure) && std::ranges::any_of(all, is_plain)
+                                 : is_cured));
     });
   }
 

@@ -47,11 +47,12 @@ int cuda_of_conda(const Trial& trial) {
 std::optional<Version> lowest_for(Explorer& explorer, const Load& linker,
                                   const tables::Family& family) {
   const Owner* owner = explorer.release(linker.path).owner();
-  const Package* package = owner == nullptr || family.conda.empty()
-                               ? nullptr
-                               : find_where(explorer.world().packages, [&](const Package& each) {
-                                   return each.conda && owner->conda && each.name == owner->name;
-                                 });
+  const Package* package =
+      owner == nullptr || family.conda.empty()
+          ? nullptr
+          : find_where(explorer.world().packages, [&](const Package& each) {
+              return each.conda && each.name == (owner->name == "torch" ? "pytorch" : owner->name);
+            });
   return package != nullptr ? lowest_required(package, family.conda.front()) : std::nullopt;
 }
 

@@ -83,6 +83,8 @@ class Sandbox:
             "HOME": str(self.folder),
             "PATH": f"{self.prefix}/bin:/usr/bin:/bin",
             "LD_LIBRARY_PATH": str(stand_in()),
+            # Else a machine with Slurm's commands would be taken for a login node.
+            "SLURM_JOB_ID": "1",
         }
 
     def put_first(self, variable, folder):

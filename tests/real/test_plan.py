@@ -46,7 +46,7 @@ def environment_of(specs, python, folder):
     return file
 
 
-def uv_chooses(specs, python, cpu):
+def uv_pins(specs, python, cpu):
     process = subprocess.run(
         [
             *("uv", "pip", "compile", "-q", "--no-build", "--no-annotate", "--no-header", "-"),
@@ -59,8 +59,12 @@ def uv_chooses(specs, python, cpu):
         env=os.environ | {"UV_CACHE_DIR": str(WORKSPACE / "uv")},
         check=False,
     )
-    pins = (line.split("==") for line in process.stdout.split())
-    return {name: version for name, version in pins if name in KNOWN} or None
+    return dict(line.split("==") for line in process.stdout.split())
+
+
+def uv_chooses(specs, python, cpu):
+    pins = uv_pins(specs, python, cpu)
+    return {name: version for name, version in pins.items() if name in KNOWN} or None
 
 
 def generated(seed):
@@ -96,7 +100,7 @@ def generated(seed):
 
 
 @pytest.mark.parametrize("seed", range(240))
-def test_uv_chooses_alike_and_can_install_every_repair(seed):
+def test_uv_chooses_alike_and_can_install_every_repair(seed, tmp_path):
     specs, python, cpu, (gpu, driver) = generated(seed)
     expected = uv_chooses(specs, python, cpu)
     if expected is None:
@@ -106,8 +110,20 @@ def test_uv_chooses_alike_and_can_install_every_repair(seed):
     )
     ours = {each["name"]: each["version"] for each in report["plan"]["packages"]}
     if python == "3.9" and expected.get("torch") == "2.0.1":
-        # uv starts over for packages outside the catalogue; see docs/plan.md. It must accept ours.
-        expected = uv_chooses([*specs, *(f"{name}=={ours[name]}" for name in ours)], python, cpu)
+        # uv starts over on meeting releases for later Pythons, so it is spared those.
+        others = [
+            f"{name}<={version}"
+            for name, version in uv_pins(specs, python, cpu).items()
+            if name not in KNOWN
+        ]
+        limits = tmp_path / "limits.txt"
+        limits.write_text("\n".join(others))
+        expected = uv_chooses([*specs, f"-c {limits}"], python, cpu)
+        if "bitsandbytes" in specs:
+            # Here that is not enough, and uv must only accept our choice.
+            expected = uv_chooses(
+                [*specs, *(f"{name}=={ours[name]}" for name in ours)], python, cpu
+            )
     assert ours == expected, (specs, python, cpu)
     for finding in report["findings"]:
         for command in (each for fix in finding["fixes"] for each in fix.get("commands", [])):
