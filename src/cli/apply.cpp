@@ -32,19 +32,22 @@ Result<void> run_installer(const CommandLine& command, const inventory::Journal&
   if (program.empty()) {
     return failure(command[0] + " is not on PATH");
   }
-  // Each of these would send the packages to a place that the journal does not cover.
-  for (const char* name : {"PIP_TARGET", "PIP_PREFIX", "PIP_ROOT"}) {
+  // Each of these would let pip add or remove packages in a place that the journal does not cover.
+  for (const char* name : {"PIP_TARGET", "PIP_PREFIX", "PIP_ROOT", "PYTHONPATH"}) {
     variables.erase(name);
   }
   variables["PIP_USER"] = "0";
+  variables["PYTHONNOUSERSITE"] = "1";
   return system::run_to_end(program, command, variables, [&] { journal.note_alive(); })
       .map_error([&](const std::string& end) { return report::for_shell(command) + " " + end; });
 }
 
 // The module comes first, for Python must never find the one without the other.
-Result<void> write_hook(const Hook& hook, const std::string& site) {
+Result<void> write_hook(const Hook& hook, const Interpreter& python) {
+  const std::string site = python.own_site();
   const std::string module(startup::kHookModule);
-  return system::write_whole_file(join_path(site, module + ".py"), startup::module_text(hook))
+  return system::write_whole_file(join_path(site, module + ".py"),
+                                  startup::module_text(hook, python))
       .and_then([&] {
         return system::write_whole_file(join_path(site, startup::kHookStarter),
                                         "import " + module + "\n");
@@ -56,7 +59,7 @@ Result<void> write_hook(const Hook& hook, const std::string& site) {
 Result<void> add_hook(const repair::Repair& repair, const World& world, const Options& options,
                       const Variables& variables) {
   if (repair.fix.commands.empty()) {
-    return write_hook(*repair.hook, world.python.own_site());
+    return write_hook(*repair.hook, world.python);
   }
   return inventory::examine_machine(options.request, variables)
       .and_then([&](const inventory::Inventory& now) {
@@ -64,12 +67,12 @@ Result<void> add_hook(const repair::Repair& repair, const World& world, const Op
         const repair::TrialPointer tried =
             bench.as_it_is() ? bench.replay({}, repair.hook) : nullptr;
         if (tried && repair::first_new_fault(*repair.trial, *tried) == nullptr) {
-          return write_hook(*repair.hook, world.python.own_site());
+          return write_hook(*repair.hook, world.python);
         }
         const auto hook =
             tried ? repair::lasting_repair(bench, options.unsafe_fixes, repair::Reach::launch).hook
                   : std::nullopt;
-        return hook ? write_hook(*hook, world.python.own_site()) : Result<void>();
+        return hook ? write_hook(*hook, world.python) : Result<void>();
       });
 }
 

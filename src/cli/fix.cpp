@@ -66,6 +66,11 @@ std::string obstacle_to(const repair::Repair& repair, const World& world) {
     return "this repair belongs in the manifest of " + repair.project->folder +
            ", and gpuwhy edits nothing outside the environment. Run the commands above";
   }
+  if (const std::string site = repair::install_site(world);
+      site != python.own_site() && !repair.fix.commands.empty()) {
+    return "the packages are in " + site +
+           ", and gpuwhy edits nothing outside the environment. Run the commands above";
+  }
   if (is_inside(python.own_site(), python.prefix) && system::is_writable(python.prefix) &&
       system::is_writable(python.own_site())) {
     return "";

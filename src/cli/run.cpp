@@ -10,6 +10,7 @@
 #include "repair/offer.hpp"
 #include "report/fix_text.hpp"
 #include "report/repair_text.hpp"
+#include "rules/diagnose.hpp"
 #include "startup/replay.hpp"
 #include "system/exec.hpp"
 #include "system/launch.hpp"
@@ -26,15 +27,33 @@ Result<Fix> repair_launch(const Options& options, const Variables& variables) {
   if (!inventory) {
     return failure(inventory.error());
   }
-  repair::Bench bench = bench_for(*inventory, options);
-  if (!bench.as_it_is()) {
-    return failure(startup::predict(bench.explorer(), options.imports).error());
+  World& world = *inventory->world;
+  Explorer explorer(world, inventory->source.get());
+  const auto outcomes = startup::predict(explorer, options.imports);
+  if (!outcomes) {
+    return failure(outcomes.error());
   }
+  const Diagnosis diagnosis = rules::diagnose(world, *outcomes, options.ignored);
+  // A profiler, a test runner or a sweep imports no framework, but starts a program that does.
+  const bool is_a_mere_starter =
+      world.program && options.imports.empty() && diagnosis.findings.empty() &&
+      std::ranges::all_of(*outcomes, [](const Outcome& each) { return each.frameworks.empty(); });
+  if (is_a_mere_starter) {
+    world.program.reset();
+  } else if (diagnosis.verdict == Verdict::ok) {
+    return Fix();
+  }
+  repair::Bench bench = bench_for(*inventory, options);
   repair::Repair repair = repair::launch_repair(bench, options.unsafe_fixes);
   repair::offer_fixes(bench, repair.left);
-  std::fputs(report::launch_notes(repair).c_str(), stderr);
+  const std::string notes = report::launch_notes(repair, world);
+  if (!notes.empty() && !world.program && options.imports.empty()) {
+    say("the command's imports cannot be seen, so this is for every framework of " +
+        world.python.path);
+  }
+  std::fputs(notes.c_str(), stderr);
   for (const Unknown& unknown : bench.as_it_is()->diagnosis.unknowns) {
-    if (unknown.decisive) {
+    if (unknown.decisive && !is_a_mere_starter) {
       say("unknown: " + unknown.what + ": " + unknown.why);
     }
   }

@@ -50,6 +50,9 @@ bool is_switch_of_manager(const std::string& option) {
 void read_manager_option(const std::string& option, const std::string& value, ManagedCall& call) {
   if (has(std::array{"--project", "--directory", "--manifest-path", "-C", "-P"}, option)) {
     call.folder = value.ends_with(".toml") ? parent_of(value) : value;
+    call.enters_folder = option == "--directory" || option == "-C";
+  } else if (option == "-r" || option == "--root-prefix") {
+    call.root = value;
   } else if (option == (call.manager == "pixi" ? "-e" : "-n") || option == "--name" ||
              option == "--environment") {
     call.environment = value;
@@ -110,6 +113,28 @@ std::optional<PythonCall> call_behind_launcher(const std::string& launcher,
   return call;
 }
 
+CommandLine strip_wrappers(CommandLine& command) {
+  constexpr std::array kWrappers{"env",    "nohup",  "timeout", "time",    "nice",
+                                 "ionice", "stdbuf", "setsid",  "taskset", "numactl"};
+  CommandLine settings;
+  while (!command.empty() && has(kWrappers, base_name(command.front()))) {
+    // Their options and values start with a dash or a digit; a program does not.
+    const auto program =
+        std::find_if(command.begin() + 1, command.end(), [](const std::string& each) {
+          return each.find_first_of("-0123456789") != 0 && !contains(each, "=");
+        });
+    std::copy_if(
+        command.begin() + 1, program, std::back_inserter(settings),
+        [](const std::string& each) { return !each.starts_with('-') && contains(each, "="); });
+    if (base_name(command.front()) == "env" &&
+        std::find(command.begin(), program, "-i") != program) {
+      settings.emplace_back("PATH=");
+    }
+    command.erase(command.begin(), program);
+  }
+  return settings;
+}
+
 std::optional<ManagedCall> parse_managed_call(const CommandLine& command) {
   constexpr std::array kManagers{"uv", "pixi", "poetry", "conda", "mamba", "micromamba"};
   ManagedCall call{std::string(base_name(word_at(command, 0)))};
@@ -117,7 +142,7 @@ std::optional<ManagedCall> parse_managed_call(const CommandLine& command) {
     return std::nullopt;
   }
   bool runs = false;
-  bool is_module = false;
+  CommandLine switches;
   size_t at = 1;
   for (; at < command.size() && command[at] != "--"; ++at) {
     const std::string& word = command[at];
@@ -127,16 +152,19 @@ std::optional<ManagedCall> parse_managed_call(const CommandLine& command) {
       }
       runs = true;
     } else if (is_switch_of_manager(word)) {
-      call.uses_active = call.uses_active || word == "--active";
-      is_module = is_module || word == "-m" || word == "--module";
+      switches.push_back(word);
     } else {
-      read_manager_option(
-          std::string(before(word, "=")),
-          contains(word, "=") ? std::string(after(word, "=")) : word_at(command, ++at), call);
+      const size_t length = word.starts_with("--") ? before(word, "=").size() : 2;
+      const std::string joined =
+          word.substr(std::min(length + (contains(word, "=") ? 1 : 0), word.size()));
+      read_manager_option(word.substr(0, length),
+                          word.size() > length ? joined : word_at(command, ++at), call);
     }
   }
   call.command = from(command, word_at(command, at) == "--" ? at + 1 : at);
-  if (is_module) {
+  call.uses_active = has(switches, "--active");
+  call.starts_afresh = has(switches, "--isolated") || has(switches, "--clean-env");
+  if (has(switches, "-m") || has(switches, "--module")) {
     call.command.insert(call.command.begin(), {"python", "-m"});
   } else if (call.manager == "uv" && word_at(call.command, 0).ends_with(".py")) {
     call.command.insert(call.command.begin(), "python");

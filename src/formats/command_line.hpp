@@ -27,13 +27,19 @@ PythonCall parse_python_call(const CommandLine& arguments);
 std::optional<PythonCall> call_behind_launcher(const std::string& launcher,
                                                const CommandLine& arguments);
 
+// Takes away env, nohup, timeout and the like, and gives the variables that they set.
+CommandLine strip_wrappers(CommandLine& command);
+
 // The "run" of uv, pixi, poetry, conda or mamba.
 struct ManagedCall {
   std::string manager;
   std::string folder{};       // Of the project, where an option names it.
   std::string environment{};  // By name.
   std::string prefix{};
+  std::string root{};  // Of conda's environments.
+  bool enters_folder = false;
   bool uses_active = false;
+  bool starts_afresh = false;  // With an environment or variables of its own.
   CommandLine command{};
 };
 std::optional<ManagedCall> parse_managed_call(const CommandLine& command);

@@ -85,7 +85,7 @@ void put_back(const std::string& path, const TreeEntry& entry, const std::string
 // The first file that is no longer as the change left it, or "".
 std::string changed_since(const std::string& prefix, const JournalRecord& record) {
   for (const auto& [relative, left] : record.after) {
-    const std::string path = join_path(prefix, relative);
+    std::string path = join_path(prefix, relative);
     const auto now = entry_at(path);
     if (is_bytecode(relative) || (!now && !record.before.contains(relative))) {
       continue;

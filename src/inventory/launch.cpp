@@ -35,16 +35,41 @@ std::string python_of_script(const std::string& path, const Variables& variables
   return contains(*python, "/") ? *python : find_on_path(*python, variables);
 }
 
+// PEP 723: uv makes such a script an environment of its own.
+bool has_own_dependencies(const ManagedCall& call) {
+  const std::string script = call.command.size() > 1 ? call.command[1] : "";
+  return call.manager == "uv" &&
+         contains(system::read_start(script, kLongestHeader).value_or(""), "# /// script");
+}
+
+// Changes `variables` as the manager will, and gives the command that it runs.
+Result<CommandLine> enter(const ManagedCall& call, Variables& variables) {
+  if (call.starts_afresh || has_own_dependencies(call)) {
+    return failure(
+        "this `" + call.manager +
+        " run` makes an environment or variables of its own. Put `gpuwhy run --` after it");
+  }
+  return environment_of(call, variables).map([&](const std::string& prefix) {
+    variables["PATH"] = prefix + "/bin:" + value_of(variables, "PATH");
+    variables[system::is_directory(prefix + "/conda-meta") ? "CONDA_PREFIX" : "VIRTUAL_ENV"] =
+        prefix;
+    return call.command;
+  });
+}
+
 Result<Launch> resolve(CommandLine command, Variables& variables) {
-  if (const auto managed = parse_managed_call(command)) {
-    const auto prefix = environment_of(*managed, variables);
-    if (!prefix) {
-      return failure(prefix.error());
+  for (const std::string& setting : strip_wrappers(command)) {
+    if (const std::string name(before(setting, "=")); variable_matters(name)) {
+      return failure("the command sets " + name + " itself. Put `gpuwhy run --` after that");
     }
-    variables["PATH"] = *prefix + "/bin:" + value_of(variables, "PATH");
-    variables[system::is_directory(*prefix + "/conda-meta") ? "CONDA_PREFIX" : "VIRTUAL_ENV"] =
-        *prefix;
-    command = managed->command;
+  }
+  const auto managed = parse_managed_call(command);
+  if (managed) {
+    const auto inner = enter(*managed, variables);
+    if (!inner) {
+      return failure(inner.error());
+    }
+    command = *inner;
   }
   if (command.empty()) {
     return Launch();
@@ -61,6 +86,9 @@ Result<Launch> resolve(CommandLine command, Variables& variables) {
           call.arguments)) {
     call.script = behind->script;
     call.module = behind->module;
+  }
+  if (managed && managed->enters_folder && !call.script.empty()) {
+    call.script = join_path(managed->folder, call.script);
   }
   if (launch.python.empty()) {
     call = {};

@@ -63,7 +63,8 @@ std::vector<std::string> of_conda(const ManagedCall& call, const Variables& vari
     places.push_back(join_path(folder, call.environment));
   }
   for (const std::string& root :
-       {value_of(variables, "MAMBA_ROOT_PREFIX"),
+       {call.root.empty() ? value_of(variables, "MAMBA_ROOT_PREFIX")
+                          : normal_path(join_path(system::working_directory(), call.root)),
         parent_of(parent_of(system::real_path(find_on_path(call.manager, variables)))),
         home + "/.conda", home + "/micromamba", home + "/.local/share/mamba"}) {
     places.push_back(call.environment == "base" ? root : root + "/envs/" + call.environment);

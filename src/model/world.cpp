@@ -62,9 +62,10 @@ std::optional<std::string> World::without_folder(const std::string& variable,
 }
 
 bool variable_matters(std::string_view name) {
-  constexpr std::array kNames{"PATH",       "LD_LIBRARY_PATH", "LD_PRELOAD",   "LD_BIND_NOW",
-                              "PYTHONPATH", "PYTHONSAFEPATH",  "CONDA_PREFIX", "VIRTUAL_ENV",
-                              "CC",         "CONDA_EXE",       "MAMBA_EXE"};
+  constexpr std::array kNames{"PATH",         "LD_LIBRARY_PATH", "LD_PRELOAD",
+                              "LD_BIND_NOW",  "PYTHONPATH",      "PYTHONSAFEPATH",
+                              "CONDA_PREFIX", "VIRTUAL_ENV",     "CC",
+                              "CONDA_EXE",    "MAMBA_EXE",       "UV_PROJECT_ENVIRONMENT"};
   constexpr std::array kStarts{"CUDA_",    "XLA_", "JAX_",    "TORCH_",
                                "PYTORCH_", "TF_",  "TRITON_", "BNB_"};
   return has(kNames, name) ||

@@ -28,7 +28,7 @@ std::string as_conda_places(const std::string& relative, const World& world) {
 
 EditedSource::EditedSource(World& world, Explorer& present, const PackageChange& change)
     : present_(present),
-      site_(world.python.own_site()),
+      site_(install_site(world)),
       planned_world_(with_loader_of(world)),
       planned_(planned_world_, all_arriving(change), nullptr) {
   for (const std::string& name : change.remove) {

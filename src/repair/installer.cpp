@@ -24,12 +24,21 @@ std::optional<Project> project_of(Explorer& explorer) {
       return Project{manager, parent_of(prefix)};
     }
   }
-  // Poetry keeps most environments in its cache, and the project is then where the program is.
+  // The environment may lie elsewhere, and the project is then where the program is.
+  const std::string own =
+      optional_value(world.variables, "UV_PROJECT_ENVIRONMENT").value_or(".venv");
+  const auto real_config = [&](const std::string& folder) {
+    return explorer.library(folder + "/pyvenv.cfg").real_path;
+  };
   std::string folder = world.program ? parent_of(world.program->path) : world.working_directory;
-  for (; contains(prefix, "/pypoetry/virtualenvs/") && folder.size() > 1;
-       folder = parent_of(folder)) {
-    if (explorer.is_file(folder + "/poetry.lock")) {
-      return Project{"poetry", folder};
+  for (; folder.size() > 1; folder = parent_of(folder)) {
+    const bool is_uvs = explorer.is_file(folder + "/uv.lock");
+    if (is_uvs || explorer.is_file(folder + "/poetry.lock")) {
+      const bool is_named_by_poetry =
+          !is_uvs && base_name(prefix).ends_with("-py" + world.python.version.first(2).text());
+      return is_named_by_poetry || real_config(join_path(folder, own)) == real_config(prefix)
+                 ? std::optional(Project{is_uvs ? "uv" : "poetry", folder})
+                 : std::nullopt;
     }
   }
   return std::nullopt;
@@ -94,8 +103,18 @@ bool has_pip(const World& world) {
   return std::ranges::count(world.packages, "pip", &Package::name) > 0;
 }
 
+bool is_for_user(const World& world) { return install_site(world) != world.python.own_site(); }
+
+CommandLine pip_install(const World& world) {
+  return with({world.python.path, "-m", "pip", "install"},
+              is_for_user(world) ? CommandLine{"--user"} : CommandLine());
+}
+
 bool uses_uv(Explorer& explorer) {
   const World& world = explorer.world();
+  if (is_for_user(world)) {
+    return false;
+  }
   const bool is_uvs = world.python.kind == "uv";
   return has_pip(world) ? is_uvs && is_on_path(explorer, "uv")
                         : is_uvs || is_on_path(explorer, "uv");
@@ -108,8 +127,8 @@ void add_reinstall(Explorer& explorer, const PackageChange& change,
   add_command(commands,
               uses_uv(explorer) ? CommandLine{"uv", "pip", "install", "--python", python,
                                               "--reinstall", "--no-deps", "--no-cache"}
-                                : CommandLine{python, "-m", "pip", "install", "--force-reinstall",
-                                              "--no-deps", "--no-cache-dir"},
+                                : with(pip_install(explorer.world()),
+                                       {"--force-reinstall", "--no-deps", "--no-cache-dir"}),
               change.reinstall);
 }
 
@@ -129,13 +148,13 @@ std::vector<CommandLine> for_environment(Explorer& explorer, const Trial& trial)
   add_conda_commands(explorer, trial, commands);
   add_command(commands,
               by_uv ? CommandLine{"uv", "pip", "install", "--python", python}
-                    : CommandLine{python, "-m", "pip", "install"},
+                    : pip_install(explorer.world()),
               change.install, change.options);
   add_reinstall(explorer, change, commands);
   return commands;
 }
 
-// Poetry and pixi keep an index in the manifest, and take none on the command line of `add`.
+// Poetry takes an index by a command of its own, and pixi only from its manifest.
 void add_to_manifest(const Project& project, const PackageChange& change, const CommandLine& add,
                      std::vector<CommandLine>& commands) {
   std::vector<std::string> options;
@@ -145,7 +164,7 @@ void add_to_manifest(const Project& project, const PackageChange& change, const 
       commands.push_back({"poetry", "-C", project.folder, "source", "add",
                           "--priority=supplemental", std::string(before(base_name(address), ".")),
                           address});
-    } else {
+    } else if (project.manager == "uv") {
       options.push_back(replaced(option, "--extra-index-url", "--index"));
     }
   }
@@ -179,6 +198,22 @@ std::vector<CommandLine> for_project(Explorer& explorer, const Project& project,
   return commands;
 }
 
+std::string note_for(Explorer& explorer, const Project& project, const PackageChange& change) {
+  const std::string manifest = project.folder + "/pyproject.toml";
+  std::string note = "in the project's manifest, or " + project.manager + " would undo it";
+  if (project.manager == "pixi" && !change.options.empty()) {
+    note += "; first add " + listed(change.options) + " to its pypi-options";
+  }
+  const bool is_named = std::ranges::any_of(change.bounds, [&](const std::string& each) {
+    return explorer.mentions(manifest, requirement_name(each));
+  });
+  if (is_named && (explorer.mentions(manifest, "group") ||
+                   explorer.mentions(manifest, "optional-dependencies"))) {
+    note += "; where it stands in a group or an extra, add --group or --optional with that name";
+  }
+  return note;
+}
+
 }  // namespace
 
 Installation installation_for(Explorer& explorer, const Trial& trial) {
@@ -189,8 +224,10 @@ Installation installation_for(Explorer& explorer, const Trial& trial) {
   const bool outlasts_sync =
       change.install.empty() && change.conda.empty() && change.remove.empty();
   const auto project = outlasts_sync ? std::nullopt : project_of(explorer);
-  return {project ? for_project(explorer, *project, change) : for_environment(explorer, trial),
-          project};
+  if (!project) {
+    return {for_environment(explorer, trial)};
+  }
+  return {for_project(explorer, *project, change), note_for(explorer, *project, change), project};
 }
 
 }  // namespace gpuwhy::repair

@@ -14,7 +14,8 @@ struct Project {
 
 struct Installation {
   std::vector<CommandLine> commands;
-  std::optional<Project> project;  // Set where the commands edit its manifest.
+  std::string note{};                // What the commands leave to the user.
+  std::optional<Project> project{};  // Set where the commands edit its manifest.
 };
 
 // `explorer` sees the environment as it is now.

@@ -164,8 +164,21 @@ catalogue::Platform platform_of(const World& world) {
   return {world.python.version, world.loader.machine == EM_AARCH64 ? "aarch64" : "x86_64", ""};
 }
 
+std::string install_site(const World& world) {
+  const SearchEntry* user = find_where(world.python.search_path, [](const SearchEntry& each) {
+    return each.origin == SearchEntry::Origin::user_site;
+  });
+  // In the order of sys.path, so the first is one that is imported.
+  const Package* framework =
+      user == nullptr ? nullptr : find_where(world.packages, [](const Package& each) {
+        return !each.conda && !framework_in(each.name).empty();
+      });
+  return framework != nullptr && framework->location == user->path ? user->path
+                                                                   : world.python.own_site();
+}
+
 const Package* installed_wheel(const World& world, std::string_view name) {
-  const std::string site = world.python.own_site();
+  const std::string site = install_site(world);
   const Package* wheel = find_where(world.packages, [&](const Package& each) {
     return !each.conda && each.name == name && each.location == site;
   });

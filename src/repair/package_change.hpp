@@ -29,7 +29,9 @@ struct PackageChange {
 
 catalogue::Platform platform_of(const World& world);
 
-// The wheel of this name in the environment's own site-packages, unless conda put it there.
+// The environment's site-packages, or the user's own where that is where the frameworks are.
+std::string install_site(const World& world);
+// The wheel of this name in that folder, unless conda put it there.
 const Package* installed_wheel(const World& world, std::string_view name);
 
 // Absent where this Python cannot install them beside what stays. `cuda` is the major that conda's

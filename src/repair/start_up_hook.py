@@ -1,7 +1,7 @@
 """Repairs the start-up of GPU programs in this environment.
 
 `gpuwhy fix --apply` wrote this file, and `gpuwhy fix --undo` takes it away. gpuwhy-hook.pth imports
-it when Python starts. In the lists, %20 stands for a space, as in a URL.
+it when Python starts. In the lists, paths start from this folder, and %20 is a space, as in a URL.
 """
 
 from __future__ import annotations
@@ -26,6 +26,10 @@ def unescaped(word: str) -> str:
     return os.fsdecode(plain.encode() + rest)
 
 
+def path_in(word: str) -> str:
+    return os.path.normpath(os.path.join(os.path.dirname(__file__), unescaped(word)))
+
+
 def value_in(word: str) -> str | None:
     return unescaped(word)[1:] if word.startswith("=") else None
 
@@ -39,7 +43,7 @@ def change_variables() -> None:
             os.environ.pop(name, None)
         else:
             os.environ[name] = value
-    for folder in map(unescaped, TOOL_FOLDERS):
+    for folder in map(path_in, TOOL_FOLDERS):
         path = os.environ.get("PATH", os.defpath)
         if path.split(":")[0] != folder:
             os.environ["PATH"] = folder + ":" + path
@@ -71,8 +75,8 @@ class BeforeImport:
 
 
 def start() -> None:
-    preloads = list(map(unescaped, PRELOADS))
-    if all(map(os.path.exists, [*preloads, *map(unescaped, TOOL_FOLDERS)])):
+    preloads = list(map(path_in, PRELOADS))
+    if all(map(os.path.exists, [*preloads, *map(path_in, TOOL_FOLDERS)])):
         change_variables()
         sys.meta_path.insert(0, BeforeImport(preloads))
 

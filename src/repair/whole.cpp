@@ -61,10 +61,7 @@ Fix finished(Bench& bench, const Cure& cure) {
   Fix fix = cure.fix;
   const Installation installation = installation_for(bench.explorer(), *cure.trial);
   fix.commands = installation.commands;
-  if (installation.project) {
-    fix.summary +=
-        " (in the project's manifest, or " + installation.project->manager + " would undo it)";
-  }
+  fix.summary += installation.note.empty() ? "" : " (" + installation.note + ")";
   for (const char* name : {"PATH", "LD_LIBRARY_PATH", "LD_PRELOAD"}) {
     const std::string had = value_of(bench.world().variables, name);
     const std::string value =

@@ -15,16 +15,20 @@ const Fix* launch_fix_of(const Finding& finding) {
   });
 }
 
-std::string why_no_launch_cures(const Finding& finding) {
+std::string why_no_launch_cures(const Finding& finding, const World& world) {
   if (const Fix* possible = launch_fix_of(finding)) {
     return "--unsafe-fixes would try this: " + possible->summary;
   }
-  const std::string cannot = "no change of variables cures that";
+  std::string cannot = "no change of variables cures that";
   if (finding.fixes.empty()) {
     return cannot;
   }
   const Fix& first = finding.fixes.front();
-  return cannot + (first.replayed ? ". `gpuwhy fix` can: " : ". The fix: ") + first.summary;
+  return cannot +
+         (first.replayed ? ". `" + for_shell({"gpuwhy", "fix", "--python", world.python.path}) +
+                               "` has the commands for this: "
+                         : ". The fix: ") +
+         first.summary;
 }
 
 void write_heading(Page& page, const Finding& finding) {
@@ -33,9 +37,8 @@ void write_heading(Page& page, const Finding& finding) {
 }
 
 void write_hook(Page& page, const World& world, const Hook& hook) {
-  page.line("  ", "To the same effect as those variables, " +
-                      join_path(world.python.own_site(), startup::kHookStarter) +
-                      " will be a start-up hook for every program of this Python. It");
+  page.line("  ", "To do that for every program of this Python, gpuwhy writes a start-up hook, " +
+                      join_path(world.python.own_site(), startup::kHookStarter) + ". It");
   for (const auto& [name, when, value] : hook.settings) {
     page.line("    - ", (value ? "sets " + name + " to " + *value : "unsets " + name) +
                             (when ? ", where it is " + *when : ", where it is not set"));
@@ -72,7 +75,7 @@ void write_left(Page& page, const Finding& finding) {
 
 }  // namespace
 
-std::string launch_notes(const repair::Repair& repair) {
+std::string launch_notes(const repair::Repair& repair, const World& world) {
   Page page({});
   const auto note = [&](const std::string& text) { page.whole_line("gpuwhy: " + text); };
   for (const Finding& finding : repair.cured) {
@@ -91,7 +94,7 @@ std::string launch_notes(const repair::Repair& repair) {
     // A CPU build beside a framework that has the GPU may well be meant.
     if (finding.severity == Severity::error || !finding.fixes.empty()) {
       note(fmt::format("{}[{}]: {}", name_of(finding.severity), finding.code, finding.message));
-      note("  " + why_no_launch_cures(finding));
+      note("  " + why_no_launch_cures(finding, world));
     }
   }
   return page.text();

@@ -13,6 +13,23 @@ std::optional<std::string> value_in(const std::string& word) {
   return word.starts_with('=') ? std::optional(word.substr(1)) : std::nullopt;
 }
 
+// So that the hook of a copied or moved environment uses that one's own files.
+std::vector<std::string> from_site(std::vector<std::string> paths, const Interpreter& python) {
+  const std::string site = python.own_site();
+  for (std::string& path : paths) {
+    std::string up;
+    std::string folder = site;
+    for (; is_inside(folder, python.prefix) && !is_inside(path, folder);
+         folder = parent_of(folder)) {
+      up += "../";
+    }
+    path = is_inside(path, python.prefix) && is_inside(path, folder)
+               ? up + path.substr(folder.size() + 1)
+               : path;
+  }
+  return paths;
+}
+
 Hook read_hook(Explorer& explorer) {
   const std::string site = explorer.world().python.own_site();
   if (site.empty() || !has(explorer.listing(site), kHookStarter)) {
@@ -25,6 +42,11 @@ Hook read_hook(Explorer& explorer) {
     return entries;
   };
   Hook hook{list("PRELOADS:"), list("TRIGGERS:"), {}, list("TOOL_FOLDERS:"), list("HIDDEN:")};
+  for (auto* paths : {&hook.preloads, &hook.tool_folders}) {
+    for (std::string& path : *paths) {
+      path = normal_path(join_path(site, path));
+    }
+  }
   const std::vector<std::string> settings = list("SETTINGS:");
   for (size_t index = 0; index + 2 < settings.size(); index += 3) {
     hook.settings.push_back(
@@ -35,7 +57,7 @@ Hook read_hook(Explorer& explorer) {
 
 }  // namespace
 
-std::string module_text(const Hook& hook) {
+std::string module_text(const Hook& hook, const Interpreter& python) {
   std::vector<std::string> settings;
   for (const Hook::Setting& setting : hook.settings) {
     settings.insert(settings.end(),
@@ -50,10 +72,10 @@ std::string module_text(const Hook& hook) {
     }
     text = replaced(text, opening, opening + lines);
   };
-  fill("PRELOADS", hook.preloads);
+  fill("PRELOADS", from_site(hook.preloads, python));
   fill("TRIGGERS", hook.triggers);
   fill("SETTINGS", settings);
-  fill("TOOL_FOLDERS", hook.tool_folders);
+  fill("TOOL_FOLDERS", from_site(hook.tool_folders, python));
   fill("HIDDEN", hook.hidden);
   return text;
 }

@@ -9,7 +9,7 @@ namespace gpuwhy::startup {
 inline constexpr std::string_view kHookModule = "_gpuwhy_hook";
 inline constexpr std::string_view kHookStarter = "gpuwhy-hook.pth";
 
-std::string module_text(const Hook& hook);
+std::string module_text(const Hook& hook, const Interpreter& python);
 // Empty where there is none, or where one of its files has gone, for then it does nothing.
 Hook active_hook(Explorer& explorer);
 

@@ -233,3 +233,37 @@ def test_a_fix_that_is_right_but_not_enough_says_what_else_it_takes(toy):
         "then PyTorch cannot find the NVIDIA driver" in each["text"] for each in finding["evidence"]
     )
     assert not any("env" in fix for fix in finding["fixes"])
+
+
+def test_the_hook_of_a_copied_environment_loads_that_ones_files(toy):
+    apply(toy, with_clash(toy))
+    toy.python = shutil.move(toy.prefix, toy.root / "moved") / "bin/python"
+    assert start(toy) == GOOD
+    assert toy.check("train.py", "--python", "moved").findings == []
+
+
+def test_packages_in_the_users_own_folder_are_left_to_the_user(toy):
+    with_installer(toy)
+    user = toy.root / "home/.local" / toy.site.relative_to(toy.prefix)
+    user.parent.mkdir(parents=True)
+    toy.site.rename(user)
+    toy.site.mkdir()
+    config = toy.prefix / "pyvenv.cfg"
+    config.write_text(config.read_text().replace("packages = false", "packages = true"))
+    before = hashes(toy.root)
+    result = toy.run("fix", "--apply", "--yes", "--imports", "jax")
+    assert result.status == 2
+    assert "-m pip install --user nvidia-cudnn-cu12==8.9.7.29" in result.errors
+    assert hashes(toy.root) == before
+
+
+@pytest.mark.parametrize("how", ["variable", "link"])
+def test_a_project_is_known_wherever_its_environment_lies(toy, how):
+    with_installer(toy)
+    toy.write("uv.lock", "")
+    assert toy.check().first["fixes"][0]["commands"][0][:2] == ["uv", "pip"]
+    if how == "link":
+        (toy.root / ".venv").symlink_to(toy.prefix)
+    else:
+        toy.variables["UV_PROJECT_ENVIRONMENT"] = "env"
+    assert toy.check().first["fixes"][0]["commands"][0][:2] == ["uv", "add"]

@@ -125,7 +125,7 @@ def test_with_no_cure_it_says_why_and_still_runs(toy):
     changed, said = changes(toy)
     assert changed == {}
     assert "error[library-missing]" in said
-    assert "no change of variables cures that. `gpuwhy fix` can" in said
+    assert "no change of variables cures that. `gpuwhy fix --python" in said
 
 
 def launchers(toy):
@@ -140,6 +140,9 @@ def launchers(toy):
     toy.write(toy.site / "project/cli.py", TRAIN)
     toy.write("harmless.py", "import torch\n")
     toy.write("pyproject.toml", "")
+    toy.write("sub/inner.py", TRAIN)
+    (toy.root / "roots/envs").mkdir(parents=True)
+    (toy.root / "roots/envs/other").symlink_to(toy.prefix)
     (toy.root / ".venv").symlink_to(toy.prefix)
     (toy.root / ".pixi/envs").mkdir(parents=True)
     (toy.root / ".pixi/envs/gpu").symlink_to(toy.prefix)
@@ -157,6 +160,9 @@ def test_the_program_is_found_behind_each_launcher(toy):
         "torchrun --nnodes 1 -m project.cli",
         "accelerate launch --config_file a.yaml {}",
         "trainer fit",
+        "env A=1 nohup timeout -k 1 9 python {}",
+        "uv run --directory sub inner.py",
+        "micromamba run -r roots -nother python {}",
         "long-path",
         "uv run --with rich --frozen {}",
         "uv --project . run -m project",
@@ -231,3 +237,23 @@ def test_a_shell_script_gets_the_repair_for_every_installed_framework(toy):
     toy.write("job.sh", f"python -c '{SHOW}'\n", 0o755)
     path = json.loads(toy.run("run", "./job.sh").text)["LD_LIBRARY_PATH"]
     assert path.startswith(f"{toy.site}/nvidia/cudnn/lib:")
+
+
+def test_a_program_that_only_starts_another_gets_it_too(toy):
+    script = with_clash(toy)
+    result = toy.run("run", "--", "python", "-m", "cProfile", "-o", "/dev/null", script)
+    assert result.text == GOOD
+    assert f"for every framework of {toy.python}" in result.errors
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["env LD_PRELOAD= python train.py", "conda run --clean-env python train.py", "uv run own.py"],
+)
+def test_no_repair_is_claimed_that_the_command_would_undo(toy, command):
+    with_clash(toy)
+    launchers(toy)
+    toy.write("own.py", f"# /// script\n# ///\n{TRAIN}")
+    result = toy.run("run", "--print", "--", *command.split())
+    assert (result.status, result.text) == (125, "")
+    assert "Put `gpuwhy run --` after" in result.errors
