@@ -23,7 +23,7 @@ using End = system::ChildResult::End;
 class Trace {
  public:
   Trace(const Options& options, const Variables& variables)
-      : options_(options), variables_(variables), sieve_(startup::log_anchors()) {}
+      : options_(options), variables_(variables) {}
 
   Result<system::ChildResult> run() {
     const system::Audit audit(variables_);
@@ -38,7 +38,7 @@ class Trace {
       return failure(early_.error());
     }
     end_ = system::run_watched(options_.command_line, *traced,
-                               [&](std::string_view text) { sieve_.feed(text); });
+                               [&](std::string_view text) { overhear(text); });
     (end_.result.end == End::exited ? seen_.status : seen_.signal) = end_.result.status;
     seen_.end_in_words = replaced(end_.result.describe_end(), "crashed", "was ended by a signal");
     auto processes = inventory::read_trace(audit.records_file());
@@ -59,13 +59,13 @@ class Trace {
       }
     }
     share_releases();
+    const LogReading log = sieve_ ? startup::read_log(sieve_->finish()) : LogReading();
     const World nothing;
     const std::vector<Outcome> none;
     return reply_with(
                {.world = judged_.empty() ? nothing : *judged_.front().inventory.world,
                 .outcomes = judged_.empty() ? none : judged_.front().outcomes,
-                .diagnosis = diagnose_run({seen_, judged_, startup::read_log(sieve_.finish()),
-                                           end_.errors_were_read, unknowns_},
+                .diagnosis = diagnose_run({seen_, judged_, log, end_.errors_were_read, unknowns_},
                                           options_.ignored),
                 .all_loads = options_.all_loads,
                 .observation = &seen_},
@@ -74,6 +74,13 @@ class Trace {
   }
 
  private:
+  // The signs take time to prepare, which a silent program is spared.
+  void overhear(std::string_view text) {
+    if (!text.empty()) {
+      (sieve_ ? *sieve_ : sieve_.emplace(startup::log_anchors())).feed(text);
+    }
+  }
+
   void count_compilers() {
     for (const SeenProcess& process : seen_.processes) {
       if (!process.compiles()) {
@@ -125,7 +132,7 @@ class Trace {
 
   const Options& options_;
   const Variables& variables_;
-  LogSieve sieve_;
+  std::optional<LogSieve> sieve_;
   Result<inventory::Inventory> early_;
   system::WatchedEnd end_;
   Observation seen_;
