@@ -95,7 +95,9 @@ std::pair<FixKind, std::string> remedy_for(std::string_view code, const ProbeSte
     return {FixKind::admin, "have the driver's libnvidia-ptxjitcompiler installed beside libcuda"};
   }
   if (is_library(step.kind) || is_compiler(step.kind)) {
-    return {FixKind::packages, "see that this " + name + " is built for the framework's CUDA release, and if it is, reinstall it"};
+    return {FixKind::packages,
+            "see that this " + name +
+                " is built for the framework's CUDA release, and if it is, reinstall it"};
   }
   return {FixKind::admin,
           "have the GPU reset, or the machine rebooted; nvidia-smi and the kernel's "
