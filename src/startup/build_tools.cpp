@@ -39,6 +39,18 @@ std::string toolkit_for_extensions(Process& process) {
   return nvcc.empty() ? "/usr/local/cuda" : parent_of(parent_of(nvcc));
 }
 
+// No wheel has these compilers, so only a conda environment can be given one.
+PackageWishes from_conda(const Process& process, const std::string& spec) {
+  return process.world().python.kind == "conda" ? PackageWishes{.conda = {spec}} : PackageWishes();
+}
+
+VariableChanges to_use_toolkit_for(const Process& process, const Version& cuda) {
+  const Toolkit* fitting = find_where(process.world().toolkits, [&](const Toolkit& each) {
+    return each.version && each.version->part(0) == cuda.part(0);
+  });
+  return fitting != nullptr ? VariableChanges{{"CUDA_HOME", fitting->path}} : VariableChanges();
+}
+
 // nvcc's own header states the newest GCC that it accepts.
 void check_host_compiler(Process& process, const std::string& toolkit, const Version& nvcc) {
   const std::string chosen(before(process.variable("CC"), " "));
@@ -62,7 +74,8 @@ void check_host_compiler(Process& process, const std::string& toolkit, const Ver
                "install \"gxx={}\" from conda-forge, and set CC and CXX to its compilers",
                newest->text()),
            .symptom = "unsupported GNU version",
-           .path = compiler});
+           .path = compiler,
+           .packages = from_conda(process, "gxx=" + newest->text())});
       return;
     }
   }
@@ -79,7 +92,8 @@ void require_triton_tools(Process& process, bool certain) {
                     .remedy = remedy,
                     .symptom = symptom,
                     .fatal = certain,
-                    .variables = variables});
+                    .variables = variables,
+                    .packages = subject == "gcc" ? from_conda(process, "gcc") : PackageWishes()});
   };
   // Triton runs CC as one word, so "ccache gcc" is no compiler to it.
   const std::string chosen = process.variable("CC");
@@ -124,6 +138,9 @@ void require_extension_tools(Process& process, const Version& cuda) {
   const std::string nvcc = toolkit + "/bin/nvcc";
   const std::string remedy = "install \"cuda-nvcc=" + cuda.text() +
                              "\" from conda-forge, or set CUDA_HOME to a toolkit of that release";
+  const VariableChanges variables = to_use_toolkit_for(process, cuda);
+  const PackageWishes packages =
+      variables.empty() ? from_conda(process, "cuda-nvcc=" + cuda.text()) : PackageWishes();
   const auto version =
       process.explorer().is_file(nvcc) ? process.explorer().tool(nvcc).version : std::nullopt;
   // Its extensions may be plain C++, which needs no toolkit.
@@ -135,7 +152,9 @@ void require_extension_tools(Process& process, const Version& cuda) {
              "the program builds torch extensions, and there is no nvcc for those with CUDA code",
          .remedy = remedy,
          .symptom = "CUDA_HOME environment variable is not set",
-         .fatal = false});
+         .fatal = false,
+         .variables = variables,
+         .packages = packages});
   } else if (version->part(0) != cuda.part(0)) {
     process.object({.code = "toolkit-mismatch",
                     .subject = "nvcc",
@@ -144,7 +163,9 @@ void require_extension_tools(Process& process, const Version& cuda) {
                         version->text(), cuda.text()),
                     .remedy = remedy,
                     .symptom = "mismatches the version that was used to compile",
-                    .path = nvcc});
+                    .path = nvcc,
+                    .variables = variables,
+                    .packages = packages});
   } else {
     check_host_compiler(process, toolkit, *version);
   }

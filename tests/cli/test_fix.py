@@ -267,3 +267,13 @@ def test_a_project_is_known_wherever_its_environment_lies(toy, how):
     else:
         toy.variables["UV_PROJECT_ENVIRONMENT"] = "env"
     assert toy.check().first["fixes"][0]["commands"][0][:2] == ["uv", "add"]
+
+
+def test_extensions_are_pointed_at_an_installed_toolkit_of_the_right_major(toy):
+    toy.torch()
+    for variable, version in (("CUDA_HOME", "12.4.131"), ("CUDA_PATH", "11.8.89")):
+        nvcc = toy.ptxas(f"cuda-{version}/bin", version)
+        toy.write(f"cuda-{version}/version.txt", f"CUDA Version {version}\n")
+        toy.variables[variable] = str(nvcc.rename(nvcc.with_name("nvcc")).parent.parent)
+    finding = toy.check(script="from torch.utils.cpp_extension import CUDAExtension\n").first
+    assert finding["fixes"][0]["env"] == {"CUDA_HOME": toy.variables["CUDA_PATH"]}
