@@ -3,6 +3,7 @@
 #include <cstdio>
 
 #include "cli/commands.hpp"
+#include "cli/repairing.hpp"
 #include "report/probe_text.hpp"
 #include "rules/diagnose.hpp"
 #include "startup/observed/probe_faults.hpp"
@@ -72,7 +73,8 @@ Result<Reply> probe(const Options& options, const Variables& variables, report::
     inventory::run_probe(plan, run);
     show("\n");
   }
-  const Diagnosis diagnosis = judge(world, *outcomes, plans, run.steps, options);
+  const Diagnosis diagnosis =
+      with_fixes(judge(world, *outcomes, plans, run.steps, options), *inventory, options);
   return reply_with(
       {.world = world, .outcomes = *outcomes, .diagnosis = diagnosis, .steps = &run.steps}, options,
       terminal);

@@ -1,7 +1,7 @@
 // `check --pid` and `which --pid`.
 #include "cli/commands.hpp"
+#include "cli/repairing.hpp"
 #include "inventory/seen_process.hpp"
-#include "rules/diagnose.hpp"
 #include "startup/observed/follow.hpp"
 #include "startup/which.hpp"
 #include "system/scratch.hpp"
@@ -36,7 +36,7 @@ Result<Reply> check_process(const Options& options, const Variables& variables,
   }
   return reply_with({.world = world,
                      .outcomes = *outcomes,
-                     .diagnosis = rules::diagnose(world, *outcomes, options.ignored),
+                     .diagnosis = diagnose(*inventory, *outcomes, options),
                      .all_loads = options.all_loads,
                      .observation = &observation},
                     options, terminal);

@@ -12,14 +12,19 @@ repair::Bench bench_for(const inventory::Inventory& inventory, const Options& op
   return {*inventory.world, inventory.source.get(), options.imports, options.ignored};
 }
 
-Diagnosis diagnose(const inventory::Inventory& inventory, const std::vector<Outcome>& outcomes,
-                   const Options& options) {
-  Diagnosis diagnosis = rules::diagnose(*inventory.world, outcomes, options.ignored);
+Diagnosis with_fixes(Diagnosis diagnosis, const inventory::Inventory& inventory,
+                     const Options& options) {
   if (!diagnosis.findings.empty()) {
     repair::Bench bench = bench_for(inventory, options);
     repair::offer_fixes(bench, diagnosis.findings);
   }
   return diagnosis;
+}
+
+Diagnosis diagnose(const inventory::Inventory& inventory, const std::vector<Outcome>& outcomes,
+                   const Options& options) {
+  return with_fixes(rules::diagnose(*inventory.world, outcomes, options.ignored), inventory,
+                    options);
 }
 
 void say(const std::string& text) {

@@ -8,6 +8,9 @@ namespace gpuwhy::cli {
 
 repair::Bench bench_for(const inventory::Inventory& inventory, const Options& options);
 
+// Gives them the fixes that the replay bears out.
+Diagnosis with_fixes(Diagnosis diagnosis, const inventory::Inventory& inventory,
+                     const Options& options);
 // The rules' findings, with their fixes replayed.
 Diagnosis diagnose(const inventory::Inventory& inventory, const std::vector<Outcome>& outcomes,
                    const Options& options);

@@ -2,6 +2,7 @@
 #include <cstdio>
 
 #include "cli/commands.hpp"
+#include "cli/repairing.hpp"
 #include "cli/trace_diagnosis.hpp"
 #include "formats/text.hpp"
 #include "inventory/launch.hpp"
@@ -62,11 +63,14 @@ class Trace {
     const LogReading log = sieve_ ? startup::read_log(sieve_->finish()) : LogReading();
     const World nothing;
     const std::vector<Outcome> none;
+    const Diagnosis diagnosis =
+        diagnose_run({seen_, judged_, log, end_.errors_were_read, unknowns_}, options_.ignored);
     return reply_with(
                {.world = judged_.empty() ? nothing : *judged_.front().inventory.world,
                 .outcomes = judged_.empty() ? none : judged_.front().outcomes,
-                .diagnosis = diagnose_run({seen_, judged_, log, end_.errors_were_read, unknowns_},
-                                          options_.ignored),
+                .diagnosis = judged_.empty()
+                                 ? diagnosis
+                                 : with_fixes(diagnosis, judged_.front().inventory, options_),
                 .all_loads = options_.all_loads,
                 .observation = &seen_},
                options_, terminal)
@@ -140,10 +144,6 @@ class Trace {
   std::vector<Unknown> unknowns_;
 };
 
-void complain(const std::string& cause) {
-  std::fprintf(stderr, "gpuwhy: %s\n", report::printable(cause).c_str());
-}
-
 }  // namespace
 
 Result<Reply> trace(const Options& options, const Variables& variables) {
@@ -161,14 +161,14 @@ Result<Reply> trace(const Options& options, const Variables& variables) {
     return failure(end.error());
   }
   if (end->end == End::not_started) {
-    complain(options.command_line.front() + " " + end->describe_end());
+    say(options.command_line.front() + " " + end->describe_end());
     return Reply{"", end->status == ENOENT ? kNoSuchCommand : kCannotStart};
   }
   if (options.output.empty()) {
     const std::string text = trace.report(terminal_of(system::error_terminal_width(), variables));
     std::fputs(((options.json ? "" : "\n--- gpuwhy trace ---\n") + text).c_str(), stderr);
   } else if (const auto written = system::write_file(options.output, trace.report({})); !written) {
-    complain(written.error());
+    say(written.error());
   }
   if (end->end == End::crashed) {
     system::die_of(end->status);

@@ -164,7 +164,7 @@ const Family& family(std::string_view key) {
 std::string library_stem(std::string_view file) {
   constexpr size_t kHashLength = 8;
   std::string_view stem = before(base_name(file), ".so");
-  const size_t dash = stem.rfind('-');
+  const size_t dash = stem.find_last_of("-.");
   if (dash != std::string_view::npos && stem.size() - dash - 1 == kHashLength &&
       stem.find_first_not_of("0123456789abcdef", dash + 1) == std::string_view::npos) {
     stem = stem.substr(0, dash);

@@ -109,9 +109,10 @@ void add_dead_end(const std::string& step, const Finding& next, Finding& finding
 
 void offer_fixes(Bench& bench, std::vector<Finding>& findings) {
   for (Finding& finding : findings) {
-    const Finding* replayed = finding.severity == Severity::note || !bench.as_it_is()->is_known
-                                  ? nullptr
-                                  : bench.as_it_is()->finding_like(finding);
+    const Finding* replayed =
+        finding.severity == Severity::note || !bench.as_it_is() || !bench.as_it_is()->is_known
+            ? nullptr
+            : bench.as_it_is()->finding_like(finding);
     if (replayed == nullptr || replayed->found != finding.found) {
       continue;
     }

@@ -69,6 +69,10 @@ void ImportWalk::load_torch_operators(const Frame& frame) {
     if (opened) {
       process_.note_kernels(*opened);
     }
+    // It brings nvJPEG, and torchvision goes on without it.
+    if (frame.top_level == "torchvision") {
+      static_cast<void>(process_.open_with_ctypes(package->folders.front() + "/image.so"));
+    }
   }
 }
 

@@ -12,34 +12,15 @@ import pytest
 
 from case import NVIDIA_LIBRARY
 from cases import CASES
-from installs import INSTALLS, WORKSPACE, wheel_part
-from sandbox import Sandbox, stand_in
+from every_case import for_every_case, prepared
+from installs import WORKSPACE, wheel_part
+from sandbox import stand_in
 from test_real import GPUWHY, HERE
 
 # gpuwhy reads the case's script below this line, while the run goes no further than the line.
 RUN_START_UP = 'exec(open("start_up.py").read())\n'
 # These are in a namespace of their own, which the process's list of its libraries leaves out.
 AUDITOR = re.compile(r"/(audit|trace-\d+)\.so$")
-# What gpuwhy is known to get wrong, and the one comparison that shows it.
-BLIND_SPOTS = {
-    **dict.fromkeys(
-        ("tensorflow-2.21-as-installed", "tensorflow-2.21-repaired", "tensorflow-2.22"),
-        ("differences", "TensorFlow loads NVML, which check does not foresee"),
-    ),
-    "ctranslate2-current": ("differences", "check has it import torch, and it no longer does"),
-    "torchvision": (
-        "traced",
-        "its libnvjpeg.HASH.so and libcudart.HASH.so are not known as NVIDIA's",
-    ),
-}
-
-
-def prepared(case):
-    sandbox = Sandbox(case.install)
-    case.prepare(sandbox)
-    sandbox.variables |= case.variables
-    sandbox.write("train.py", case.script)
-    return sandbox
 
 
 def errors_of(report, excused):
@@ -81,16 +62,7 @@ def observe(case, sandbox):
     return [read_json(sandbox.folder / f"{name}.json") for name in ("truth", "trace", "pid")]
 
 
-@pytest.mark.parametrize(
-    ("install", "case"),
-    [
-        pytest.param(name, case, id=f"{name}:{case.name}")
-        for name in INSTALLS
-        for case in CASES
-        if case.install == name
-    ],
-    indirect=["install"],
-)
+@for_every_case
 def test_trace_and_pid(install, case):
     sandbox = prepared(case)
     truth, traced, running = observe(case, sandbox)
@@ -130,8 +102,6 @@ def test_trace_and_pid(install, case):
     )
     wrong = {key: (got[key], expected[key]) for key in got if got[key] != expected[key]}
     sandbox.discard()
-    if case.name in BLIND_SPOTS and list(wrong) == [BLIND_SPOTS[case.name][0]]:
-        pytest.xfail(BLIND_SPOTS[case.name][1])
     assert wrong == {}
 
 

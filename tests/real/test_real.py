@@ -7,12 +7,10 @@ import re
 import shutil
 from pathlib import Path
 
-import pytest
-
 from case import assert_report_meets, expectations
-from cases import CASES
-from installs import INSTALLS, WORKSPACE
-from sandbox import Sandbox, stand_in
+from every_case import for_every_case, prepared
+from installs import WORKSPACE
+from sandbox import stand_in
 
 HERE = Path(__file__).resolve().parent
 GPUWHY = Path(os.environ["GPUWHY_BUILD"]) / "gpuwhy"
@@ -85,21 +83,9 @@ def record(case, world, expected, printed):
     )
 
 
-@pytest.mark.parametrize(
-    ("install", "case"),
-    [
-        pytest.param(name, case, id=f"{name}:{case.name}")
-        for name in INSTALLS
-        for case in CASES
-        if case.install == name
-    ],
-    indirect=["install"],
-)
+@for_every_case
 def test_case(install, case):
-    sandbox = Sandbox(install)
-    case.prepare(sandbox)
-    sandbox.variables |= case.variables
-    sandbox.write("train.py", case.script)
+    sandbox = prepared(case)
     truth = observe(case, sandbox)
 
     command = [GPUWHY, "--python", sandbox.python, *case.arguments()]

@@ -8,12 +8,9 @@ import shutil
 from collections import defaultdict
 from pathlib import Path
 
-import pytest
-
 from case import NVIDIA_LIBRARY
-from cases import CASES
-from installs import INSTALLS, WORKSPACE, run
-from sandbox import Sandbox
+from every_case import for_every_case, prepared
+from installs import WORKSPACE, run
 from test_real import GPUWHY, observe
 from trees import hashes
 
@@ -85,10 +82,11 @@ def how_far(case, sandbox):
         return "to its first kernel; the stand-in has one context for both GPUs"
     assert (truth["status"], "raised" in truth) == (0, False), printed
     assert_one_release_of_each(truth["first-use"])
-    return (
-        "+".join(truth["on_gpu"]) + (" and the step that failed" if case.afterwards else "")
-        or "import"
-    )
+    reached = [
+        "+".join(truth["on_gpu"]) or "import",
+        *["the step that failed"] * bool(case.afterwards),
+    ]
+    return " and ".join(reached)
 
 
 def with_launch_repaired(case, sandbox, *flags):
@@ -147,21 +145,9 @@ def record(name, *columns):
     RESULTS.write_text("\n".join(lines) + "\n")
 
 
-@pytest.mark.parametrize(
-    ("install", "case"),
-    [
-        pytest.param(name, case, id=f"{name}:{case.name}")
-        for name in INSTALLS
-        for case in CASES
-        if case.install == name
-    ],
-    indirect=["install"],
-)
+@for_every_case
 def test_repair(install, case):
-    sandbox = Sandbox(install)
-    case.prepare(sandbox)
-    sandbox.variables |= case.variables
-    sandbox.write("train.py", case.script)
+    sandbox = prepared(case)
     give_installers(sandbox)
     print(sandbox.run(GPUWHY, "--python", sandbox.python, *case.arguments()).stdout)
     report = json.loads(

@@ -49,6 +49,10 @@ class TensorFlow : public Framework {
       return;
     }
     process().start_driver(*core_);
+    if (const auto release = package_ != nullptr ? Version::parse(package_->version) : std::nullopt;
+        release && tables::behaves("tensorflow.loads-nvml", *release)) {
+      static_cast<void>(process().open("libnvidia-ml.so.1", *core_));
+    }
     for (const char* family : {"cudart", "cublas", "cufft", "cusolver", "cusparse"}) {
       const std::string name = tables::family(family).soname(cuda_->part(0));
       process().require({.name = name, .symptom = kNoGpu}, process().open(name, *core_));
