@@ -1,11 +1,33 @@
 #include "cli/commands.hpp"
 #include "cli/repairing.hpp"
 #include "model/world_json.hpp"
+#include "report/json.hpp"
 #include "startup/replay.hpp"
 #include "startup/which.hpp"
 #include "system/files.hpp"
 
 namespace gpuwhy::cli {
+namespace {
+
+Reply which(Explorer& explorer, const std::vector<Outcome>& outcomes, const Options& options,
+            report::Terminal terminal) {
+  const WhichAnswer answer = startup::which(explorer, outcomes, options.name);
+  // Even the interpreter is loaded, unless the start-up is not known at all.
+  const bool is_known = explorer.gaps().empty() &&
+                        (explorer.is_live() || outcomes.empty() || !outcomes.front().loads.empty());
+  if (is_known) {
+    return reply_with(answer, explorer.world(), options, terminal);
+  }
+  const Unknown unknown = startup::not_recorded("which " + options.name + " wins", explorer);
+  report::Page page(terminal);
+  page.line("unknown: ", unknown.what, report::Tone::warning);
+  page.line("  ", unknown.why);
+  return {
+      options.json ? report::as_json({options.name, {}}, explorer.world(), &unknown) : page.text(),
+      kUndecided};
+}
+
+}  // namespace
 
 Result<Reply> check(const Options& options, const Variables& variables, report::Terminal terminal) {
   const auto inventory = open_inventory(options, variables);
@@ -18,8 +40,7 @@ Result<Reply> check(const Options& options, const Variables& variables, report::
     return failure(outcomes.error());
   }
   Reply reply = options.command == Options::Command::which
-                    ? reply_with(startup::which(explorer, *outcomes, options.name),
-                                 explorer.world(), options, terminal)
+                    ? which(explorer, *outcomes, options, terminal)
                     : reply_with({explorer.world(), *outcomes,
                                   diagnose(*inventory, *outcomes, options), options.all_loads},
                                  options, terminal);

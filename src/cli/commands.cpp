@@ -1,5 +1,6 @@
 #include "cli/commands.hpp"
 
+#include "cli/snapshot.hpp"
 #include "report/json.hpp"
 #include "report/text.hpp"
 #include "system/launch.hpp"
@@ -33,20 +34,29 @@ Reply reply_with(const report::Report& report, const Options& options, report::T
 }
 
 Result<inventory::Inventory> open_inventory(const Options& options, const Variables& variables) {
+  if (options.recorded) {
+    return inventory::Inventory{std::make_unique<World>(*options.recorded), nullptr};
+  }
   return options.replay_from.empty() ? inventory::examine_machine(options.request, variables)
                                      : inventory::open_recording(options.replay_from);
 }
 
 Result<Reply> run_command(const Options& options) {
+  if (!options.from.empty() && !options.recorded) {
+    return with_snapshot(options).and_then(run_command);
+  }
   const Variables variables = system::own_variables();
   const report::Terminal terminal = terminal_of(system::terminal_width(), variables);
   switch (options.command) {
     case Options::Command::explain: return explain(options, variables, terminal);
     case Options::Command::plan: return plan(options, variables, terminal);
     case Options::Command::run: return run(options, variables);
-    case Options::Command::fix: return fix(options, variables, terminal);
+    case Options::Command::fix:
+      return options.recorded ? fix_from_snapshot(options, terminal)
+                              : fix(options, variables, terminal);
     case Options::Command::probe: return probe(options, variables, terminal);
     case Options::Command::trace: return trace(options, variables);
+    case Options::Command::snapshot: return snapshot(options, variables);
     case Options::Command::check:
     case Options::Command::which: break;
   }

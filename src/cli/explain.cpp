@@ -49,7 +49,7 @@ Result<Reply> explain_log(const Options& options, const inventory::LogFile& file
     }
     return reply_with({world, outcomes, diagnosis, false, true}, options, terminal);
   };
-  if (options.request.python.empty() && options.replay_from.empty()) {
+  if (options.request.python.empty() && options.replay_from.empty() && !options.recorded) {
     return reply(log.description.world, {log.description.outcome}, nullptr);
   }
   const auto inventory = open_inventory(options, variables);
@@ -61,8 +61,11 @@ Result<Reply> explain_log(const Options& options, const inventory::LogFile& file
   if (!outcomes) {
     return failure(outcomes.error());
   }
-  for (Unknown& unknown : rules::join_environment(faults, explorer.world(), *outcomes)) {
-    unknowns.push_back(std::move(unknown));
+  for (const Unknown& unknown : rules::join_environment(faults, explorer.world(), *outcomes)) {
+    // What a snapshot lacks may be just where the fault is.
+    unknowns.push_back({unknown.what, explorer.gaps().empty()
+                                          ? unknown.why
+                                          : startup::not_recorded("", explorer).why});
   }
   repair::Bench bench = bench_for(*inventory, options);
   return reply(explorer.world(), *outcomes, &bench);

@@ -122,6 +122,24 @@ void add_pid_option(CLI::App& command, Options& options) {
       ->excludes("--python");
 }
 
+void add_from_option(CLI::App& command, Options& options) {
+  CLI::Option& from = *command.add_option("--from", options.from, "Examine this snapshot")
+                           ->type_name("SNAPSHOT")
+                           ->check(not_empty);
+  for (const char* name : {"--python", "--pid", "--apply", "--undo"}) {
+    if (CLI::Option* other = command.get_option_no_throw(name)) {
+      from.excludes(other);
+    }
+  }
+}
+
+void add_hide_option(CLI::App& command, Options& options) {
+  command.add_option("--hide", options.hidden, "Also keep this word out of what is to be posted")
+      ->type_name("WORD")
+      ->check(not_empty)
+      ->allow_extra_args(false);
+}
+
 CLI::App& add_command(CLI::App& app, Options& options, Options::Command which, const char* name,
                       const char* description) {
   return *app.add_subcommand(name, description)->footer("")->callback([&options, which] {
@@ -148,6 +166,19 @@ void add_repairing_commands(CLI::App& app, Options& options) {
   fix.add_flag("--undo", options.undo, "Take back the last change")->excludes("--apply");
   fix.add_flag("--unsafe-fixes", options.unsafe_fixes, kUnsafe);
   add_verdict_options(fix, options);
+  add_from_option(fix, options);
+}
+
+void add_sharing_commands(CLI::App& app, Options& options) {
+  CLI::App& snapshot = add_command(app, options, Options::Command::snapshot, "snapshot",
+                                   "Record this machine in a file that is safe to post");
+  add_start_up_options(snapshot, options);
+  snapshot
+      .add_option("-o,--output", options.output,
+                  "Write it here. The default is gpuwhy-snapshot.json, or the pipe")
+      ->type_name("FILE")
+      ->check(not_empty);
+  add_hide_option(snapshot, options);
 }
 
 void add_observing_commands(CLI::App& app, Options& options) {
@@ -191,8 +222,8 @@ std::vector<std::string> take_command_line(std::vector<std::string>& arguments) 
 
 // The command may be left out, and may follow flags.
 void put_command_first(std::vector<std::string>& arguments) {
-  constexpr std::array kCommands{"check", "which", "explain", "plan",
-                                 "run",   "fix",   "probe",   "trace"};
+  constexpr std::array kCommands{"check", "which", "explain", "plan",    "run",
+                                 "fix",   "probe", "trace",   "snapshot"};
   constexpr std::array kOwnFlags{"-h", "--help", "--version"};
 
   if (!arguments.empty() && has(kOwnFlags, arguments.front())) {
@@ -220,6 +251,12 @@ Result<Options> validated(Options options) {
     if (has(split(module, "."), "") || contains(module, "/")) {
       return failure("--imports: \"" + module + "\" is not the name of a module");
     }
+  }
+  const bool describes_machine =
+      has_imports || !options.request.gpu.empty() || !options.request.driver.empty();
+  if (options.command == Options::Command::explain && describes_machine &&
+      options.request.python.empty() && options.from.empty()) {
+    return failure("--imports, --gpu and --driver need --python or --from");
   }
   for (const std::string& ignored : options.ignored) {
     if (rules::find_rule(before(ignored, ":")) == nullptr) {
@@ -263,17 +300,18 @@ Result<std::variant<Options, Reply>> parse_arguments(std::vector<std::string> ar
   explain.add_option("FILE_OR_CODE", options.name,
                      "A log, - for standard input, or a code such as library-too-old");
   add_environment_options(explain, options);
-  for (const char* name : {"--imports", "--gpu", "--driver"}) {
-    explain.get_option(name)->needs("--python");
-  }
   add_output_options(explain, options);
   add_verdict_options(explain, options);
 
   add_repairing_commands(app, options);
-  add_plan_options(add_command(app, options, Options::Command::plan, "plan",
-                               "Predict before installing, and give the install that works"),
-                   options);
+  CLI::App& plan = add_command(app, options, Options::Command::plan, "plan",
+                               "Predict before installing, and give the install that works");
+  add_plan_options(plan, options);
+  for (CLI::App* command : {&check, &which, &explain, &plan}) {
+    add_from_option(*command, options);
+  }
   add_observing_commands(app, options);
+  add_sharing_commands(app, options);
 
   put_command_first(arguments);
   if (starts_a_command(arguments)) {

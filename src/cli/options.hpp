@@ -13,7 +13,7 @@ enum ExitStatus { kFine = 0, kBroken = 1, kCouldNotWork = 2, kUndecided = 3 };
 enum LaunchStatus { kOwnFailure = 125, kCannotStart = 126, kNoSuchCommand = 127 };
 
 struct Options {
-  enum class Command { check, which, explain, plan, run, fix, probe, trace };
+  enum class Command { check, which, explain, plan, run, fix, probe, trace, snapshot };
   Command command = Command::check;
   inventory::Request request;
   std::string name;  // The library for `which`, or the log or code for `explain`.
@@ -39,6 +39,10 @@ struct Options {
   bool unsafe_fixes = false;
   // For `probe`.
   bool pool = false;
+  // For `snapshot`, and for --from.
+  std::vector<std::string> hidden;
+  std::string from;
+  std::shared_ptr<const World> recorded;
   std::string record_to;
   std::string replay_from;
 };

@@ -136,12 +136,16 @@ Result<Interpreter> python_of(const Options& options, const Manifest& manifest,
 void aim_at_this_machine(const inventory::Inventory& here, repair::Target& target) {
   Explorer explorer(*here.world, here.source.get());
   const auto driver = startup::find_driver(explorer);
-  if (!driver || driver->gpus.empty()) {
+  if (!driver || driver->gpus.empty() || !explorer.gaps().empty()) {
     return;
   }
   target.machine.machine.assumed = driver;
   for (Gpu& gpu : target.machine.machine.assumed->gpus) {
     gpu = {gpu.name, gpu.capability, gpu.total_bytes, gpu.total_bytes};
+  }
+  // A snapshot has not looked for the system's libraries on behalf of packages yet to come.
+  if (!here.source) {
+    return;
   }
   target.machine.loader = here.world->loader;
   target.machine.toolkits = here.world->toolkits;
@@ -178,7 +182,7 @@ Result<Reply> plan(const Options& options, const Variables& variables, report::T
   if (!manifest || !assumed || !as_of) {
     return failure(!manifest ? manifest.error() : (!assumed ? assumed.error() : as_of.error()));
   }
-  const auto here = inventory::examine_machine(options.request, variables);
+  const auto here = open_inventory(options, variables);
   if (!here && !options.request.python.empty()) {
     return failure(here.error());
   }
@@ -205,7 +209,8 @@ Result<Reply> plan(const Options& options, const Variables& variables, report::T
                                       .assumed = true};
     target.machine.unknowns.push_back(
         {"whether the GPU and the driver suit these builds",
-         "this machine shows none. Name the target's with --gpu and --driver"});
+         std::string(options.recorded ? "the snapshot" : "this machine") +
+             " shows none. Name the target's with --gpu and --driver"});
   }
   const auto made = repair::make_plan(target, *manifest, options.ignored);
   if (!made) {

@@ -37,6 +37,7 @@ class Explorer {
   Explorer(World& world, Source* source) : world_(world), source_(source) {}
 
   [[nodiscard]] const World& world() const { return world_; }
+  [[nodiscard]] bool is_live() const { return source_ != nullptr; }
   [[nodiscard]] const std::vector<std::string>& gaps() const { return gaps_; }
 
   FileKind file(const std::string& path);

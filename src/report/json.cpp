@@ -147,6 +147,11 @@ Json of_plan(const repair::Plan& plan) {
                  {"install", plan.install.empty() ? Json() : Json(plan.install)}});
 }
 
+Json of_unknown(const Unknown& unknown) {
+  return object(
+      {{"what", unknown.what}, {"why", unknown.why}, {"decisive", only_if_true(unknown.decisive)}});
+}
+
 Json of_contender(const Contender& contender) {
   return object({{"path", contender.path},
                  {"version", maybe(contender.version)},
@@ -201,23 +206,21 @@ std::string as_json(const Report& report) {
                       {"findings", array(report.diagnosis.findings, of_finding)},
                       {"loads", loads},
                       {"tools", tools},
-                      {"unknowns", array(report.diagnosis.unknowns, [](const Unknown& unknown) {
-                         return object({{"what", unknown.what},
-                                        {"why", unknown.why},
-                                        {"decisive", only_if_true(unknown.decisive)}});
-                       })}});
+                      {"unknowns", array(report.diagnosis.unknowns, of_unknown)}});
   if (report.observation != nullptr) {
     add_observation(json, report);
   }
   return finish(json);
 }
 
-std::string as_json(const WhichAnswer& answer, const World& world) {
-  return finish(object({{"schema", kSchema},
-                        {"version", GPUWHY_VERSION},
-                        {"name", answer.name},
-                        {"python", of_python(world.python)},
-                        {"searches", array(answer.contests, of_contest)}}));
+std::string as_json(const WhichAnswer& answer, const World& world, const Unknown* unknown) {
+  return finish(
+      object({{"schema", kSchema},
+              {"version", GPUWHY_VERSION},
+              {"name", answer.name},
+              {"python", of_python(world.python)},
+              {"searches", array(answer.contests, of_contest)},
+              {"unknowns", unknown != nullptr ? Json::array({of_unknown(*unknown)}) : Json()}}));
 }
 
 std::string as_json(std::span<const rules::Rule* const> rules) {

@@ -8,7 +8,8 @@
 namespace gpuwhy::report {
 
 std::string as_json(const Report& report);
-std::string as_json(const WhichAnswer& answer, const World& world);
+std::string as_json(const WhichAnswer& answer, const World& world,
+                    const Unknown* unknown = nullptr);
 std::string as_json(std::span<const rules::Rule* const> rules);
 
 }  // namespace gpuwhy::report

@@ -145,7 +145,16 @@ Result<std::vector<Outcome>> predict(Explorer& explorer, const std::vector<std::
   if (!scenario.runs_program && imports.empty()) {
     check_installed_frameworks(explorer, outcomes);
   } else if (auto checked = check_program(explorer, scenario, outcomes); !checked) {
-    return failure(checked.error());
+    // A snapshot names the installed packages, but not the user's own modules.
+    const auto is_lacking = [&](const std::string& name) {
+      return framework_kind(name) == nullptr && checked.error().ends_with(" " + name);
+    };
+    if (explorer.is_live() ||
+        (explorer.gaps().empty() && std::ranges::none_of(imports, is_lacking))) {
+      return failure(checked.error());
+    }
+    outcomes.assign(1, {});
+    outcomes.front().unknowns = {not_recorded("how this start-up goes", explorer)};
   }
   const bool gpu_in_use = std::ranges::any_of(outcomes, [](const Outcome& outcome) {
     return std::ranges::any_of(outcome.frameworks, [](const FrameworkUse& framework) {
@@ -158,11 +167,18 @@ Result<std::vector<Outcome>> predict(Explorer& explorer, const std::vector<std::
   // With a fact missing, a replay takes wrong turns, and nothing that it found can be trusted.
   if (!explorer.gaps().empty()) {
     outcomes.assign(1, {});
-    outcomes.front().unknowns = {{"how this start-up goes",
-                                  "the recording holds nothing on " + explorer.gaps().front(),
-                                  true}};
+    outcomes.front().unknowns = {not_recorded("how this start-up goes", explorer)};
   }
   return outcomes;
+}
+
+Unknown not_recorded(std::string what, const Explorer& explorer) {
+  return {std::move(what),
+          "the snapshot holds nothing on " +
+              (explorer.gaps().empty() ? "that module" : explorer.gaps().front()) +
+              ". `gpuwhy snapshot` records the GPU packages, and whatever its SCRIPT or --imports "
+              "bring in",
+          true};
 }
 
 Result<std::vector<Outcome>> predict_for_log(Explorer& explorer,
@@ -176,9 +192,18 @@ Result<std::vector<Outcome>> predict_for_log(Explorer& explorer,
   ModuleFinder modules(explorer);
   std::ranges::copy_if(packages, std::back_inserter(scenario.imports),
                        [&](const std::string& name) { return modules.find(name) != nullptr; });
-  if (auto outcome = replay(explorer, scenario);
-      outcome && !scenario.imports.empty() && explorer.gaps().empty()) {
-    outcomes->insert(outcomes->begin(), std::move(*outcome));
+  while (!scenario.imports.empty()) {
+    const size_t gaps = explorer.gaps().size();
+    if (auto outcome = replay(explorer, scenario); outcome && explorer.gaps().size() == gaps) {
+      outcomes->insert(outcomes->begin(), std::move(*outcome));
+      break;
+    }
+    // A snapshot may hold no more than the frameworks among them.
+    if (std::erase_if(scenario.imports, [](const std::string& name) {
+          return framework_kind(name) == nullptr;
+        }) == 0) {
+      break;
+    }
   }
   return outcomes;
 }

@@ -24,7 +24,10 @@ std::optional<Driver> find_driver(Explorer& explorer);
 // nowhere, that of each installed framework alone and of each pair.
 Result<std::vector<Outcome>> predict(Explorer& explorer, const std::vector<std::string>& imports);
 
-// The same, and that of the packages that a log names, as far as they are installed.
+// For a World without a source, of which more was asked than it holds.
+Unknown not_recorded(std::string what, const Explorer& explorer);
+
+// As `predict`, and that of the packages that a log names, as far as they are installed.
 Result<std::vector<Outcome>> predict_for_log(Explorer& explorer,
                                              const std::vector<std::string>& imports,
                                              const std::vector<std::string>& packages);

@@ -183,4 +183,32 @@ WhichAnswer which(Explorer& explorer, const std::vector<Outcome>& outcomes,
   return answer;
 }
 
+std::vector<Contest> all_contests(Explorer& explorer, const std::vector<Outcome>& outcomes) {
+  WhichAnswer answer;
+  for (const Outcome& outcome : outcomes) {
+    std::vector<std::string> names;
+    const auto note = [&](const std::string& name) {
+      if (tables::family_of(name) != nullptr) {
+        add_once(names, tables::library_stem(name));
+      }
+    };
+    for (const Load& load : outcome.loads) {
+      note(load.lookup.name);
+    }
+    for (const Need& need : outcome.needs) {
+      note(need.failure ? need.failure->lookup.name : "");
+    }
+    note(outcome.driver && outcome.driver->failure ? outcome.driver->failure->lookup.name : "");
+    for (const std::string& name : names) {
+      answer.name = name;
+      add_library_contests(explorer, outcome, answer);
+    }
+    for (const ToolUse& use : outcome.tools) {
+      add_tool_contest(explorer, outcome, use, answer);
+    }
+  }
+  drop_repeats(answer.contests);
+  return answer.contests;
+}
+
 }  // namespace gpuwhy::startup

@@ -10,4 +10,7 @@ namespace gpuwhy::startup {
 WhichAnswer which(Explorer& explorer, const std::vector<Outcome>& outcomes,
                   const std::string& name);
 
+// The same for every NVIDIA library and every tool that these start-ups ask for.
+std::vector<Contest> all_contests(Explorer& explorer, const std::vector<Outcome>& outcomes);
+
 }  // namespace gpuwhy::startup

@@ -1,0 +1,187 @@
+#include "cli/snapshot.hpp"
+
+#include <fmt/format.h>
+
+#include "cli/commands.hpp"
+#include "cli/repairing.hpp"
+#include "formats/text.hpp"
+#include "inventory/identity.hpp"
+#include "inventory/machine.hpp"
+#include "model/privacy.hpp"
+#include "repair/offer.hpp"
+#include "repair/rehearsal.hpp"
+#include "report/repair_text.hpp"
+#include "rules/diagnose.hpp"
+#include "startup/replay.hpp"
+#include "system/files.hpp"
+#include "system/input.hpp"
+#include "system/launch.hpp"
+
+namespace gpuwhy::cli {
+namespace {
+
+constexpr const char* kUsualFile = "gpuwhy-snapshot.json";
+
+// What a replay comes to, without any path or name.
+std::string gist_of(Snapshot snapshot) {
+  Explorer explorer(snapshot.world, nullptr);
+  const auto outcomes = startup::predict(explorer, snapshot.imports);
+  if (!outcomes || !explorer.gaps().empty()) {
+    return "";
+  }
+  std::string gist = "loads";
+  for (const Outcome& outcome : *outcomes) {
+    gist += " " + std::to_string(outcome.loads.size());
+  }
+  for (const Finding& finding : rules::diagnose(snapshot.world, *outcomes).findings) {
+    gist += " " + finding.code;
+  }
+  return gist;
+}
+
+// A user may be called "version" or "numpy". Such a name stays where replacing it misleads.
+Result<std::string> redacted(const Snapshot& taken, const std::string& gist, Redactor redactor) {
+  write_snapshot(taken, [&](const std::string& text) {
+    redactor.study(text);
+    return text;
+  });
+  const auto attempt = [&](const Redactor& each) {
+    std::string text = write_snapshot(taken, std::cref(each));
+    return read_snapshot(text).map(gist_of) == gist ? std::optional(text) : std::nullopt;
+  };
+  if (auto text = attempt(redactor)) {
+    return *text;
+  }
+  for (const std::string& name : redactor.names()) {
+    Redactor milder = redactor;
+    milder.spare(name);
+    if (auto text = attempt(milder)) {
+      say("\"" + name +
+          "\" stays in the snapshot outside the home folder, since it is also the "
+          "name of something that the start-up uses");
+      return *text;
+    }
+  }
+  return failure(
+      "with the private words taken out, a snapshot would not give the same answer as this "
+      "machine. Leave out any --hide that is part of a package's or a library's name");
+}
+
+}  // namespace
+
+Redactor redactor_for(const Options& options, const Variables& variables) {
+  Identity identity = inventory::own_identity(variables);
+  identity.secrets.insert(identity.secrets.begin(), options.hidden.begin(), options.hidden.end());
+  return Redactor(identity);
+}
+
+Result<Reply> snapshot(const Options& options, const Variables& variables) {
+  const auto inventory = inventory::examine_machine(options.request, variables);
+  if (!inventory) {
+    return failure(inventory.error());
+  }
+  if (auto done = repair::rehearse(*inventory->world, *inventory->source, options.imports); !done) {
+    return failure(done.error());
+  }
+  if (inventory->world->machine.login_node && !inventory->world->machine.assumed) {
+    say("this looks like a cluster's login node. A snapshot tells more from a node with a GPU");
+  }
+  Snapshot taken{*inventory->world, options.imports};
+  const std::string gist = gist_of(taken);
+  keep_what_may_be_posted(taken.world);
+  return redacted(taken, gist, redactor_for(options, variables))
+      .and_then([&](const std::string& text) { return deliver_snapshot(text, options); });
+}
+
+Result<Reply> deliver_snapshot(const std::string& text, const Options& options) {
+  if (options.output == "-" || (options.output.empty() && !system::terminal_width())) {
+    return Reply{text};
+  }
+  const std::string path = options.output.empty() ? kUsualFile : options.output;
+  return system::write_file(path, text).map([&] {
+    say(fmt::format("wrote {} ({} kB), without your user name, home folder and host name", path,
+                    (text.size() + 999) / 1000));
+    say("anyone can now ask it, for example: " + report::for_shell({"gpuwhy", "--from", path}));
+    return Reply();
+  });
+}
+
+Result<Snapshot> load_snapshot(const std::string& path) {
+  std::string text;
+  return system::read_pieces(path,
+                             [&](std::string_view piece) {
+                               text += piece;
+                               return text.size() <= kLargestSnapshot;
+                             })
+      .and_then([&] {
+        return text.size() <= kLargestSnapshot
+                   ? read_snapshot(decoded(std::move(text)))
+                   : failure(fmt::format("it is over {} MiB, which no snapshot is",
+                                         kLargestSnapshot / kMebibyte));
+      })
+      .map_error([&](const std::string& cause) {
+        return "cannot read " + (path == "-" ? "standard input" : path) + ": " + cause;
+      });
+}
+
+Result<Options> with_snapshot(Options options) {
+  auto snapshot = load_snapshot(options.from);
+  const auto assumed = inventory::assume_hardware(options.request.gpu, options.request.driver);
+  if (!snapshot || !assumed) {
+    return failure(!snapshot ? snapshot.error() : assumed.error());
+  }
+  World& world = snapshot->world;
+  const std::string& script = options.request.program;
+  if (!script.empty() &&
+      (!world.program || base_name(world.program->shown_as) != base_name(script))) {
+    return failure("the snapshot does not hold " + script +
+                   (world.program ? ", but " + world.program->shown_as : "") +
+                   ". Name the GPU packages that it imports with --imports, or ask for: " +
+                   report::for_shell({"gpuwhy", "snapshot", script}));
+  }
+  if (script.empty() && options.imports.empty()) {
+    options.imports = snapshot->imports;
+  } else if (script.empty()) {
+    world.program.reset();
+  }
+  if (*assumed) {
+    world.machine.assumed = *assumed;
+  }
+  options.recorded = std::make_shared<World>(std::move(world));
+  return options;
+}
+
+Result<Reply> fix_from_snapshot(const Options& options, report::Terminal terminal) {
+  World world = *options.recorded;
+  Explorer explorer(world, nullptr);
+  const auto outcomes = startup::predict(explorer, options.imports);
+  if (!outcomes) {
+    return failure(outcomes.error());
+  }
+  Diagnosis diagnosis = rules::diagnose(world, *outcomes, options.ignored);
+  if (diagnosis.findings.empty()) {
+    return reply_with({world, *outcomes, diagnosis}, options, terminal);
+  }
+  repair::Bench bench(world, nullptr, options.imports, options.ignored);
+  repair::Repair repair = repair::lasting_repair(bench, options.unsafe_fixes);
+  repair::offer_fixes(bench, repair.left);
+  repair::offer_fixes(bench, diagnosis.findings);
+  Reply reply = reply_with({.world = world,
+                            .outcomes = *outcomes,
+                            .diagnosis = diagnosis,
+                            .repair = repair.empty() ? nullptr : &repair.fix},
+                           options, terminal);
+  if (!options.json) {
+    report::Page page(terminal);
+    report::write_repair(page, world, repair);
+    page.gap();
+    page.paragraph(repair.empty()
+                       ? "The snapshot shows nothing that `gpuwhy fix --apply` can repair."
+                       : "On the machine of the snapshot, `gpuwhy fix --apply` makes "
+                         "this repair.");
+    reply.text = page.text();
+  }
+  return reply;
+}
+
+}  // namespace gpuwhy::cli

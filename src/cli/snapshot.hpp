@@ -1,0 +1,25 @@
+// `snapshot`, and what the other commands need to work `--from` one.
+#pragma once
+
+#include "cli/options.hpp"
+#include "formats/redactor.hpp"
+#include "model/snapshot.hpp"
+#include "report/page.hpp"
+
+namespace gpuwhy::cli {
+
+Result<Reply> snapshot(const Options& options, const Variables& variables);
+// Writes it where the options say.
+Result<Reply> deliver_snapshot(const std::string& text, const Options& options);
+
+// For this user on this machine, and for the words given with --hide.
+Redactor redactor_for(const Options& options, const Variables& variables);
+
+Result<Snapshot> load_snapshot(const std::string& path);
+// Reads the snapshot of --from, and settles which start-up is asked about.
+Result<Options> with_snapshot(Options options);
+
+// `fix`, which can only show its repair.
+Result<Reply> fix_from_snapshot(const Options& options, report::Terminal terminal);
+
+}  // namespace gpuwhy::cli

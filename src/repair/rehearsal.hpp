@@ -1,0 +1,12 @@
+// A World holds only what has been asked of it. This asks all that the reader of a snapshot may.
+#pragma once
+
+#include "model/explorer.hpp"
+#include "system/result.hpp"
+
+namespace gpuwhy::repair {
+
+// Fails where one of `imports` does not exist.
+Result<void> rehearse(World& world, Source& source, const std::vector<std::string>& imports);
+
+}  // namespace gpuwhy::repair
