@@ -43,7 +43,7 @@ Result<Reply> check(const Options& options, const Variables& variables, report::
                     ? which(explorer, *outcomes, options, terminal)
                     : reply_with({explorer.world(), *outcomes,
                                   diagnose(*inventory, *outcomes, options), options.all_loads},
-                                 options, terminal);
+                                 options, terminal, &explorer);
   if (options.record_to.empty()) {
     return reply;
   }

@@ -2,10 +2,32 @@
 
 #include "cli/snapshot.hpp"
 #include "report/json.hpp"
+#include "report/posting.hpp"
 #include "report/text.hpp"
+#include "startup/which.hpp"
 #include "system/launch.hpp"
 
 namespace gpuwhy::cli {
+namespace {
+
+std::string written(const report::Report& report, const Options& options, report::Terminal terminal,
+                    Explorer* explorer) {
+  if (options.posting == Options::Posting::none) {
+    return options.json ? report::as_json(report) : report::as_text(report, terminal);
+  }
+  std::vector<Contest> contests;
+  if (explorer != nullptr) {
+    const size_t gaps = explorer->gaps().size();
+    contests = startup::all_contests(*explorer, report.outcomes);
+    contests.resize(explorer->gaps().size() == gaps ? contests.size() : 0);
+  }
+  const report::Posting posting =
+      report::posting_of(report, contests, redactor_for(options, system::own_variables()));
+  return options.posting == Options::Posting::html ? report::as_html(posting)
+                                                   : report::as_markdown(posting);
+}
+
+}  // namespace
 
 report::Terminal terminal_of(std::optional<int> width, const Variables& variables) {
   return {width, width && value_of(variables, "NO_COLOR").empty() &&
@@ -20,9 +42,10 @@ Reply reply_with(const WhichAnswer& answer, const World& world, const Options& o
           found ? kFine : kBroken};
 }
 
-Reply reply_with(const report::Report& report, const Options& options, report::Terminal terminal) {
+Reply reply_with(const report::Report& report, const Options& options, report::Terminal terminal,
+                 Explorer* explorer) {
   const Diagnosis& diagnosis = report.diagnosis;
-  Reply reply{options.json ? report::as_json(report) : report::as_text(report, terminal)};
+  Reply reply{written(report, options, terminal, explorer)};
   const bool warns =
       std::ranges::count(diagnosis.findings, Severity::warning, &Finding::severity) > 0;
   if (diagnosis.verdict == Verdict::broken || (warns && options.fail_on_warning)) {

@@ -24,6 +24,8 @@ report::Terminal terminal_of(std::optional<int> width, const Variables& variable
 Reply reply_with(const WhichAnswer& answer, const World& world, const Options& options,
                  report::Terminal terminal);
 Result<inventory::Inventory> open_inventory(const Options& options, const Variables& variables);
-Reply reply_with(const report::Report& report, const Options& options, report::Terminal terminal);
+// With an explorer, Markdown and HTML also show the copies that win and lose.
+Reply reply_with(const report::Report& report, const Options& options, report::Terminal terminal,
+                 Explorer* explorer = nullptr);
 
 }  // namespace gpuwhy::cli

@@ -47,7 +47,8 @@ Result<Reply> explain_log(const Options& options, const inventory::LogFile& file
     } else {
       repair::write_messages(diagnosis.findings);
     }
-    return reply_with({world, outcomes, diagnosis, false, true}, options, terminal);
+    return reply_with({world, outcomes, diagnosis, false, true}, options, terminal,
+                      bench != nullptr ? &bench->explorer() : nullptr);
   };
   if (options.request.python.empty() && options.replay_from.empty() && !options.recorded) {
     return reply(log.description.world, {log.description.outcome}, nullptr);

@@ -37,6 +37,28 @@ std::string not_empty(const std::string& value) {
   return value.empty() ? "the value is empty" : "";
 }
 
+void add_hide_option(CLI::App& command, Options& options) {
+  command.add_option("--hide", options.hidden, "Also keep this word out of what is to be posted")
+      ->type_name("WORD")
+      ->check(not_empty)
+      ->allow_extra_args(false);
+}
+
+// For the commands whose reports are also made to be posted.
+void add_posting_options(CLI::App& command, Options& options) {
+  command.add_flag("--json", options.json, "Print JSON");
+  const auto choose = [&](const std::string& format) {
+    using enum Options::Posting;
+    options.json = format == "json";
+    options.posting = format == "markdown" ? markdown : (format == "html" ? html : none);
+  };
+  command
+      .add_option_function<std::string>("--format", choose,
+                                        "Output form. Markdown and HTML are safe to post")
+      ->check(CLI::IsMember({"text", "json", "markdown", "html"}));
+  add_hide_option(command, options);
+}
+
 void add_environment_options(CLI::App& command, Options& options) {
   inventory::Request& request = options.request;
   command.add_option("--python", request.python, "An interpreter, or an environment's folder")
@@ -111,7 +133,7 @@ void add_plan_options(CLI::App& command, Options& options) {
   }
   command.add_flag("-U,--upgrade")->group("");
   add_environment_options(command, options);
-  add_output_options(command, options);
+  add_posting_options(command, options);
   add_verdict_options(command, options);
 }
 
@@ -131,13 +153,6 @@ void add_from_option(CLI::App& command, Options& options) {
       from.excludes(other);
     }
   }
-}
-
-void add_hide_option(CLI::App& command, Options& options) {
-  command.add_option("--hide", options.hidden, "Also keep this word out of what is to be posted")
-      ->type_name("WORD")
-      ->check(not_empty)
-      ->allow_extra_args(false);
 }
 
 CLI::App& add_command(CLI::App& app, Options& options, Options::Command which, const char* name,
@@ -252,6 +267,10 @@ Result<Options> validated(Options options) {
       return failure("--imports: \"" + module + "\" is not the name of a module");
     }
   }
+  if (!options.hidden.empty() && options.command != Options::Command::snapshot &&
+      options.posting == Options::Posting::none) {
+    return failure("--hide needs --format markdown or --format html");
+  }
   const bool describes_machine =
       has_imports || !options.request.gpu.empty() || !options.request.driver.empty();
   if (options.command == Options::Command::explain && describes_machine &&
@@ -284,7 +303,7 @@ Result<std::variant<Options, Reply>> parse_arguments(std::vector<std::string> ar
                                 "Predict the start-up, without running anything");
   add_start_up_options(check, options);
   add_pid_option(check, options);
-  add_output_options(check, options);
+  add_posting_options(check, options);
   check.add_flag("--all-loads", options.all_loads, kAllLoads);
   add_verdict_options(check, options);
 
@@ -300,7 +319,7 @@ Result<std::variant<Options, Reply>> parse_arguments(std::vector<std::string> ar
   explain.add_option("FILE_OR_CODE", options.name,
                      "A log, - for standard input, or a code such as library-too-old");
   add_environment_options(explain, options);
-  add_output_options(explain, options);
+  add_posting_options(explain, options);
   add_verdict_options(explain, options);
 
   add_repairing_commands(app, options);

@@ -20,6 +20,8 @@ struct Options {
   std::vector<std::string> imports;
   std::vector<std::string> ignored;
   bool json = false;
+  enum class Posting { none, markdown, html };
+  Posting posting = Posting::none;
   bool all_loads = false;
   bool fail_on_warning = false;
   // For `plan`. Its options for pip are among the inputs, as lines of a requirements file.

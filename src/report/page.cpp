@@ -64,6 +64,7 @@ std::string for_shell(const std::vector<std::string>& command, Quoting quoting) 
 
 void Page::line(std::string_view lead, std::string_view body, Tone lead_tone) {
   constexpr std::array kCodes{"", "1", "1;31", "1;33", "1;32"};
+  lines_.push_back({std::string(lead), std::string(body)});
   const bool coloured = terminal_.colour && lead_tone != Tone::plain;
   text_ += coloured ? fmt::format("\x1b[{}m{}\x1b[0m", kCodes.at(static_cast<size_t>(lead_tone)),
                                   printable(lead))
@@ -90,6 +91,12 @@ void Page::line(std::string_view lead, std::string_view body, Tone lead_tone) {
 
 void Page::row(std::string_view label, std::string_view body) {
   line(fmt::format("  {:<{}} ", label, label_width_), body);
+  lines_.back().kind = Line::Kind::row;
+}
+
+void Page::whole_line(std::string_view text) {
+  text_ += printable(text) + "\n";
+  lines_.push_back({"", std::string(text), Line::Kind::whole});
 }
 
 void Page::gap() {

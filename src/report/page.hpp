@@ -28,6 +28,14 @@ std::string for_shell(const std::vector<std::string>& command, Quoting quoting =
 
 class Page {
  public:
+  // As it was given, for the forms that lay it out themselves.
+  struct Line {
+    enum class Kind { plain, row, whole };
+    std::string lead;
+    std::string body;
+    Kind kind = Kind::plain;
+  };
+
   explicit Page(Terminal terminal) : terminal_(terminal) {}
 
   // `lead`, then `body`, wrapped to stand under its own start.
@@ -40,16 +48,18 @@ class Page {
   }
   void paragraph(std::string_view body) { line("", body); }
   // Never wrapped, so that it can be copied.
-  void whole_line(std::string_view text) { text_ += printable(text) + "\n"; }
+  void whole_line(std::string_view text);
   // An empty line, unless there is one already.
   void gap();
 
   [[nodiscard]] const std::string& text() const { return text_; }
+  [[nodiscard]] const std::vector<Line>& lines() const { return lines_; }
 
  private:
   Terminal terminal_;
   size_t label_width_ = 8;
   std::string text_;
+  std::vector<Line> lines_;
 };
 
 }  // namespace gpuwhy::report

@@ -25,27 +25,6 @@ void write_alternative(Page& page, const Finding& finding) {
   }
 }
 
-void write_finding(Page& page, const World& world, const Finding& finding) {
-  if (!finding.instead_of.empty()) {
-    write_alternative(page, finding);
-    return;
-  }
-  const Tone tone = finding.severity == Severity::error ? Tone::error : Tone::warning;
-  page.gap();
-  page.line(fmt::format("{}[{}]: ", name_of(finding.severity), finding.code), finding.message,
-            finding.severity == Severity::note ? Tone::bold : tone);
-  for (const Evidence& evidence : finding.evidence) {
-    page.make_room_for(label_of(evidence));
-  }
-  for (const Evidence& evidence : finding.evidence) {
-    page.row(label_of(evidence), shortened(world, evidence.text));
-  }
-  if (!finding.symptom.empty()) {
-    page.row("symptom", "\"" + finding.symptom + "\"");
-  }
-  write_fixes(page, finding.fixes);
-}
-
 std::string in_words(const Gpu& gpu) {
   std::vector<std::string> parts{gpu.name};
   if (gpu.capability) {
@@ -139,19 +118,6 @@ void write_plan(Page& page, const repair::Plan& plan) {
   }
 }
 
-void write_loads(Page& page, const Report& report) {
-  for (const Outcome* outcome : report.listed_outcomes()) {
-    page.gap();
-    page.line("loads for " + outcome->scenario + ":", "", Tone::bold);
-    for (const Load& load : outcome->loads) {
-      if (report.lists(load)) {
-        page.line("  ", shortened(report.world, load.path) + "  (" +
-                            std::string(name_of(load.lookup.place.stage)) + ")");
-      }
-    }
-  }
-}
-
 const char* what_is_fine(const Report& report) {
   if (report.steps != nullptr && !report.steps->empty() &&
       std::ranges::none_of(*report.steps, &ProbeStep::went_wrong)) {
@@ -159,29 +125,6 @@ const char* what_is_fine(const Report& report) {
   }
   return report.from_log ? "nothing in this log points to the GPU's set-up"
                          : "nothing found that would keep the GPU from being used";
-}
-
-void write_verdict(Page& page, const Report& report) {
-  const Diagnosis& diagnosis = report.diagnosis;
-  std::vector<std::string> counts;
-  for (const Severity severity : {Severity::error, Severity::warning}) {
-    const auto count = std::ranges::count_if(diagnosis.findings, [&](const Finding& each) {
-      return each.severity == severity && each.instead_of.empty();
-    });
-    if (count > 0) {
-      counts.push_back(fmt::format("{} {}{}", count, name_of(severity), count > 1 ? "s" : ""));
-    }
-  }
-  const std::string lead = std::string(name_of(diagnosis.verdict)) + ": ";
-  if (diagnosis.verdict == Verdict::ok) {
-    page.line(lead, what_is_fine(report), Tone::good);
-  } else if (diagnosis.verdict == Verdict::unknown) {
-    page.line(lead, "no error found, but something decisive could not be seen", Tone::warning);
-  } else {
-    page.line(lead,
-              listed(counts) + ". For more: gpuwhy explain " + diagnosis.findings.front().code,
-              diagnosis.verdict == Verdict::broken ? Tone::error : Tone::warning);
-  }
 }
 
 std::string file_in_words(const World& world, const Contender& contender) {
@@ -217,6 +160,72 @@ void write_contest(Page& page, const Contest& contest, const World& world) {
 
 }  // namespace
 
+void write_finding(Page& page, const World& world, const Finding& finding) {
+  if (!finding.instead_of.empty()) {
+    write_alternative(page, finding);
+    return;
+  }
+  const Tone tone = finding.severity == Severity::error ? Tone::error : Tone::warning;
+  page.gap();
+  page.line(fmt::format("{}[{}]: ", name_of(finding.severity), finding.code), finding.message,
+            finding.severity == Severity::note ? Tone::bold : tone);
+  for (const Evidence& evidence : finding.evidence) {
+    page.make_room_for(label_of(evidence));
+  }
+  for (const Evidence& evidence : finding.evidence) {
+    page.row(label_of(evidence), shortened(world, evidence.text));
+  }
+  if (!finding.symptom.empty()) {
+    page.row("symptom", "\"" + finding.symptom + "\"");
+  }
+  write_fixes(page, finding.fixes);
+}
+
+void write_loads(Page& page, const Report& report) {
+  for (const Outcome* outcome : report.listed_outcomes()) {
+    page.gap();
+    page.line("loads for " + outcome->scenario + ":", "", Tone::bold);
+    for (const Load& load : outcome->loads) {
+      if (report.lists(load)) {
+        page.line("  ", shortened(report.world, load.path) + "  (" +
+                            std::string(name_of(load.lookup.place.stage)) + ")");
+      }
+    }
+  }
+}
+
+void write_verdict(Page& page, const Report& report) {
+  const Diagnosis& diagnosis = report.diagnosis;
+  std::vector<std::string> counts;
+  for (const Severity severity : {Severity::error, Severity::warning}) {
+    const auto count = std::ranges::count_if(diagnosis.findings, [&](const Finding& each) {
+      return each.severity == severity && each.instead_of.empty();
+    });
+    if (count > 0) {
+      counts.push_back(fmt::format("{} {}{}", count, name_of(severity), count > 1 ? "s" : ""));
+    }
+  }
+  const std::string lead = std::string(name_of(diagnosis.verdict)) + ": ";
+  if (diagnosis.verdict == Verdict::ok) {
+    page.line(lead, what_is_fine(report), Tone::good);
+  } else if (diagnosis.verdict == Verdict::unknown) {
+    page.line(lead, "no error found, but something decisive could not be seen", Tone::warning);
+  } else {
+    page.line(lead,
+              listed(counts) + ". For more: gpuwhy explain " + diagnosis.findings.front().code,
+              diagnosis.verdict == Verdict::broken ? Tone::error : Tone::warning);
+  }
+}
+
+void write_surroundings(Page& page, const Report& report) {
+  if (!report.world.python.path.empty() || report.plan != nullptr) {
+    write_environment(page, report);
+  }
+  if (report.plan != nullptr) {
+    write_plan(page, *report.plan);
+  }
+}
+
 std::string as_text(const Report& report, Terminal terminal) {
   Page page(terminal);
   for (const Finding& finding : report.diagnosis.findings) {
@@ -234,12 +243,7 @@ std::string as_text(const Report& report, Terminal terminal) {
     write_loads(page, report);
   }
   page.gap();
-  if (!report.world.python.path.empty() || report.plan != nullptr) {
-    write_environment(page, report);
-  }
-  if (report.plan != nullptr) {
-    write_plan(page, *report.plan);
-  }
+  write_surroundings(page, report);
   page.gap();
   write_verdict(page, report);
   return page.text();

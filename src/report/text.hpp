@@ -12,4 +12,10 @@ std::string as_text(const WhichAnswer& answer, const World& world, Terminal term
 std::string as_text(const rules::Rule& rule, Terminal terminal);
 std::string codes_as_text(Terminal terminal);
 
+// The parts of a report.
+void write_finding(Page& page, const World& world, const Finding& finding);
+void write_loads(Page& page, const Report& report);
+void write_surroundings(Page& page, const Report& report);
+void write_verdict(Page& page, const Report& report);
+
 }  // namespace gpuwhy::report
