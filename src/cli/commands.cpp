@@ -80,6 +80,7 @@ Result<Reply> run_command(const Options& options) {
     case Options::Command::probe: return probe(options, variables, terminal);
     case Options::Command::trace: return trace(options, variables);
     case Options::Command::snapshot: return snapshot(options, variables);
+    case Options::Command::diff: return diff(options, variables, terminal);
     case Options::Command::check:
     case Options::Command::which: break;
   }

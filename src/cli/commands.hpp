@@ -17,6 +17,7 @@ Result<Reply> explain(const Options& options, const Variables& variables,
                       report::Terminal terminal);
 Result<Reply> plan(const Options& options, const Variables& variables, report::Terminal terminal);
 Result<Reply> probe(const Options& options, const Variables& variables, report::Terminal terminal);
+Result<Reply> diff(const Options& options, const Variables& variables, report::Terminal terminal);
 Result<Reply> trace(const Options& options, const Variables& variables);
 Result<Reply> check_process(const Options& options, const Variables& variables,
                             report::Terminal terminal);

@@ -20,7 +20,7 @@ constexpr const char* kAllLoads = "List every library that loads, not only NVIDI
 size_t words_of_option(const std::string& option) {
   constexpr std::array kSwitches{"--json",  "--all-loads", "--write", "--print",
                                  "--apply", "--yes",       "--undo",  "--unsafe-fixes",
-                                 "--pool",  "-h",          "--help"};
+                                 "--pool",  "--all",       "-h",      "--help"};
   return has(kSwitches, option) || contains(option, "=") ? 1 : 2;
 }
 
@@ -194,6 +194,19 @@ void add_sharing_commands(CLI::App& app, Options& options) {
       ->type_name("FILE")
       ->check(not_empty);
   add_hide_option(snapshot, options);
+
+  CLI::App& diff = add_command(app, options, Options::Command::diff, "diff",
+                               "Compare two snapshots or environments");
+  diff.add_option("A_B", options.inputs,
+                  "Each a snapshot, an interpreter or an environment's folder. Without B, the "
+                  "current Python")
+      ->required()
+      ->expected(1, 2);
+  diff.add_option("--imports", options.imports, "Compare the start-up of these")
+      ->type_name("A,B")
+      ->allow_extra_args(false);
+  diff.add_flag("--all", options.all_loads, "Also list the differences that change nothing");
+  add_output_options(diff, options);
 }
 
 void add_observing_commands(CLI::App& app, Options& options) {
@@ -237,8 +250,8 @@ std::vector<std::string> take_command_line(std::vector<std::string>& arguments) 
 
 // The command may be left out, and may follow flags.
 void put_command_first(std::vector<std::string>& arguments) {
-  constexpr std::array kCommands{"check", "which", "explain", "plan",    "run",
-                                 "fix",   "probe", "trace",   "snapshot"};
+  constexpr std::array kCommands{"check", "which", "explain", "plan",     "run",
+                                 "fix",   "probe", "trace",   "snapshot", "diff"};
   constexpr std::array kOwnFlags{"-h", "--help", "--version"};
 
   if (!arguments.empty() && has(kOwnFlags, arguments.front())) {

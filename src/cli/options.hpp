@@ -13,7 +13,7 @@ enum ExitStatus { kFine = 0, kBroken = 1, kCouldNotWork = 2, kUndecided = 3 };
 enum LaunchStatus { kOwnFailure = 125, kCannotStart = 126, kNoSuchCommand = 127 };
 
 struct Options {
-  enum class Command { check, which, explain, plan, run, fix, probe, trace, snapshot };
+  enum class Command { check, which, explain, plan, run, fix, probe, trace, snapshot, diff };
   Command command = Command::check;
   inventory::Request request;
   std::string name;  // The library for `which`, or the log or code for `explain`.
@@ -22,7 +22,7 @@ struct Options {
   bool json = false;
   enum class Posting { none, markdown, html };
   Posting posting = Posting::none;
-  bool all_loads = false;
+  bool all_loads = false;  // For `diff`, every difference.
   bool fail_on_warning = false;
   // For `plan`. Its options for pip are among the inputs, as lines of a requirements file.
   std::vector<std::string> inputs;

@@ -6,13 +6,6 @@
 namespace gpuwhy::report {
 namespace {
 
-constexpr int kSchema = 1;
-
-std::string finish(const Json& json) {
-  // As ASCII, so that no path can carry a control sequence to a terminal.
-  return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
-}
-
 Json of_location(const Location& location) {
   return object({{"file", location.file},
                  {"line", unless_zero(location.line)},
@@ -145,11 +138,6 @@ Json of_plan(const repair::Plan& plan) {
                                                      {"index", release->index}});
                                     })},
                  {"install", plan.install.empty() ? Json() : Json(plan.install)}});
-}
-
-Json of_unknown(const Unknown& unknown) {
-  return object(
-      {{"what", unknown.what}, {"why", unknown.why}, {"decisive", only_if_true(unknown.decisive)}});
 }
 
 Json of_contender(const Contender& contender) {

@@ -9,6 +9,13 @@ namespace gpuwhy::report {
 
 using Json = nlohmann::ordered_json;
 
+inline constexpr int kSchema = 1;
+
+inline std::string finish(const Json& json) {
+  // As ASCII, so that no path can carry a control sequence to a terminal.
+  return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
+}
+
 // A field that does not apply is left out.
 inline Json object(std::initializer_list<std::pair<const char*, Json>> fields) {
   Json result = Json::object();
@@ -38,6 +45,11 @@ inline Json maybe(const std::optional<Version>& version) {
 }
 inline Json unless_zero(int number) { return number != 0 ? Json(number) : Json(); }
 inline Json only_if_true(bool flag) { return flag ? Json(true) : Json(); }
+
+inline Json of_unknown(const Unknown& unknown) {
+  return object(
+      {{"what", unknown.what}, {"why", unknown.why}, {"decisive", only_if_true(unknown.decisive)}});
+}
 
 Json of_step(const ProbeStep& step);
 // Puts what was seen in place of the predicted `loads` and `tools`, and adds the fields of its own.
