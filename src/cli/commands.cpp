@@ -1,5 +1,6 @@
 #include "cli/commands.hpp"
 
+#include "cli/nodes.hpp"
 #include "cli/snapshot.hpp"
 #include "report/json.hpp"
 #include "report/posting.hpp"
@@ -70,6 +71,10 @@ Result<Reply> run_command(const Options& options) {
   }
   const Variables variables = system::own_variables();
   const report::Terminal terminal = terminal_of(system::terminal_width(), variables);
+  if (options.as_node || !options.on.empty()) {
+    return options.as_node ? answer_as_node(options, variables)
+                           : ask_nodes(options, variables, terminal);
+  }
   switch (options.command) {
     case Options::Command::explain: return explain(options, variables, terminal);
     case Options::Command::plan: return plan(options, variables, terminal);

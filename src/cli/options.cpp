@@ -155,6 +155,30 @@ void add_from_option(CLI::App& command, Options& options) {
   }
 }
 
+void add_node_options(CLI::App& command, Options& options) {
+  CLI::Option& on =
+      *command
+           .add_option("--on", options.on, "Examine other machines, such as a cluster's GPU nodes")
+           ->type_name("ssh:HOST,...|slurm[:OPTIONS]")
+           ->check(not_empty);
+  for (const char* name : {"--from", "--pid"}) {
+    if (CLI::Option* other = command.get_option_no_throw(name)) {
+      on.excludes(other);
+    }
+  }
+  command.add_option("--setup", options.setup, "Shell lines to run there first, as the job would")
+      ->type_name("LINES")
+      ->allow_extra_args(false)
+      ->needs(&on);
+  command
+      .add_option("--timeout", options.timeout, "Give up on a machine after this; 120 by default")
+      ->type_name("SECONDS")
+      ->check(CLI::PositiveNumber)
+      ->needs(&on);
+  // How one gpuwhy starts another, and no part of its contract.
+  command.add_flag("--as-node", options.as_node)->group("");
+}
+
 CLI::App& add_command(CLI::App& app, Options& options, Options::Command which, const char* name,
                       const char* description) {
   return *app.add_subcommand(name, description)->footer("")->callback([&options, which] {
@@ -194,6 +218,7 @@ void add_sharing_commands(CLI::App& app, Options& options) {
       ->type_name("FILE")
       ->check(not_empty);
   add_hide_option(snapshot, options);
+  add_node_options(snapshot, options);
 
   CLI::App& diff = add_command(app, options, Options::Command::diff, "diff",
                                "Compare two snapshots or environments");
@@ -342,6 +367,7 @@ Result<std::variant<Options, Reply>> parse_arguments(std::vector<std::string> ar
   for (CLI::App* command : {&check, &which, &explain, &plan}) {
     add_from_option(*command, options);
   }
+  add_node_options(check, options);
   add_observing_commands(app, options);
   add_sharing_commands(app, options);
 

@@ -45,6 +45,11 @@ struct Options {
   std::vector<std::string> hidden;
   std::string from;
   std::shared_ptr<const World> recorded;
+  // For --on.
+  std::string on;
+  std::vector<std::string> setup;
+  int timeout = 120;
+  bool as_node = false;
   std::string record_to;
   std::string replay_from;
 };

@@ -84,7 +84,8 @@ Result<Reply> snapshot(const Options& options, const Variables& variables) {
     return failure(done.error());
   }
   if (inventory->world->machine.login_node && !inventory->world->machine.assumed) {
-    say("this looks like a cluster's login node. A snapshot tells more from a node with a GPU");
+    say("this looks like a cluster's login node. For a node with a GPU, add --on slurm or --on "
+        "ssh:HOST");
   }
   Snapshot taken{*inventory->world, options.imports};
   const std::string gist = gist_of(taken);

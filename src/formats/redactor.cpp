@@ -34,12 +34,13 @@ void remove_credentials(std::string& text) {
     RE2 pattern;
     const char* replacement;
   };
-  static const std::array<Rule, 6> rules{
+  static const std::array<Rule, 7> rules{
       {{"(://)[^/\\s]+@", "\\1HIDDEN@"},
        {"(://[^\\s?]+\\?)[^\\s\"']+", "\\1HIDDEN"},
+       {"(to host |closed by |reset by )\\S+( port)", "\\1HOST\\2"},
        {"(://\\S+/t/)[^/\\s]+", "\\1HIDDEN"},
        {"(?i)((?:token|secret|password|passwd|api[_-]?key|access[_-]?key|serial number)"
-        "[\"']?\\s*[=:]\\s*[\"']?|\\bbearer )[^\\s\"',]+",
+        "[\"']?\\s*(?:=\\s*[\"']?|:\\s+[\"']?|:[\"'])|\\bbearer )[^\\s\"',=][^\\s\"',]*",
         "\\1HIDDEN"},
        {"\\b(?:hf_|gh[pousr]_|github_pat_|glpat-|sk-|pypi-|xox[abp]-)[A-Za-z0-9_-]*"
         "[A-Za-z0-9]{20}[A-Za-z0-9_-]*",

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "formats/text.hpp"
+#include "model/tables.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -16,14 +17,21 @@ bool edits_variable(const Statement& statement) {
   return has(std::array{set_variable, default_variable, unset_variable}, statement.kind);
 }
 
-// A script may well hold `os.environ["HF_TOKEN"] = "..."`.
-void trim_code(python::Code& code, Words& imported) {
+// A script may well hold `os.environ["HF_TOKEN"] = "..."`. Of calls, only a framework's count.
+void trim_code(python::Code& code, Words& imported, Words& read) {
   std::erase_if(code.statements, [](const Statement& each) {
-    return edits_variable(each) && !variable_matters(each.name);
+    return each.kind == Statement::Kind::call
+               ? !tables::newest_known(std::string(before(each.name, ".")))
+               : edits_variable(each) && !variable_matters(each.name);
   });
   for (Statement& statement : code.statements) {
     if (edits_variable(statement) && statement.value && !may_be_posted(statement.name)) {
       statement.value->clear();
+    }
+    for (const python::Piece& piece : statement.value.value_or(std::vector<python::Piece>())) {
+      if (piece.is_variable) {
+        read.insert(piece.text);
+      }
     }
     if (statement.kind == Statement::Kind::import) {
       for (const std::string& part : words(statement.name, ".")) {
@@ -56,7 +64,7 @@ void trim_listings(World& world, Words wanted) {
     const std::string& folder = key;
     const auto is_private = [&](const std::string& name) {
       const std::string path = join_path(folder, before(name, "/"));
-      return !wanted.contains(stem_of(name)) && !contains(name, ".so") &&
+      return !wanted.contains(stem_of(name)) && !contains(name + ".", ".so.") &&
              !facts.modules.contains(path) && !facts.listings.contains(path) &&
              !name.ends_with(".libs/");
     };
@@ -89,26 +97,30 @@ void renumber(Facts& facts) {
 bool may_be_posted(std::string_view variable) {
   static const std::vector<std::string> names = words(
       "PATH LD_LIBRARY_PATH LD_PRELOAD LD_BIND_NOW PYTHONPATH PYTHONSAFEPATH VIRTUAL_ENV CC "
-      "CONDA_PREFIX CONDA_EXE MAMBA_EXE BNB_CUDA_VERSION CUDA_CACHE_DISABLE CUDA_DEVICE_ORDER "
-      "CUDA_FORCE_PTX_JIT CUDA_HOME CUDA_LAUNCH_BLOCKING CUDA_MODULE_LOADING "
-      "CUDA_MPS_PIPE_DIRECTORY CUDA_PATH CUDA_ROOT CUDA_VERSION CUDA_VISIBLE_DEVICES "
-      "JAX_PLATFORMS JAX_PLATFORM_NAME JAX_SKIP_CUDA_CONSTRAINTS_CHECK PYTORCH_ALLOC_CONF "
-      "PYTORCH_CUDA_ALLOC_CONF PYTORCH_SKIP_CUDNN_COMPATIBILITY_CHECK TF_FORCE_GPU_ALLOW_GROWTH "
-      "TF_GPU_ALLOCATOR TORCH_CUDA_ARCH_LIST TORCH_USE_RTLD_GLOBAL TRITON_LIBCUDA_PATH "
-      "TRITON_PTXAS_PATH XLA_CLIENT_MEM_FRACTION XLA_FLAGS XLA_PYTHON_CLIENT_ALLOCATOR "
-      "XLA_PYTHON_CLIENT_MEM_FRACTION XLA_PYTHON_CLIENT_PREALLOCATE");
+      "CONDA_PREFIX CONDA_EXE MAMBA_EXE UV_PROJECT_ENVIRONMENT BNB_CUDA_VERSION "
+      "CUDA_CACHE_DISABLE CUDA_DEVICE_ORDER CUDA_FORCE_PTX_JIT CUDA_HOME CUDA_LAUNCH_BLOCKING "
+      "CUDA_MODULE_LOADING CUDA_MPS_PIPE_DIRECTORY CUDA_PATH CUDA_ROOT CUDA_VERSION "
+      "CUDA_VISIBLE_DEVICES JAX_PLATFORMS JAX_PLATFORM_NAME JAX_SKIP_CUDA_CONSTRAINTS_CHECK "
+      "PYTORCH_ALLOC_CONF PYTORCH_CUDA_ALLOC_CONF PYTORCH_SKIP_CUDNN_COMPATIBILITY_CHECK "
+      "TF_FORCE_GPU_ALLOW_GROWTH TF_GPU_ALLOCATOR TORCH_CUDA_ARCH_LIST TORCH_USE_RTLD_GLOBAL "
+      "TRITON_LIBCUDA_PATH TRITON_PTXAS_PATH XLA_CLIENT_MEM_FRACTION XLA_FLAGS "
+      "XLA_PYTHON_CLIENT_ALLOCATOR XLA_PYTHON_CLIENT_MEM_FRACTION XLA_PYTHON_CLIENT_PREALLOCATE");
   return has(names, variable);
 }
 
 void keep_what_may_be_posted(World& world) {
-  std::erase_if(world.variables, [](const auto& entry) { return !may_be_posted(entry.first); });
   Words imported{"__init__", "nvidia"};
+  Words read;
   if (world.program) {
-    trim_code(world.program->code, imported);
+    trim_code(world.program->code, imported, read);
   }
   for (auto& [path, code] : world.facts.modules) {
-    trim_code(code, imported);
+    trim_code(code, imported, read);
   }
+  // One that the code builds a search path from is needed too.
+  std::erase_if(world.variables, [&](const auto& entry) {
+    return !may_be_posted(entry.first) && !read.contains(entry.first);
+  });
   trim_listings(world, std::move(imported));
   renumber(world.facts);
 }

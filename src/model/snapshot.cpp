@@ -275,6 +275,11 @@ Result<Snapshot> read_content(Json& json) {
   if (snapshot.world.python.executable.empty()) {
     throw Malformed("/python/executable is missing");
   }
+  for (const auto& [path, code] : snapshot.world.facts.gpu_code) {
+    if (std::ranges::any_of(code, [](const GpuCodeGroup& each) { return each.targets.empty(); })) {
+      throw Malformed("/facts/gpu_code/targets is missing");
+    }
+  }
   // A name that was replaced may belong in another place.
   for (auto& [folder, names] : snapshot.world.facts.listings) {
     std::ranges::sort(names);

@@ -27,18 +27,18 @@ details section { border-width: 1px 0 0; border-radius: 0; padding: .8rem 0 0 }
 code, pre { font: .85rem/1.5 ui-monospace, monospace }
 pre { margin: 0; padding: .15rem .6rem; white-space: pre-wrap; background: var(--page) }
 .row { display: grid; grid-template-columns: 6.5rem 1fr; margin: .1rem 0 } .row span:first-child { color: var(--soft) }
-.way { display: flex; align-items: flex-start; gap: 1.6rem }
-.way ol, .way ul { list-style: none; margin: 0; padding: 0; display: grid; min-width: 0 }
-.way ol { flex: 2; gap: 1.3rem } .way ul { flex: 3; gap: .5rem }
-.way li { position: relative; border: 1px solid var(--rule); border-radius: 6px; padding: .35rem .6rem }
-.way ol li + li::before { content: "\2193"; position: absolute; top: -1.4rem; left: 1rem; color: var(--soft) }
-.way:has(ol li + li) { align-items: stretch } .way ol, .way ul { align-content: start }
-.way ul li { border: 2px solid var(--tone) } .way ul small { display: block }
-.way ul li:first-child::before { content: "\2192"; position: absolute; left: -1.35rem; color: var(--soft) }
+.way ol, .way ul { list-style: none; margin: 0; padding: 0; display: flex; flex-wrap: wrap }
+.way ol { gap: .5rem 0 } .way ol li { display: flex; align-items: center; min-width: 0 }
+.way ol code, .way ul li { border: 1px solid var(--rule); border-radius: 6px; padding: .35rem .6rem }
+.way ol li::after { content: "\2192"; padding: 0 .5rem; color: var(--soft) }
+.way ol li:last-child::after { content: "\2935" }
+.way ul { gap: .5rem; margin-top: .6rem } .way ul small { display: block }
+.way ul li { flex: 1 1 24rem; min-width: 0; border: 2px solid var(--tone) }
 .way ul .loses { --tone: var(--soft); border: 1px dashed var(--soft) }
-@media (max-width: 44rem) { .way { flex-direction: column; align-items: stretch; gap: 1.3rem }
-  .way ul li:first-child::before { content: "\2193"; top: -1.45rem; left: 1rem }
-  .row { grid-template-columns: 4.8rem 1fr } }
+@media (max-width: 44rem) { .way ol { gap: 0 } .way ul { margin: 0 }
+  .way ol li { flex: 100%; flex-direction: column; align-items: stretch }
+  .way ol li:nth-child(n)::after { content: "\2193"; text-align: center }
+  .row { grid-template-columns: 1fr } .row span + span { padding-left: .8rem } }
 )";
 
 std::string safe(std::string_view text) {
@@ -109,7 +109,9 @@ std::string of_ways(const std::vector<Way>& ways) {
     (&way - ways.data() < open ? shown : rest) += of_way(way);
   }
   return (ways.empty() ? "" : "<h2>From import to file</h2>\n") + shown +
-         (rest.empty() ? "" : folded(fmt::format("{} more", std::ssize(ways) - open), rest));
+         (rest.empty()
+              ? ""
+              : folded(fmt::format("{} more libraries and tools", std::ssize(ways) - open), rest));
 }
 
 }  // namespace

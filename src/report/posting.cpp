@@ -46,7 +46,8 @@ bool is_blamed(const Contest& contest, const Finding& finding) {
   const auto names_winner = [&](const Evidence& each) {
     return contest.winner && each.path == contest.winner->path;
   };
-  return finding.subject == contest.name || std::ranges::any_of(finding.evidence, names_winner);
+  return (finding.subject == contest.name || std::ranges::any_of(finding.evidence, names_winner)) &&
+         (finding.framework.empty() || has(contest.users, finding.framework));
 }
 
 Way way_of(const Contest& contest, const Report& report) {
@@ -153,12 +154,16 @@ void for_each_text(Posting& posting, Visit visit) {
 
 }  // namespace
 
-Posting posting_of(const Report& report, const std::vector<Contest>& contests, Redactor redactor) {
+Posting posting_of(const Report& report, const std::vector<Contest>& contests, Redactor redactor,
+                   const Section* foreword) {
   Posting posting;
   posting.verdict = report.diagnosis.verdict;
   const Page::Line verdict =
       section_of("", [&](Page& page) { write_verdict(page, report); }).lines.front();
   posting.headline = verdict.lead + std::string(before(verdict.body, ". For more"));
+  if (foreword != nullptr) {
+    posting.findings.emplace_back(Severity::note, *foreword);
+  }
   for (const Finding& finding : report.diagnosis.findings) {
     posting.findings.emplace_back(finding.instead_of.empty() ? finding.severity : Severity::note,
                                   of_finding(report.world, finding));

@@ -34,7 +34,8 @@ struct Posting {
   std::vector<Section> details;
 };
 
-Posting posting_of(const Report& report, const std::vector<Contest>& contests, Redactor redactor);
+Posting posting_of(const Report& report, const std::vector<Contest>& contests, Redactor redactor,
+                   const Section* foreword = nullptr);
 
 std::string as_markdown(const Posting& posting);
 std::string as_html(const Posting& posting);

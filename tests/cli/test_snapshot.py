@@ -143,6 +143,14 @@ def test_a_login_nodes_snapshot_can_be_asked_about_a_gpu(toy):
     assert result.findings == toy.check("--gpu", "RTX 4090").findings == ["warning ptxas-too-old"]
 
 
+def test_a_variable_that_the_script_builds_a_path_from_is_kept(toy):
+    toy.jax(ptxas=None)
+    toy.variables["CUDA_DIR"] = str(toy.ptxas("cuda/bin", "10.1.243").parent)
+    toy.write("train.py", "import os\nos.environ['PATH'] = os.environ['CUDA_DIR']\nimport jax\n")
+    result = ask("--from", "-", "--json", stdin=toy.run("snapshot", "train.py").text)
+    assert result.report["tools"][0]["version"] == "10.1.243"
+
+
 UUID = "GPU-8932f937-d72c-4106-c12f-20bd9faed9f6"
 PRIVATE = [
     *("mkowal", "colleague", "gpu-box-17", "hunter2", "s3cr3t", "hf_abcdefghij", "8932f937"),
@@ -158,6 +166,7 @@ def private(tmp_path):
     requirement = "thing @ https://me:hunter2@example.org/thing.whl?sig=s3cr3t"
     toy.package("torchthing", "1.0", requires=[requirement])
     toy.package("mkowal_tools", "1.0")
+    toy.package("torchtext", "1.0", requires=["tiktoken==0.7.0"])
     toy.write("tax-return.pdf", "")
     toy.write("tax-return/notes.py", "")
     toy.write(
@@ -187,6 +196,7 @@ def assert_tells_nothing(text):
 def test_it_tells_nothing_private_and_still_replays(private):
     snapshot = private.run("snapshot", "train.py", "--hide", "apollo").text
     assert_tells_nothing(snapshot)
+    assert "tiktoken==0.7.0" in snapshot
     result = ask("--from", "-", "--json", stdin=snapshot)
     assert result.findings == private.check("train.py").findings
     assert result.report["environment"]["python"]["path"] == "/home/USER/env/bin/python"
@@ -215,6 +225,7 @@ BAD = {
     "not a snapshot": lambda: "Traceback (most recent call last):",
     "nested too deeply": lambda: '{"a":' + "[" * 100_000,
     "/packages is not a list": lambda: edited(lambda each: each.update(packages=7)),
+    "targets is missing": lambda: edited(lambda each: each["facts"].update(gpu_code={"/a": [{}]})),
     "/python/executable is missing": lambda: edited(lambda each: each.pop("python")),
 }
 

@@ -5,31 +5,15 @@ import os
 import subprocess
 from pathlib import Path
 
-import pytest
-
-from cases import CASES
-from installs import INSTALLS
-from sandbox import Sandbox
+from every_case import for_every_case, prepared
 from schemas import valid
 
 GPUWHY = Path(os.environ["GPUWHY_BUILD"]) / "gpuwhy"
 
 
-@pytest.mark.parametrize(
-    ("install", "case"),
-    [
-        pytest.param(name, case, id=f"{name}:{case.name}")
-        for name in INSTALLS
-        for case in CASES
-        if case.install == name
-    ],
-    indirect=["install"],
-)
+@for_every_case
 def test_snapshot(install, case):
-    sandbox = Sandbox(install)
-    case.prepare(sandbox)
-    sandbox.variables |= case.variables
-    sandbox.write("train.py", case.script)
+    sandbox = prepared(case)
     arguments = ["--python", sandbox.python, *case.arguments()]
     live = sandbox.run(GPUWHY, *arguments, "--json").stdout
     taken = sandbox.run(GPUWHY, "snapshot", *arguments)
