@@ -83,11 +83,14 @@ Result<Reply> snapshot(const Options& options, const Variables& variables) {
   if (auto done = repair::rehearse(*inventory->world, *inventory->source, options.imports); !done) {
     return failure(done.error());
   }
-  if (inventory->world->machine.login_node && !inventory->world->machine.assumed) {
+  const World& world = *inventory->world;
+  const bool has_gpu = std::ranges::any_of(
+      world.facts.drivers, [](const auto& entry) { return !entry.second.gpus.empty(); });
+  if (world.machine.login_node && !world.machine.assumed && !has_gpu) {
     say("this looks like a cluster's login node. For a node with a GPU, add --on slurm or --on "
         "ssh:HOST");
   }
-  Snapshot taken{*inventory->world, options.imports};
+  Snapshot taken{world, options.imports};
   const std::string gist = gist_of(taken);
   keep_what_may_be_posted(taken.world);
   return redacted(taken, gist, redactor_for(options, variables))

@@ -90,6 +90,14 @@ def test_a_snapshot_is_taken_there(cluster):
     assert ask("--from", "-", "--json", stdin=snapshot).findings == ["error library-missing"]
 
 
+def test_only_a_snapshot_without_a_gpu_points_to_the_nodes(cluster):
+    if "NVIDIA card" in cluster.run().text:
+        pytest.skip("this machine has a GPU, so it is no login node")
+    assert "--on slurm" in cluster.run("snapshot").errors
+    cluster.variables["LD_LIBRARY_PATH"] = str(BUILD / "tests/stand_in")
+    assert cluster.run("snapshot").errors == ""
+
+
 def test_a_node_that_hangs_is_told_as_such(cluster):
     result = cluster.run("--on", "ssh:hung", "--timeout", "1")
     assert (result.status, "hung: it did not answer within 1 s" in result.text) == (3, True)
