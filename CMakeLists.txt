@@ -74,6 +74,7 @@ target_link_libraries(gpuwhy_core PUBLIC gpuwhy_options gpuwhy_dependencies)
 
 add_executable(gpuwhy src/cli/main.cpp)
 target_link_libraries(gpuwhy PRIVATE gpuwhy_core)
+target_link_options(gpuwhy PRIVATE $<$<CONFIG:Release>:-s>)
 
 # gpuwhy runs under the very LD_LIBRARY_PATH and LD_PRELOAD that it is asked to judge.
 if(GPUWHY_STATIC)

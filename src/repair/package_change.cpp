@@ -124,6 +124,26 @@ std::vector<Requirement> wheels_among(const World& world, PackageWishes& wishes,
   return wheels;
 }
 
+// When a framework moves between CUDA 12 and 13, the old wheels share no file with the new. But JAX
+// and torch preload from both folders, and would take the old ones.
+void remove_twins_left_behind(const World& world, PackageChange& change) {
+  const bool moves = std::ranges::any_of(change.remove,
+                                         [](const std::string& each) {
+                                           return each.starts_with("nvidia-cudnn");
+                                         }) &&
+                     std::ranges::any_of(change.arriving, [](const Release* each) {
+                       return each->name.starts_with("nvidia-cuda-runtime");
+                     });
+  for (const Release* release : moves ? change.arriving : std::vector<const Release*>()) {
+    const std::string& name = release->name;
+    const std::string twin =
+        name.ends_with("-cu12") ? std::string(before(name, "-cu12")) : name + "-cu12";
+    if (name.starts_with("nvidia-") && installed_wheel(world, twin) != nullptr) {
+      add_once(change.remove, twin);
+    }
+  }
+}
+
 void add_wheels(const World& world, const WheelChoice& choice, PackageChange& change) {
   change.arriving = choice.arriving;
   for (const auto& [requirement, release] : choice.named) {
@@ -147,15 +167,7 @@ void add_wheels(const World& world, const WheelChoice& choice, PackageChange& ch
       }
     }
   }
-  // JAX for CUDA 12 also preloads what it finds in CUDA 13's folder, where cuSPARSE has the same
-  // name.
-  for (const Release* release :
-       has(change.remove, "jax-cuda13-plugin") ? choice.arriving : std::vector<const Release*>()) {
-    const std::string for_cuda_13(before(release->name, "-cu12"));
-    if (for_cuda_13 != release->name && installed_wheel(world, for_cuda_13) != nullptr) {
-      add_once(change.remove, for_cuda_13);
-    }
-  }
+  remove_twins_left_behind(world, change);
 }
 
 }  // namespace

@@ -132,11 +132,10 @@ void admit_silent_driver(const Outcome& outcome, std::vector<Unknown>& unknowns)
 void set_aside_for_gpu_node(Diagnosis& diagnosis) {
   for (const Finding& finding : diagnosis.findings) {
     if (finding.depends_on_machine) {
-      diagnosis.unknowns.push_back(
-          {"whether the GPU nodes have " + finding.subject,
-           "this looks like a cluster's login node, which lacks it. Run gpuwhy inside a job that "
-           "has a GPU, for example: srun --gpus=1 gpuwhy",
-           true});
+      diagnosis.unknowns.push_back({"whether the GPU nodes have " + finding.subject,
+                                    "this looks like a cluster's login node, which lacks it. Ask a "
+                                    "GPU node: gpuwhy --on slurm, or --on ssh:HOST",
+                                    true});
     }
   }
   std::erase_if(diagnosis.findings,
