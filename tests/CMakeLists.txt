@@ -27,8 +27,15 @@ foreach(target loader_host loader_library cuda nvidia-ml audit)
 endforeach()
 
 set(GPUWHY_TEST_PYTHON python3 CACHE STRING "A Python of 3.10 or later that has pytest")
-foreach(suite loader requirements cli recordings)
-  add_test(NAME ${suite} COMMAND ${GPUWHY_TEST_PYTHON} -B -m pytest -q tests/${suite}
+function(add_suite name)
+  add_test(NAME ${name} COMMAND ${GPUWHY_TEST_PYTHON} -B -m pytest -q ${ARGN}
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set_tests_properties(${suite} PROPERTIES ENVIRONMENT GPUWHY_BUILD=${PROJECT_BINARY_DIR})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT GPUWHY_BUILD=${PROJECT_BINARY_DIR})
+endfunction()
+
+# The two longest come first, so that they run side by side.
+add_suite(cli tests/cli --ignore=tests/cli/test_journal.py)
+add_suite(journal tests/cli/test_journal.py)
+foreach(suite loader requirements recordings)
+  add_suite(${suite} tests/${suite})
 endforeach()
