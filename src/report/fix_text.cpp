@@ -7,7 +7,7 @@
 namespace gpuwhy::report {
 namespace {
 
-constexpr const char* kIndent = "     ";
+const std::string kIndent = "     ";
 
 void write_steps(Page& page, const Fix& fix) {
   // A launch fix's command does by itself what the lines do.
@@ -16,13 +16,13 @@ void write_steps(Page& page, const Fix& fix) {
     page.whole_line(kIndent + for_shell(command));
   }
   if (is_either) {
-    page.whole_line(std::string(kIndent) + "# or, before Python starts:");
+    page.whole_line(kIndent + "# or, before Python starts:");
   }
   for (const std::string& line : shell_lines(fix)) {
     page.whole_line(kIndent + line);
   }
   if (!fix.message.empty()) {
-    page.line(std::string(kIndent) + "to send: ", "\"" + fix.message + "\"");
+    page.line(kIndent + "to send: ", "\"" + fix.message + "\"");
   }
 }
 
