@@ -233,7 +233,7 @@ class Search {
     }
     // A library that has just been installed can still be missing, where nothing looks for it.
     if (const Finding* same = trial->finding_like(last);
-        same != nullptr && same->found == last.found) {
+        same != nullptr && same->found == last.found && same->framework == last.framework) {
       const bool may_be_off_path = same->code == "library-missing" && !fix.packages.empty();
       return may_be_off_path && follow_ups > 0
                  ? followed_up(fix, *trial, goal, *same, Reach::launch, follow_ups - 1)

@@ -277,3 +277,13 @@ def test_extensions_are_pointed_at_an_installed_toolkit_of_the_right_major(toy):
         toy.variables[variable] = str(nvcc.rename(nvcc.with_name("nvcc")).parent.parent)
     finding = toy.check(script="from torch.utils.cpp_extension import CUDAExtension\n").first
     assert finding["fixes"][0]["env"] == {"CUDA_HOME": toy.variables["CUDA_PATH"]}
+
+
+def test_a_fault_that_stops_two_frameworks_gets_one_fix_for_both(toy):
+    toy.jax("0.4.25", "0.4.25+cuda12.cudnn89")
+    toy.torch("2.2.2", cuda="12.1", cudnn="8.9.2")
+    toy.variables |= {"STAND_IN_DRIVER": "470.82.01", "STAND_IN_CUDA": "11040"}
+    first = toy.check("--imports", "jax,torch").first["fixes"][0]
+    assert first["replayed"]
+    assert "torch==2.2.2+cu118" in first["commands"][-1]
+    assert any(word.startswith("jax[cuda11_pip]==") for word in first["commands"][-1])
