@@ -115,8 +115,8 @@ Result<Reply> undo(Guard& guard, const Options& options, const Variables& variab
   });
 }
 
-std::string shown(const repair::Repair& repair, const World& world, report::Terminal terminal) {
-  report::Page page(terminal);
+std::string shown(const repair::Repair& repair, const World& world) {
+  report::Page page({});
   report::write_repair(page, world, repair);
   page.gap();
   return page.text();
@@ -187,7 +187,7 @@ Result<Reply> fix(const Options& options, const Variables& variables, report::Te
   if (!outcomes) {
     return failure(outcomes.error());
   }
-  Diagnosis diagnosis = rules::diagnose(world, *outcomes, options.ignored);
+  const Diagnosis diagnosis = rules::diagnose(world, *outcomes, options.ignored);
   if (diagnosis.findings.empty()) {
     return reply_with({world, *outcomes, diagnosis}, options, terminal);
   }
@@ -195,24 +195,12 @@ Result<Reply> fix(const Options& options, const Variables& variables, report::Te
   repair::Repair repair = repair::lasting_repair(bench, options.unsafe_fixes);
   repair::offer_fixes(bench, repair.left);
   if (options.apply && !repair.empty()) {
-    std::fputs(shown(repair, world, {}).c_str(), stderr);
+    std::fputs(shown(repair, world).c_str(), stderr);
     const auto made = make(repair, world, guard, options, variables);
     return made && made->status == kFine ? check(options, variables, terminal) : made;
   }
-  if (options.json) {
-    repair::offer_fixes(bench, diagnosis.findings);
-  }
-  Reply reply = reply_with({.world = world,
-                            .outcomes = *outcomes,
-                            .diagnosis = diagnosis,
-                            .repair = repair.empty() ? nullptr : &repair.fix},
+  return reply_with_repair(repair, bench, {world, *outcomes, diagnosis}, last_words(repair, world),
                            options, terminal);
-  if (!options.json) {
-    report::Page page(terminal);
-    page.paragraph(last_words(repair, world));
-    reply.text = shown(repair, world, terminal) + page.text();
-  }
-  return reply;
 }
 
 }  // namespace gpuwhy::cli

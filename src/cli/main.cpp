@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "cli/commands.hpp"
-#include "report/page.hpp"
+#include "cli/repairing.hpp"
 
 namespace gpuwhy::cli {
 namespace {
@@ -17,7 +17,7 @@ Result<Reply> reply_to(std::vector<std::string> arguments) {
 }
 
 int give_up(const std::string& cause, int status) {
-  std::fprintf(stderr, "gpuwhy: %s\n", report::printable(cause).c_str());
+  say(cause);
   return status;
 }
 

@@ -2,12 +2,12 @@
 
 #include <array>
 #include <chrono>
-#include <cstdio>
 
 #include <elf.h>
 #include <fmt/format.h>
 
 #include "cli/commands.hpp"
+#include "cli/repairing.hpp"
 #include "formats/text.hpp"
 #include "inventory/machine.hpp"
 #include "repair/conda_choice.hpp"
@@ -167,8 +167,7 @@ Result<void> save(const repair::Plan& plan) {
     if (auto written = system::replace_file(file.path, file.bytes); !written) {
       return written;
     }
-    std::fprintf(stderr, "gpuwhy: saved the first repair in %s\n",
-                 report::printable(file.path).c_str());
+    say("saved the first repair in " + file.path);
   }
   return {};
 }

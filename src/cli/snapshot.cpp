@@ -10,7 +10,6 @@
 #include "model/privacy.hpp"
 #include "repair/offer.hpp"
 #include "repair/rehearsal.hpp"
-#include "report/repair_text.hpp"
 #include "rules/diagnose.hpp"
 #include "startup/replay.hpp"
 #include "system/files.hpp"
@@ -162,30 +161,18 @@ Result<Reply> fix_from_snapshot(const Options& options, report::Terminal termina
   if (!outcomes) {
     return failure(outcomes.error());
   }
-  Diagnosis diagnosis = rules::diagnose(world, *outcomes, options.ignored);
+  const Diagnosis diagnosis = rules::diagnose(world, *outcomes, options.ignored);
   if (diagnosis.findings.empty()) {
     return reply_with({world, *outcomes, diagnosis}, options, terminal);
   }
   repair::Bench bench(world, nullptr, options.imports, options.ignored);
   repair::Repair repair = repair::lasting_repair(bench, options.unsafe_fixes);
   repair::offer_fixes(bench, repair.left);
-  repair::offer_fixes(bench, diagnosis.findings);
-  Reply reply = reply_with({.world = world,
-                            .outcomes = *outcomes,
-                            .diagnosis = diagnosis,
-                            .repair = repair.empty() ? nullptr : &repair.fix},
-                           options, terminal);
-  if (!options.json) {
-    report::Page page(terminal);
-    report::write_repair(page, world, repair);
-    page.gap();
-    page.paragraph(repair.empty()
-                       ? "The snapshot shows nothing that `gpuwhy fix --apply` can repair."
-                       : "On the machine of the snapshot, `gpuwhy fix --apply` makes "
-                         "this repair.");
-    reply.text = page.text();
-  }
-  return reply;
+  return reply_with_repair(
+      repair, bench, {world, *outcomes, diagnosis},
+      repair.empty() ? "The snapshot shows nothing that `gpuwhy fix --apply` can repair."
+                     : "On the machine of the snapshot, `gpuwhy fix --apply` makes this repair.",
+      options, terminal);
 }
 
 }  // namespace gpuwhy::cli

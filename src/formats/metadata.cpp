@@ -62,6 +62,12 @@ Result<std::vector<std::string>> conda_requirements(std::string_view record) {
   return failure("it is cut short");
 }
 
+std::optional<int> cuda_major_in(std::string_view wheel) {
+  const auto major =
+      Version::parse(after(wheel.substr(std::min(wheel.rfind('-'), wheel.size())), "-cu"));
+  return major ? std::optional(major->part(0)) : std::nullopt;
+}
+
 std::string requirement_name(std::string_view requirement) {
   return normal_package_name(requirement.substr(0, requirement.find_first_of(kAfterName)));
 }

@@ -20,6 +20,9 @@ Result<std::vector<std::string>> wheel_requirements(std::string_view metadata);
 // The "depends" of a conda-meta record, of which the start is enough.
 Result<std::vector<std::string>> conda_requirements(std::string_view record);
 
+// 12 for "nvidia-cudnn-cu12". Absent for a name without that ending.
+std::optional<int> cuda_major_in(std::string_view wheel);
+
 std::string requirement_name(std::string_view requirement);
 // The lowest version that "name >=1.2,<2", "name (==1.2)" or conda's "name 1.2.*" admits.
 std::optional<Version> lowest_admitted(std::string_view requirement);

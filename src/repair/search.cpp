@@ -51,10 +51,8 @@ Fix merged(Fix first, const Fix& next) {
 
 std::optional<int> cuda_of_wheel(const Release& release) {
   const Owner* owner = release.owner();
-  const auto major = owner != nullptr && owner->name.starts_with("nvidia-")
-                         ? Version::parse(after(owner->name.substr(owner->name.rfind('-')), "-cu"))
-                         : std::nullopt;
-  return major ? std::optional(major->part(0)) : std::nullopt;
+  return owner != nullptr && owner->name.starts_with("nvidia-") ? cuda_major_in(owner->name)
+                                                                : std::nullopt;
 }
 
 // For each file that a framework gets though it is another CUDA's, the two majors.

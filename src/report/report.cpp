@@ -6,12 +6,8 @@
 namespace gpuwhy::report {
 
 std::string shortened(const World& world, const std::string& text) {
-  const SearchEntry* site = find_where(world.python.search_path, [](const SearchEntry& entry) {
-    return entry.origin == SearchEntry::Origin::site;
-  });
-  return site == nullptr
-             ? text
-             : replaced(text, site->path + "/", std::string(base_name(site->path)) + "/");
+  const std::string site = world.python.own_site();
+  return site.empty() ? text : replaced(text, site + "/", std::string(base_name(site)) + "/");
 }
 
 const Driver* Report::driver() const {

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "formats/metadata.hpp"
 #include "formats/text.hpp"
 #include "model/tables.hpp"
 #include "rules/evidence.hpp"
@@ -15,12 +16,6 @@ constexpr std::string_view kExplanation =
     "write over a conda package.\n\n"
     "gpuwhy tells which is on disk by the size of the file. Uninstall both, then install the "
     "one that is needed.";
-
-std::optional<int> cuda_major_in(const std::string& wheel) {
-  const auto major =
-      Version::parse(after(wheel.substr(std::min(wheel.rfind('-'), wheel.size())), "-cu"));
-  return major ? std::optional(major->part(0)) : std::nullopt;
-}
 
 std::optional<Finding> judge(const FrameworkUse& framework, const Need& need) {
   const Release& release = need.got->release;
