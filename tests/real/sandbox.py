@@ -2,12 +2,16 @@
 
 import shutil
 import subprocess
+import zlib
 from functools import cache
 from pathlib import Path
 
 from installs import WORKSPACE, conda_part, ensure, make_once, run
 
-STAND_IN_SOURCES = Path(__file__).resolve().parent.parent / "stand_in"
+CHECKOUT = Path(__file__).resolve().parents[2]
+STAND_IN_SOURCES = CHECKOUT / "tests/stand_in"
+# Several checkouts may share the installs.
+SANDBOXES = WORKSPACE / "cases" / CHECKOUT.name
 
 # Newer JAX looks for a device node before it tries CUDA. The machine's own toolkits are hidden,
 # so that they cannot make up for what a case has taken away.
@@ -59,18 +63,15 @@ def stand_in():
         ]:
             run(*compiler, f"-Wl,-soname,{name}", "-o", folder / name, *rest_of_command)
 
-    folder = WORKSPACE / "stand-in"
-    newest = max(path.stat().st_mtime for path in STAND_IN_SOURCES.iterdir())
-    if folder.exists() and folder.stat().st_mtime < newest:
-        shutil.rmtree(folder)
-    return make_once(folder, make)
+    sources = b"".join(path.read_bytes() for path in sorted(STAND_IN_SOURCES.iterdir()))
+    return make_once(WORKSPACE / f"stand-in-{zlib.crc32(sources):08x}", make)
 
 
 class Sandbox:
     """The copy is made of hard links: replace a file in it, never write into one."""
 
     def __init__(self, install):
-        self.folder = WORKSPACE / "cases" / install
+        self.folder = SANDBOXES / install
         self.prefix = self.folder / "env"
         shutil.rmtree(self.folder, ignore_errors=True)
         self.folder.mkdir(parents=True)

@@ -10,7 +10,7 @@ from pathlib import Path
 from case import assert_report_meets, expectations
 from every_case import for_every_case, prepared
 from installs import WORKSPACE
-from sandbox import stand_in
+from sandbox import SANDBOXES, stand_in
 
 HERE = Path(__file__).resolve().parent
 GPUWHY = Path(os.environ["GPUWHY_BUILD"]) / "gpuwhy"
@@ -74,7 +74,7 @@ def record(case, world, expected, printed):
         {"imports": case.imports, "expected": expected, "world": world, "printed": printed},
         sort_keys=True,
     )
-    text = text.replace(str(WORKSPACE), "/real")
+    text = text.replace(str(SANDBOXES), "/real/cases").replace(str(WORKSPACE), "/real")
     base = world["python"]["base_prefix"]
     if not base.startswith(("/usr", str(WORKSPACE))):
         text = text.replace(base, "/opt/python")
