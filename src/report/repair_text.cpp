@@ -37,7 +37,7 @@ void write_heading(Page& page, const Finding& finding) {
 }
 
 void write_hook(Page& page, const World& world, const Hook& hook) {
-  page.line("  ", "To do that for every program of this Python, gpuwhy writes a start-up hook, " +
+  page.line("  ", "In place of setting variables, gpuwhy writes a start-up hook for this Python, " +
                       join_path(world.python.own_site(), startup::kHookStarter) + ". It");
   for (const auto& [name, when, value] : hook.settings) {
     page.line("    - ", (value ? "sets " + name + " to " + *value : "unsets " + name) +

@@ -244,6 +244,12 @@ std::string as_text(const Report& report, Terminal terminal) {
   }
   page.gap();
   write_surroundings(page, report);
+  if (report.from_log && report.world.python.path.empty() &&
+      report.diagnosis.verdict == Verdict::broken) {
+    page.paragraph(
+        "This is from the log alone. For the file at fault and the exact commands, add --python "
+        "with the environment that failed.");
+  }
   page.gap();
   write_verdict(page, report);
   return page.text();

@@ -78,7 +78,7 @@ void add_load(Finding& finding, const Need& need) {
     finding.evidence.push_back({"", load.on_behalf_of +
                                         " loads it first, and a process keeps the first " +
                                         need.name + " that it loads"});
-    add_chain(finding, "needed", is_certain(need.chain) ? ImportChain() : need.chain);
+    add_chain(finding, "reached", is_certain(need.chain) ? ImportChain() : need.chain);
   } else if (place.stage == FoundBy::library_path) {
     finding.evidence.push_back({"because", "LD_LIBRARY_PATH lists " + place.folder + ", and " +
                                                std::string(base_name(load.lookup.requested_by)) +

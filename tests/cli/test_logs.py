@@ -79,6 +79,13 @@ def test_several_causes_are_ranked_with_the_command_that_decides():
     assert report["unknowns"][0]["why"].endswith("gpuwhy --imports jax")
 
 
+def test_a_log_alone_says_how_to_get_the_exact_commands(clash):
+    log = clash.write("job.out", OLD_CUDNN)
+    assert "add --python" in clash.run("explain", log).text
+    assert "add --python" not in clash.run("explain", log, "--python", clash.python).text
+    assert "add --python" not in explain(NOISE).text
+
+
 def test_one_fault_on_512_ranks_is_one_finding():
     result = explain(ranks_interleaved(FIVE["A"][0], 512), "--json")
     assert result.findings == ["error library-too-old"]

@@ -233,7 +233,7 @@ void suspect_torch(Need& need) {
         return each.framework == "torch" && found.first(each.cudnn.size()) == each.cudnn;
       });
   if (build != nullptr && need.framework != "torch") {
-    need.basis += ". PyTorch's builds for CUDA " + build->cuda.text() + " bring " + found.text() +
+    need.basis += ". Some of PyTorch's builds bring " + found.text() +
                   ", and a process keeps the first cuDNN that it loads";
     need.got->release.owners = {{"torch", ""}};
     need.got->on_behalf_of = "torch";
