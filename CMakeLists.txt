@@ -42,6 +42,9 @@ gpuwhy_embed(embedded_source
   describe_python_script ${PROJECT_SOURCE_DIR}/src/inventory/describe_python.py
   start_up_hook ${PROJECT_SOURCE_DIR}/src/repair/start_up_hook.py
   threefry_ptx ${PROJECT_SOURCE_DIR}/data/threefry.ptx
+  bash_completion ${PROJECT_SOURCE_DIR}/share/bash-completion/completions/gpuwhy
+  zsh_completion ${PROJECT_SOURCE_DIR}/share/zsh/site-functions/_gpuwhy
+  fish_completion ${PROJECT_SOURCE_DIR}/share/fish/vendor_completions.d/gpuwhy.fish
   libraries_table ${PROJECT_SOURCE_DIR}/data/libraries.toml
   cuda_table ${PROJECT_SOURCE_DIR}/data/cuda.toml
   faults_table ${PROJECT_SOURCE_DIR}/data/faults.toml

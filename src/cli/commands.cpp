@@ -1,5 +1,6 @@
 #include "cli/commands.hpp"
 
+#include "cli/completion.hpp"
 #include "cli/nodes.hpp"
 #include "cli/snapshot.hpp"
 #include "report/json.hpp"
@@ -86,6 +87,7 @@ Result<Reply> run_command(const Options& options) {
     case Options::Command::trace: return trace(options, variables);
     case Options::Command::snapshot: return snapshot(options, variables);
     case Options::Command::diff: return diff(options, variables, terminal);
+    case Options::Command::completions: return Reply{completion_script(options.name)};
     case Options::Command::check:
     case Options::Command::which: break;
   }

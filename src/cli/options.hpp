@@ -13,10 +13,22 @@ enum ExitStatus { kFine = 0, kBroken = 1, kCouldNotWork = 2, kUndecided = 3 };
 enum LaunchStatus { kOwnFailure = 125, kCannotStart = 126, kNoSuchCommand = 127 };
 
 struct Options {
-  enum class Command { check, which, explain, plan, run, fix, probe, trace, snapshot, diff };
+  enum class Command {
+    check,
+    which,
+    explain,
+    plan,
+    run,
+    fix,
+    probe,
+    trace,
+    snapshot,
+    diff,
+    completions
+  };
   Command command = Command::check;
   inventory::Request request;
-  std::string name;  // The library for `which`, or the log or code for `explain`.
+  std::string name;  // The library for `which`, the log or code for `explain`, or a shell.
   std::vector<std::string> imports;
   std::vector<std::string> ignored;
   bool json = false;
@@ -63,7 +75,7 @@ struct Reply {
 // The status for gpuwhy's own failure, which depends on the command in the arguments.
 int failure_status(std::vector<std::string> arguments);
 
-// A reply where the arguments ask only for help or the version.
+// A reply where the arguments ask only for help, the version or a shell's choices.
 Result<std::variant<Options, Reply>> parse_arguments(std::vector<std::string> arguments);
 
 }  // namespace gpuwhy::cli

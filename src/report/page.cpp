@@ -69,7 +69,8 @@ void Page::line(std::string_view lead, std::string_view body, Tone lead_tone) {
   text_ += coloured ? fmt::format("\x1b[{}m{}\x1b[0m", kCodes.at(static_cast<size_t>(lead_tone)),
                                   printable(lead))
                     : printable(lead);
-  const size_t indent = lead.size() <= kDeepestIndent ? lead.size() : 2;
+  const bool is_column = lead.ends_with("  ");
+  const size_t indent = is_column || lead.size() <= kDeepestIndent ? lead.size() : 2;
   size_t column = lead.size();
   bool first = true;
   // A word is never broken, so that a path can be copied whole.

@@ -11,6 +11,10 @@ std::string_view describe_python_script();
 std::string_view start_up_hook();
 std::string_view threefry_ptx();
 
+std::string_view bash_completion();
+std::string_view zsh_completion();
+std::string_view fish_completion();
+
 std::string_view libraries_table();
 std::string_view cuda_table();
 std::string_view faults_table();
