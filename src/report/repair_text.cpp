@@ -15,20 +15,33 @@ const Fix* launch_fix_of(const Finding& finding) {
   });
 }
 
-std::string why_no_launch_cures(const Finding& finding, const World& world) {
-  if (const Fix* possible = launch_fix_of(finding)) {
-    return "--unsafe-fixes would try this: " + possible->summary;
+std::string fix_command(const World& world) {
+  std::vector<std::string> command{"gpuwhy", "fix", "--python", world.python.path};
+  if (world.program && world.program->shown_as.ends_with(".py")) {
+    command.push_back(world.program->shown_as);
   }
-  std::string cannot = "no change of variables cures that";
+  return for_shell(command);
+}
+
+// The safe way comes first.
+std::vector<std::string> ways_on(const Finding& finding, const World& world) {
+  const Fix* possible = launch_fix_of(finding);
+  const std::string cannot =
+      fmt::format("no {}change of variables cures that", possible != nullptr ? "safe " : "");
   if (finding.fixes.empty()) {
-    return cannot;
+    return {cannot};
   }
-  const Fix& first = finding.fixes.front();
-  return cannot +
-         (first.replayed ? ". `" + for_shell({"gpuwhy", "fix", "--python", world.python.path}) +
-                               "` has the commands for this: "
-                         : ". The fix: ") +
-         first.summary;
+  std::vector<std::string> ways;
+  if (const Fix& first = finding.fixes.front(); &first != possible) {
+    ways.push_back(cannot +
+                   (first.replayed ? ". `" + fix_command(world) + "` has the commands for this: "
+                                   : ". The fix: ") +
+                   first.summary);
+  }
+  if (possible != nullptr) {
+    ways.push_back("--unsafe-fixes would try this: " + possible->summary);
+  }
+  return ways;
 }
 
 void write_heading(Page& page, const Finding& finding) {
@@ -94,7 +107,9 @@ std::string launch_notes(const repair::Repair& repair, const World& world) {
     // A CPU build beside a framework that has the GPU may well be meant.
     if (finding.severity == Severity::error || !finding.fixes.empty()) {
       note(fmt::format("{}[{}]: {}", name_of(finding.severity), finding.code, finding.message));
-      note("  " + why_no_launch_cures(finding, world));
+      for (const std::string& way : ways_on(finding, world)) {
+        note("  " + way);
+      }
     }
   }
   return page.text();

@@ -4,6 +4,15 @@
 #include "model/tables.hpp"
 
 namespace gpuwhy::report {
+namespace {
+
+bool fails_in(const Outcome& outcome, const FrameworkUse& framework) {
+  return std::ranges::any_of(outcome.needs, [&](const Need& need) {
+    return need.framework == framework.name && !need.met();
+  });
+}
+
+}  // namespace
 
 std::string shortened(const World& world, const std::string& text) {
   const std::string site = world.python.own_site();
@@ -23,9 +32,13 @@ std::vector<std::pair<const FrameworkUse*, const Outcome*>> Report::frameworks()
   std::vector<std::pair<const FrameworkUse*, const Outcome*>> found;
   for (const Outcome& outcome : outcomes) {
     for (const FrameworkUse& framework : outcome.frameworks) {
-      if (std::ranges::none_of(
-              found, [&](const auto& each) { return each.first->name == framework.name; })) {
+      auto* earlier =
+          find_where(found, [&](const auto& each) { return each.first->name == framework.name; });
+      if (earlier == nullptr) {
         found.emplace_back(&framework, &outcome);
+      } else if (from_log && fails_in(outcome, framework) &&
+                 !fails_in(*earlier->second, framework)) {
+        *earlier = {&framework, &outcome};
       }
     }
   }

@@ -24,7 +24,7 @@ struct Report {
 
   // The driver that a start-up reached or that was assumed, or null.
   [[nodiscard]] const Driver* driver() const;
-  // Each framework once, with the first outcome that it is in.
+  // Each framework once, with the first outcome that it is in. For a log, the first that fails.
   [[nodiscard]] std::vector<std::pair<const FrameworkUse*, const Outcome*>> frameworks() const;
   // One for each scenario. Those that may never happen count only where they fail.
   [[nodiscard]] std::vector<const Outcome*> listed_outcomes() const;

@@ -85,8 +85,8 @@ void describe(const Unmet& unmet, Finding& finding) {
   }
   if (unmet.outcome.from_log) {
     finding.fixes.push_back({Fix::Kind::launch,
-                             "if that is installed already, an older copy is found first: take "
-                             "it out of LD_LIBRARY_PATH",
+                             "if a newer copy is installed already, the old one is found first: "
+                             "take it out of LD_LIBRARY_PATH",
                              Confidence::possible});
   }
 }

@@ -82,7 +82,9 @@ def test_several_causes_are_ranked_with_the_command_that_decides():
 def test_a_log_alone_says_how_to_get_the_exact_commands(clash):
     log = clash.write("job.out", OLD_CUDNN)
     assert "add --python" in clash.run("explain", log).text
-    assert "add --python" not in clash.run("explain", log, "--python", clash.python).text
+    joined = clash.run("explain", log, "--python", clash.python).text
+    assert "add --python" not in joined
+    assert "cuDNN 8.3.2" in re.search(r"(?m)^  JAX .*", joined)[0]
     assert "add --python" not in explain(NOISE).text
 
 

@@ -62,7 +62,9 @@ def test_mixing_cuda_majors_needs_the_flag(toy):
     script = with_clash(toy, cuda="11.6")
     result = toy.run("run", "--", "python", script)
     assert result.text == OLD
-    assert "--unsafe-fixes would try this: may work; mixes CUDA 11 and 12" in result.errors
+    safe_way, _, unsafe_way = result.errors.partition("--unsafe-fixes would try this: ")
+    assert f"`gpuwhy fix --python {toy.python} train.py` has the commands" in safe_way
+    assert unsafe_way.startswith("may work; mixes CUDA 11 and 12")
     assert toy.run("run", "--unsafe-fixes", "--", "python", script).text == GOOD
 
 
