@@ -12,9 +12,9 @@ namespace {
 constexpr std::string_view kExplanation =
     "A library holds machine code for certain GPUs, which also runs on later ones of the same"
     " major compute capability, and may hold PTX, which the driver can compile for any later "
-    "one. gpuwhy reads which the installed files hold. A new GPU needs a newer build; CUDA 13"
-    " and cuDNN 9.11 have dropped all before compute capability 7.5, such as the V100 and the"
-    " GTX 1080.\n\n"
+    "one. gpuwhy reads which the installed files hold, and objects where less than a tenth of a "
+    "library's code runs on the GPU. A new GPU needs a newer build; CUDA 13 and cuDNN 9.11 have "
+    "dropped all before compute capability 7.5, such as the V100 and the GTX 1080.\n\n"
     "torch.cuda.is_available() stays True. The first kernel fails with \"no kernel image is "
     "available for execution on the device\". PyTorch also compiles some operations with NVRTC, "
     "and one that is older than the GPU says \"invalid value for --gpu-architecture\"; that is a "

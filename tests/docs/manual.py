@@ -59,3 +59,16 @@ def blocks():
 
 def prose_of(page):
     return FENCED.sub("", page.read_text())
+
+
+def invocations(shell_lines):
+    """The words after each `gpuwhy`, up to the command that it starts."""
+    code = re.sub(r"(?m)(^|\s)#.*", "", shell_lines.replace("\\\n", ""))
+    found = re.findall(r"(?m)(?:^|[\s(!/])gpuwhy(?= |$)([^\n|;)>]*)", code)
+    return [re.sub(r"'[^']*'", "QUOTED", each).partition(" -- ")[0].split() for each in found]
+
+
+def assert_known_flags(words):
+    command = next((word for word in words if word in commands()), "check")
+    flags = {found[1] for word in words if (found := re.match(r"\[?(--?[a-z][\w-]*)", word))}
+    assert flags <= flags_of(command) | {"--version"}, words
