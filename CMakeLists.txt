@@ -23,11 +23,14 @@ add_library(gpuwhy_options INTERFACE)
 target_compile_options(gpuwhy_options INTERFACE -Wall -Wextra -Wshadow -Wconversion
                                                 $<$<BOOL:${GPUWHY_WERROR}>:-Werror>)
 
-add_executable(gpuwhy-helper src/system/helper_main.cpp src/system/helper_probe.cpp)
+add_executable(gpuwhy-helper src/system/helper_main.cpp src/system/helper_probe.cpp
+                             src/system/helper_start.cpp)
 target_include_directories(gpuwhy-helper PRIVATE src)
 target_compile_options(gpuwhy-helper PRIVATE -fno-exceptions -fno-sanitize=all)
 target_link_options(gpuwhy-helper PRIVATE -s -fno-sanitize=all LINKER:--as-needed)
-target_link_libraries(gpuwhy-helper PRIVATE gpuwhy_options ${CMAKE_DL_LIBS})
+# Before glibc 2.34, dlopen is in libdl, and libpthread is best there before a library needs it.
+target_link_libraries(gpuwhy-helper PRIVATE gpuwhy_options
+                      -Wl,--no-as-needed,-l:libdl.so.2,-l:libpthread.so.0,--as-needed)
 
 add_library(gpuwhy-audit MODULE src/system/audit_main.cpp)
 target_include_directories(gpuwhy-audit PRIVATE src)
@@ -65,19 +68,38 @@ add_custom_target(gpuwhy_layers
           -P ${PROJECT_SOURCE_DIR}/cmake/CheckLayers.cmake
   COMMENT "Checking the layers")
 
+function(gpuwhy_library name kind)
+  add_library(${name} ${kind} ${ARGN})
+  target_precompile_headers(${name} PRIVATE <algorithm> <chrono> <functional> <map> <memory>
+                            <optional> <string> <vector> <tl/expected.hpp> <fmt/format.h>)
+  target_include_directories(${name} PUBLIC src)
+  target_compile_definitions(${name} PRIVATE GPUWHY_VERSION="${PROJECT_VERSION}")
+  target_compile_options(${name} PRIVATE
+                         $<$<CONFIG:Release>:-ffunction-sections -fdata-sections -fvisibility=hidden>)
+  target_link_libraries(${name} PUBLIC gpuwhy_options gpuwhy_dependencies)
+endfunction()
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER sources EXCLUDE REGEX "(main|/helper_[a-z]+)\\.cpp$")
-add_library(gpuwhy_core STATIC ${sources} ${embedded_source})
+# These folders hold much of the code and take little of the time, so a release makes them small.
+# They need a target of their own, as a precompiled header fits one level of optimisation.
+set(cold_objects "")
+if(CMAKE_BUILD_TYPE STREQUAL "Release")
+  file(GLOB cold src/cli/*.cpp src/repair/*.cpp src/report/*.cpp src/rules/*.cpp)
+  list(FILTER cold EXCLUDE REGEX "main\\.cpp$")
+  list(REMOVE_ITEM sources ${cold})
+  gpuwhy_library(gpuwhy_cold OBJECT ${cold})
+  # At -Os, GCC 12 takes a guarded read of an optional for one of an unset value.
+  target_compile_options(gpuwhy_cold PRIVATE -Os $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+  set(cold_objects $<TARGET_OBJECTS:gpuwhy_cold>)
+endif()
+gpuwhy_library(gpuwhy_core STATIC ${sources} ${embedded_source} ${cold_objects})
 add_dependencies(gpuwhy_core gpuwhy_layers gpuwhy-helper gpuwhy-audit)
-target_precompile_headers(gpuwhy_core PRIVATE <algorithm> <chrono> <functional> <map> <memory>
-                          <optional> <string> <vector> <tl/expected.hpp> <fmt/format.h>)
-target_include_directories(gpuwhy_core PUBLIC src)
-target_compile_definitions(gpuwhy_core PRIVATE GPUWHY_VERSION="${PROJECT_VERSION}")
-target_link_libraries(gpuwhy_core PUBLIC gpuwhy_options gpuwhy_dependencies)
 
-add_executable(gpuwhy src/cli/main.cpp)
+# Of each template the linker keeps the first copy, which is thus a fast one and not a small one.
+add_executable(gpuwhy src/cli/main.cpp $<TARGET_OBJECTS:gpuwhy_core>)
 target_link_libraries(gpuwhy PRIVATE gpuwhy_core)
-target_link_options(gpuwhy PRIVATE $<$<CONFIG:Release>:-s>)
+target_link_options(gpuwhy PRIVATE $<$<CONFIG:Release>:-s LINKER:--gc-sections>)
 
 # gpuwhy runs under the very LD_LIBRARY_PATH and LD_PRELOAD that it is asked to judge.
 if(GPUWHY_STATIC)
@@ -96,6 +118,9 @@ add_executable(gpuwhy-summarise EXCLUDE_FROM_ALL scripts/catalogue/summarise.cpp
 target_link_libraries(gpuwhy-summarise PRIVATE gpuwhy_core)
 
 install(TARGETS gpuwhy)
+if(EXISTS ${PROJECT_SOURCE_DIR}/share)
+  install(DIRECTORY share/ TYPE DATA)
+endif()
 
 if(BUILD_TESTING)
   enable_testing()

@@ -57,7 +57,7 @@ void add_entry(Variables& variables, const std::string& name, const std::string&
 Audit::Audit(const Variables& variables)
     : scratch_(variables), library_(library_in_cache(variables)) {
   if (library_.empty()) {
-    in_memory_ = file_in_memory("gpuwhy-trace", embedded::audit_library());
+    in_memory_ = nameless_program("gpuwhy-trace", embedded::audit_library(), variables);
     library_ = "/proc/" + std::to_string(getpid()) + "/fd/" + std::to_string(in_memory_.get());
   }
 }

@@ -1,22 +1,65 @@
 #include "system/helper.hpp"
 
+#include <cerrno>
+#include <cstdlib>
+
+#include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
 
 #include "system/embedded.hpp"
 
 namespace gpuwhy::system {
+namespace {
 
-Descriptor file_in_memory(const char* name, std::string_view bytes) {
-  Descriptor file(memfd_create(name, MFD_CLOEXEC));
-  if (file.valid() &&
-      write(file.get(), bytes.data(), bytes.size()) != static_cast<ssize_t>(bytes.size())) {
+bool fill(const Descriptor& file, std::string_view bytes) {
+  return file.valid() &&
+         write(file.get(), bytes.data(), bytes.size()) == static_cast<ssize_t>(bytes.size());
+}
+
+// From Linux 6.3 on, vm.memfd_noexec may require MFD_EXEC, which older kernels reject.
+Descriptor in_memory(const char* name, std::string_view bytes) {
+  constexpr unsigned kExecutable = 0x10;
+  int number = memfd_create(name, MFD_CLOEXEC | kExecutable);
+  if (number < 0 && errno == EINVAL) {
+    number = memfd_create(name, MFD_CLOEXEC);
+  }
+  Descriptor file(number);
+  return fill(file, bytes) ? std::move(file) : Descriptor();
+}
+
+// It is opened anew, since a file that is open for writing cannot be run.
+Descriptor on_disk(std::string pattern, std::string_view bytes) {
+  const Descriptor draft(mkostemp(pattern.data(), O_CLOEXEC));
+  if (!draft.valid()) {
     return {};
+  }
+  Descriptor file(open(pattern.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW));
+  unlink(pattern.c_str());
+  struct statvfs disk {};
+  const bool can_run = fstatvfs(draft.get(), &disk) == 0 && (disk.f_flag & ST_NOEXEC) == 0 &&
+                       fchmod(draft.get(), S_IRWXU) == 0;
+  return can_run && fill(draft, bytes) ? std::move(file) : Descriptor();
+}
+
+}  // namespace
+
+Descriptor nameless_program(const char* name, std::string_view bytes, const Variables& variables) {
+  Descriptor file = in_memory(name, bytes);
+  for (const std::string& folder :
+       std::vector<std::string>{"/dev/shm", value_of(variables, "TMPDIR"), "/tmp", "/var/tmp",
+                                value_of(variables, "HOME")}) {
+    if (!file.valid() && folder.starts_with('/')) {
+      file = on_disk(folder + "/" + name + "-XXXXXX", bytes);
+    }
   }
   return file;
 }
 
 std::unique_ptr<Child> start_helper(Command command) {
-  static const Descriptor program = file_in_memory("gpuwhy-helper", embedded::helper_program());
+  static const Descriptor program =
+      nameless_program("gpuwhy-helper", embedded::helper_program(), command.variables);
   // Without the descriptor this name is run as a path, and fails as it should.
   std::vector<std::string> arguments{"/proc/self/gpuwhy-helper"};
   arguments.insert(arguments.end(), command.arguments.begin(), command.arguments.end());

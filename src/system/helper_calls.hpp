@@ -1,8 +1,7 @@
 // Shared by the files of the helper program, and by no others.
 #pragma once
 
-#include <dlfcn.h>
-
+#include "system/helper_glibc.hpp"
 #include "system/message.hpp"
 
 namespace gpuwhy::helper {

@@ -11,9 +11,9 @@
 //   launch WORDS, fetch      run the kernel on these inputs; answers with its outputs
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <cstdint>
 #include <cstdio>
-#include <cstdlib>
 #include <cstring>
 #include <string_view>
 
@@ -30,6 +30,14 @@ using Bytes = std::string_view;  // Always followed by a NUL.
 
 constexpr size_t kInputBytes = 16;  // For each thread, as in data/threefry.ptx.
 constexpr size_t kOutputBytes = 8;
+
+// Not strtol, which the headers of glibc 2.38 turn into a function that older ones lack.
+template <typename Number>
+Number number_in(Bytes digits) {
+  Number number = 0;
+  std::from_chars(digits.data(), digits.data() + digits.size(), number);
+  return number;
+}
 
 class Prober {
  public:
@@ -148,7 +156,7 @@ class Prober {
       call(cuda_, "cuDevicePrimaryCtxRelease", device_);
       context_ = nullptr;
     }
-    cuda("cuDeviceGet", &device_, static_cast<int>(std::strtol(ordinal.data(), nullptr, 10)));
+    cuda("cuDeviceGet", &device_, number_in<int>(ordinal));
     cuda("cuDevicePrimaryCtxRetain", &context_, device_);
     cuda("cuCtxSetCurrent", context_);
   }
@@ -164,7 +172,7 @@ class Prober {
 
   void allocate(Bytes bytes) {
     uint64_t address = 0;
-    cuda("cuMemAlloc_v2", &address, static_cast<size_t>(std::strtoull(bytes.data(), nullptr, 10)));
+    cuda("cuMemAlloc_v2", &address, number_in<size_t>(bytes));
     memory_ = status_ == 0 ? address : memory_;
   }
 
@@ -247,7 +255,7 @@ class Prober {
   uint64_t outputs_ = 0;
 };
 
-Prober prober;
+constinit Prober prober;
 
 }  // namespace
 
