@@ -104,7 +104,7 @@ def check_cpp(block, toy):
     entries = json.loads((BUILD / "compile_commands.json").read_text())
     entry = next(each for each in entries if each["file"].endswith("rules/rule.cpp"))
     command = shlex.split(entry["command"])
-    command = [*command[: command.index("-o")], "-fsyntax-only", "-xc++", "-"]
+    command = [*command[: command.index("-o")], "-fsyntax-only", "-Werror", "-xc++", "-"]
     subprocess.run(command, cwd=entry["directory"], input=block.text, text=True, check=True)
 
 
