@@ -13,7 +13,7 @@ using VariableChanges = std::map<std::string, std::optional<std::string>>;  // A
 struct PackageWishes {
   std::vector<std::string> install{};    // Requirements, as for pip.
   std::vector<std::string> conda{};      // Specs, for conda-forge.
-  std::vector<std::string> remove{};     // Names of wheels.
+  std::vector<std::string> remove{};     // Names of wheels, or of conda's frameworks.
   std::vector<std::string> reinstall{};  // Names of wheels or of conda's packages.
   std::string replace{};  // A package of which another release or build is to be sought.
 

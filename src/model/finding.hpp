@@ -29,16 +29,20 @@ struct Fix {
   std::string summary;
   Confidence confidence = Confidence::likely;
   VariableChanges variables{};
-  std::vector<std::string> requirements{};  // For pip: what it would install.
   std::vector<std::vector<std::string>> commands{};
-  std::string diff{};        // Of the user's own files.
-  std::string message{};     // To send to an administrator.
-  PackageWishes packages{};  // Beside `requirements`.
+  std::string diff{};     // Of the user's own files.
+  std::string message{};  // To send to an administrator.
+  PackageWishes packages{};
   // Of the `variables` that are lists, the entries that come before what they held.
   Variables put_first{};
   bool takes_gpu_away = false;
   bool needs_newer_python = false;
   bool replayed = false;  // With it made, the replay no longer meets the fault.
+  // The summary without its other choices and further steps, where it has any. A repair that makes
+  // the choice, or adds the step, starts from this.
+  std::string brief{};
+
+  [[nodiscard]] const std::string& in_brief() const { return brief.empty() ? summary : brief; }
 };
 
 struct Finding {

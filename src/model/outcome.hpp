@@ -205,6 +205,7 @@ struct Objection {
   // The remedy, as far as it can be replayed.
   VariableChanges variables{};
   PackageWishes packages{};
+  std::string brief_remedy{};  // As Fix::brief.
   int step = 0;
 };
 

@@ -147,7 +147,7 @@ class Search {
   [[nodiscard]] std::string cure_for(const Finding& finding) const {
     const std::optional<Version>& supported = target_.machine.machine.assumed->cuda;
     for (const Fix& fix : finding.fixes) {
-      for (const std::string& bound : fix.requirements) {
+      for (const std::string& bound : fix.packages.install) {
         if (bound.starts_with("numpy<") || bound.starts_with("scipy<")) {
           return bound;
         }

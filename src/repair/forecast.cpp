@@ -112,7 +112,7 @@ void warn_of_open_bound(const catalogue::Resolution& resolution, Forecast& forec
            .framework = need.framework,
            .found = owner->version,
            .needed = need.range->specifier(),
-           .fixes = {{.summary = "ask for \"" + pin + "\" too", .requirements = {pin}}}});
+           .fixes = {{.summary = "ask for \"" + pin + "\" too", .packages = {.install = {pin}}}}});
     }
   }
 }

@@ -47,7 +47,7 @@ void add_advice(const Finding& finding, const Cures& cures, std::vector<Fix>& fi
                            std::ranges::any_of(cures.untried, comes_from_it);
     // A search that finds no other build does not show that there is none.
     const bool is_refuted =
-        has(cures.refuted, &fix) && (!fix.variables.empty() || !wishes_of(fix).empty());
+        has(cures.refuted, &fix) && (!fix.variables.empty() || !fix.packages.empty());
     const bool is_outdone = !fixes.empty() && is_safe(fixes.front()) &&
                             fix.kind != Fix::Kind::admin && !fix.needs_newer_python;
     if (!was_tried && !is_refuted && !is_outdone) {
@@ -98,7 +98,7 @@ void add_dead_end(const std::string& step, const Finding& next, Finding& finding
   finding.evidence.push_back(
       {"note", "it is not enough to " + step + ", for then " + next.message});
   for (Fix fix : finding.fixes.empty() ? next.fixes : std::vector<Fix>()) {
-    if (fix.variables.empty() && wishes_of(fix).empty()) {
+    if (fix.variables.empty() && fix.packages.empty()) {
       fix.summary = step + "; and " + fix.summary;
       finding.fixes.push_back(fix);
     }

@@ -69,11 +69,11 @@ bool is_on_pypi(const Requirement& option) {
 }
 
 Fix asking_for(const Requirement& option, const Fix& advice) {
-  const std::string idea(before(before(before(advice.summary, ": both"), ", or "), "; "));
+  const std::string& idea = advice.in_brief();
   return {.summary = idea + (option.specifiers.empty() || contains(idea, option.text())
                                  ? ""
                                  : ", such as " + option.text()),
-          .requirements = {option.text()}};
+          .packages = {.install = {option.text()}}};
 }
 
 void add_replacements(const Trial& trial, const Fix& advice, const Fix* origin, bool is_last_resort,
@@ -96,7 +96,8 @@ void add_replacements(const Trial& trial, const Fix& advice, const Fix* origin, 
       const bool is_same = !version.local.empty() && admits(now->specifiers, version);
       Avenue& elsewhere = is_same ? same_release : from_makers;
       std::vector<Fix>& tries = (is_on_pypi(option) ? from_pypi : elsewhere).tries;
-      if (std::ranges::count(tries, std::vector{option.text()}, &Fix::requirements) == 0) {
+      if (std::ranges::none_of(
+              tries, [&](const Fix& each) { return has(each.packages.install, option.text()); })) {
         tries.push_back(asking_for(option, advice));
       }
     }
@@ -110,7 +111,7 @@ std::vector<Avenue> package_avenues(const Trial& trial, const Finding& finding) 
   std::vector<Avenue> avenues;
   bool replaces_framework = false;
   for (const Fix& fix : finding.fixes) {
-    const bool has_wishes = !wishes_of(fix).empty();
+    const bool has_wishes = !fix.packages.empty();
     if (has_wishes) {
       avenues.push_back({{fix}, &fix});
     }

@@ -75,8 +75,7 @@ Differences differences_of(const Repin& repin, const Selection& selection,
 
 Fix fix_of(const Repin& repin, const Differences& differences, const Manifest& manifest) {
   Fix fix;
-  fix.requirements = differences.pins;
-  fix.summary = listed(fix.requirements) + (repin.cuda ? ", on CUDA " + repin.cuda->text() : "");
+  fix.summary = listed(differences.pins) + (repin.cuda ? ", on CUDA " + repin.cuda->text() : "");
   if (manifest.is_locked) {
     const auto options = options_for(repin.releases);
     fix.summary = "have the project ask for " + fix.summary +

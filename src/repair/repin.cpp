@@ -1,5 +1,6 @@
 #include "repair/repin.hpp"
 
+#include "formats/metadata.hpp"
 #include "formats/text.hpp"
 #include "repair/alternatives.hpp"
 
@@ -18,6 +19,12 @@ constexpr size_t kMostFurtherChanges = 2;
 bool moves(const Requirement& from, const Requirement& to) {
   return from.is_exact() && to.is_exact() &&
          std::is_neq(from.specifiers.front().version.compare_public(to.specifiers.front().version));
+}
+
+bool only_bounds(const Fix& fix) {
+  const std::vector<std::string>& asked = fix.packages.install;
+  return !asked.empty() && !fix.takes_gpu_away &&
+         framework_in(requirement_name(asked.front())).empty();
 }
 
 class Search {
@@ -149,10 +156,9 @@ class Search {
                   std::vector<std::string>& tried) const {
     const size_t before = tried.size();
     for (const Finding& finding : diagnosis.findings) {
-      const Fix* fix =
-          find_where(finding.fixes, [](const Fix& each) { return !each.requirements.empty(); });
+      const Fix* fix = find_where(finding.fixes, only_bounds);
       for (const std::string& text : fix != nullptr && calls_for_repin(finding, all_need_gpu_)
-                                         ? fix->requirements
+                                         ? fix->packages.install
                                          : std::vector<std::string>()) {
         const auto bound = Requirement::parse(text);
         if (!bound || bound->specifiers.empty() || has(tried, bound->name) ||

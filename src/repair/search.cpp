@@ -1,13 +1,9 @@
 #include "repair/search.hpp"
 
-#include <set>
-
-#include <fmt/format.h>
-
 #include "formats/metadata.hpp"
 #include "formats/text.hpp"
-#include "model/tables.hpp"
 #include "repair/forecast.hpp"
+#include "repair/mixing.hpp"
 
 namespace gpuwhy::repair {
 namespace {
@@ -24,7 +20,7 @@ void append(std::vector<std::string>& to, const std::vector<std::string>& more) 
 }
 
 Fix merged(Fix first, const Fix& next) {
-  const PackageWishes wishes = wishes_of(next);
+  const PackageWishes& wishes = next.packages;
   append(first.packages.install, wishes.install);
   append(first.packages.conda, wishes.conda);
   append(first.packages.remove, wishes.remove);
@@ -32,83 +28,21 @@ Fix merged(Fix first, const Fix& next) {
   for (const auto& [name, value] : next.variables) {
     first.variables[name] = value;
   }
-  // What the first step's words say of the next is now a step of its own.
-  const std::string_view own =
-      before(before(before(first.summary, ". This build"), ", together with"), ", then put");
+  const std::string own = first.in_brief();
   const bool is_a_mere_bound =
       first.kind == Fix::Kind::packages && next.variables.empty() && !wishes.install.empty();
-  first.summary =
-      own.empty()
-          ? next.summary
-          : std::string(own) + (is_a_mere_bound ? (contains(own, ", with ") ? " and " : ", with ") +
-                                                      listed(wishes.install)
-                                                : "; and " + next.summary);
+  if (is_a_mere_bound && !own.empty()) {
+    first.summary = first.brief =
+        own + (contains(own, ", with ") ? " and " : ", with ") + listed(wishes.install);
+  } else {
+    const std::string start = own.empty() ? "" : own + "; and ";
+    first.summary = start + next.summary;
+    first.brief = start + next.in_brief();
+  }
   first.kind = first.packages.empty() ? Fix::Kind::launch : Fix::Kind::packages;
   first.confidence = std::max(first.confidence, next.confidence);
   first.takes_gpu_away = first.takes_gpu_away || next.takes_gpu_away;
   return first;
-}
-
-std::optional<int> cuda_of_wheel(const Release& release) {
-  const Owner* owner = release.owner();
-  return owner != nullptr && owner->name.starts_with("nvidia-") ? cuda_major_in(owner->name)
-                                                                : std::nullopt;
-}
-
-// For each file that a framework gets though it is another CUDA's, the two majors.
-std::map<std::string, std::set<int>> mixed_files(const Trial& trial) {
-  std::map<std::string, std::set<int>> majors;
-  for (const Outcome& outcome : trial.outcomes) {
-    for (const Need& need : outcome.needs) {
-      const FrameworkUse* user = outcome.framework(need.framework);
-      const tables::Family* family = tables::family_of(need.name);
-      if (user != nullptr && user->cuda && need.got && family != nullptr && family->keeps_suffix) {
-        majors[need.got->path].insert(
-            {user->cuda->part(0), cuda_of_wheel(need.got->release).value_or(user->cuda->part(0))});
-      }
-    }
-  }
-  std::erase_if(majors, [](const auto& each) { return each.second.size() < 2; });
-  return majors;
-}
-
-// The majors that meet in one process through this edit. Fewer than two where none do.
-std::set<int> newly_mixed(const Trial& before, const Trial& after) {
-  const auto earlier = mixed_files(before);
-  for (const auto& [path, majors] : mixed_files(after)) {
-    if (!earlier.contains(path) || earlier.at(path) != majors) {
-      return majors;
-    }
-  }
-  for (const Outcome& outcome : after.outcomes) {
-    std::set<int> majors;
-    bool has_changed = false;
-    for (const FrameworkUse& use : outcome.frameworks) {
-      const FrameworkUse* was = before.framework(use.name);
-      if (use.cuda && !use.kept_off_gpu) {
-        majors.insert(use.cuda->part(0));
-        has_changed = has_changed || was == nullptr || was->cuda != use.cuda;
-      }
-    }
-    // A pair that only the survey thought of is no reason to hold one framework back.
-    if (majors.size() > 1 && has_changed && (outcome.only_if.empty() || after.world.program)) {
-      return majors;
-    }
-  }
-  return {};
-}
-
-// Their functions have the same names, and either may be given the other's.
-bool has_two_cudnns(const Trial& trial) {
-  return std::ranges::any_of(trial.outcomes, [&](const Outcome& outcome) {
-    std::set<std::string> names;
-    for (const Need& need : outcome.needs) {
-      if (need.got && need.name.starts_with("libcudnn.so.")) {
-        names.insert(need.name);
-      }
-    }
-    return names.size() > 1 && (outcome.only_if.empty() || trial.world.program);
-  });
 }
 
 bool asked_the_driver(const Trial& trial) {
@@ -121,9 +55,9 @@ class Search {
   Search(Bench& bench, const Cure& start, Reach reach)
       : bench_(bench), start_(start), reach_(reach) {}
 
-  Cures all_for(const Finding& finding, const std::function<bool(const Cure&)>& will_do) {
+  Cures all_for(const Finding& finding, const std::function<bool(Cure&)>& will_do) {
     const auto is_done = [&] {
-      const Cure* last = cures_.found.empty() ? nullptr : &cures_.found.back();
+      Cure* last = cures_.found.empty() ? nullptr : &cures_.found.back();
       return last != nullptr && will_do && is_safe(last->fix) && !changes_both(*last) &&
              will_do(*last);
     };
@@ -254,7 +188,7 @@ class Search {
     for (const Fix& more : next_steps(trial, next, reach)) {
       // Another release of the same framework is another try, not a further step.
       const std::string name =
-          more.requirements.empty() ? "" : requirement_name(more.requirements.front());
+          more.packages.install.empty() ? "" : requirement_name(more.packages.install.front());
       const bool goes_back =
           !framework_in(name).empty() &&
           std::ranges::any_of(fix.packages.install, [&](const std::string& each) {
@@ -283,13 +217,11 @@ class Search {
         (!fix.packages.empty() && !fix.takes_gpu_away && bench_.harms_others(fix))) {
       return std::nullopt;
     }
-    if (const std::set<int> majors = newly_mixed(*start_.trial, *trial); majors.size() > 1) {
+    if (const std::string mixed = newly_mixed(*start_.trial, *trial); !mixed.empty()) {
+      const std::string warning = "may work; mixes " + mixed + ": ";
       fix.confidence = Confidence::possible;
-      fix.summary = fmt::format("may work; mixes CUDA {} and {}: {}", *majors.begin(),
-                                *majors.rbegin(), fix.summary);
-    } else if (has_two_cudnns(*trial) && !has_two_cudnns(*start_.trial)) {
-      fix.confidence = Confidence::possible;
-      fix.summary = "may work; mixes cuDNN 8 and 9: " + fix.summary;
+      fix.brief = warning + fix.in_brief();
+      fix.summary = warning + fix.summary;
     }
     fix.replayed = true;
     return Cure{std::move(fix), trial};
@@ -321,7 +253,7 @@ const Finding* first_new_fault(const Trial& before, const Trial& after) {
 }
 
 Cures find_cures(Bench& bench, const Cure& start, const Finding& finding, Reach reach,
-                 const std::function<bool(const Cure&)>& will_do) {
+                 const std::function<bool(Cure&)>& will_do) {
   return Search(bench, start, reach).all_for(finding, will_do);
 }
 

@@ -13,6 +13,9 @@ struct Cure {
   Fix fix;  // With all that came before it.
   TrialPointer trial;
   const Fix* advice = nullptr;  // As in its Avenue.
+  // What makes its variables last. That takes many replays, so it is sought only once.
+  std::optional<Hook> hook{};
+  bool was_hook_sought = false;
 };
 
 struct Cures {
@@ -26,7 +29,7 @@ struct Cures {
 
 // `finding` is one of those of `start.trial`. The search ends at a safe cure that `will_do`.
 Cures find_cures(Bench& bench, const Cure& start, const Finding& finding, Reach reach,
-                 const std::function<bool(const Cure&)>& will_do = {});
+                 const std::function<bool(Cure&)>& will_do = {});
 
 // What `after` finds that `before` did not, or not as gravely. Null where there is nothing.
 const Finding* first_new_fault(const Trial& before, const Trial& after);

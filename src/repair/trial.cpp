@@ -118,12 +118,6 @@ const Driver* Trial::driver() const {
   return world.machine.assumed ? &*world.machine.assumed : nullptr;
 }
 
-PackageWishes wishes_of(const Fix& fix) {
-  PackageWishes wishes = fix.packages;
-  wishes.install.insert(wishes.install.begin(), fix.requirements.begin(), fix.requirements.end());
-  return wishes;
-}
-
 Bench::Bench(World& world, Source* source, std::vector<std::string> imports,
              std::vector<std::string> ignored)
     : present_(world, source), imports_(std::move(imports)), ignored_(std::move(ignored)) {
@@ -144,7 +138,7 @@ TrialPointer Bench::replay(const Fix& fix, const std::optional<Hook>& hook) {
 }
 
 TrialPointer Bench::replay(const Fix& fix, const std::optional<Hook>& hook, bool surveys) {
-  const PackageWishes wishes = wishes_of(fix);
+  const PackageWishes& wishes = fix.packages;
   auto change =
       wishes.empty() ? PackageChange() : change_for(bare_, wishes, cuda_of_conda(*as_it_is()));
   if (!change || change->empty() != wishes.empty()) {

@@ -51,6 +51,4 @@ class Bench {
   TrialPointer survey_;
 };
 
-PackageWishes wishes_of(const Fix& fix);
-
 }  // namespace gpuwhy::repair

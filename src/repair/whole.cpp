@@ -1,6 +1,6 @@
 #include "repair/whole.hpp"
 
-#include <array>
+#include <utility>
 
 #include "formats/text.hpp"
 #include "repair/lasting.hpp"
@@ -8,15 +8,33 @@
 namespace gpuwhy::repair {
 namespace {
 
+Fix with_commands(const World& world, Fix fix, const Installation& installation) {
+  fix.commands = installation.commands;
+  fix.summary += installation.note.empty() ? "" : " (" + installation.note + ")";
+  for (const char* name : {"PATH", "LD_LIBRARY_PATH", "LD_PRELOAD"}) {
+    const std::string had = value_of(world.variables, name);
+    const std::string value =
+        fix.variables.contains(name) ? fix.variables.at(name).value_or("") : "";
+    if (!value.empty() && (had.empty() || value.ends_with(":" + had))) {
+      fix.put_first[name] = value.substr(0, value.size() - (had.empty() ? 0 : had.size() + 1));
+    }
+  }
+  return fix;
+}
+
+bool can_last(Bench& bench, Cure& cure) {
+  if (!cure.fix.variables.empty() && !std::exchange(cure.was_hook_sought, true)) {
+    cure.hook = hook_for(bench, cure);
+  }
+  return cure.fix.variables.empty() || cure.hook;
+}
+
 Repair repair_all(Bench& bench, Reach reach, bool unsafe_too, bool must_last) {
   Repair repair;
   const TrialPointer& first = bench.as_it_is();
-  const auto needs_hook = [&](const Cure& cure) {
-    return must_last && !cure.fix.variables.empty();
-  };
-  const auto will_do = [&](const Cure& cure) {
+  const auto will_do = [&](Cure& cure) {
     return !cure.fix.takes_gpu_away && (is_safe(cure.fix) || unsafe_too) &&
-           (!needs_hook(cure) || hook_for(bench, cure));
+           (!must_last || can_last(bench, cure));
   };
   Cure so_far{{}, first};
   // Curing a root cause can make other changes needless.
@@ -28,22 +46,22 @@ Repair repair_all(Bench& bench, Reach reach, bool unsafe_too, bool must_last) {
     if (finding == nullptr || !first->is_known) {
       continue;
     }
-    const Cures cures = find_cures(bench, so_far, *finding, reach, will_do);
+    Cures cures = find_cures(bench, so_far, *finding, reach, will_do);
     if (const Cure* cure = find_where(cures.found, will_do)) {
       so_far = *cure;
     }
   }
-  if (const auto hook = needs_hook(so_far) ? hook_for(bench, so_far) : std::nullopt;
-      hook && !hook->empty()) {
-    repair.hook = hook;
+  if (so_far.hook && !so_far.hook->empty()) {
+    repair.hook = so_far.hook;
   }
   for (const Finding& finding : first->diagnosis.findings) {
     (so_far.trial->finding_like(finding) == nullptr ? repair.cured : repair.left)
         .push_back(finding);
   }
-  repair.fix = finished(bench, so_far);
+  const Installation installation = installation_for(bench.explorer(), *so_far.trial);
+  repair.fix = with_commands(bench.world(), so_far.fix, installation);
   repair.trial = so_far.trial;
-  repair.project = installation_for(bench.explorer(), *so_far.trial).project;
+  repair.project = installation.project;
   return repair;
 }
 
@@ -58,19 +76,7 @@ Repair lasting_repair(Bench& bench, bool unsafe_too, Reach reach) {
 }
 
 Fix finished(Bench& bench, const Cure& cure) {
-  Fix fix = cure.fix;
-  const Installation installation = installation_for(bench.explorer(), *cure.trial);
-  fix.commands = installation.commands;
-  fix.summary += installation.note.empty() ? "" : " (" + installation.note + ")";
-  for (const char* name : {"PATH", "LD_LIBRARY_PATH", "LD_PRELOAD"}) {
-    const std::string had = value_of(bench.world().variables, name);
-    const std::string value =
-        fix.variables.contains(name) ? fix.variables.at(name).value_or("") : "";
-    if (!value.empty() && (had.empty() || value.ends_with(":" + had))) {
-      fix.put_first[name] = value.substr(0, value.size() - (had.empty() ? 0 : had.size() + 1));
-    }
-  }
-  return fix;
+  return with_commands(bench.world(), cure.fix, installation_for(bench.explorer(), *cure.trial));
 }
 
 }  // namespace gpuwhy::repair

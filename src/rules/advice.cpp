@@ -92,11 +92,6 @@ std::string wheel_advice(const Unmet& unmet, const std::vector<std::string>& whe
         "--force-reinstall, since the two sets share files",
         rival_suffix(major), advice, major);
   }
-  if (!looks_in_wheels(unmet)) {
-    advice +=
-        ". This build does not look in NVIDIA's wheels, so then add each one's "
-        "site-packages/nvidia/*/lib to LD_LIBRARY_PATH";
-  }
   return advice;
 }
 
@@ -143,20 +138,22 @@ void advise_install(const Unmet& unmet, Finding& finding) {
                         ? lowest_admitted(*holder->requirement_on(first->wheel_for(*major)))
                         : std::nullopt;
   if (held && unmet.need.range && !unmet.need.range->admits(*held)) {
-    finding.fixes.push_back(
-        {Fix::Kind::packages,
-         fmt::format(
-             "{} holds {} at {}, so choose releases of {} and {} that accept one {}, or give "
-             "each an environment of its own",
-             holder->label(), first->wheel_for(*major), held->text(), holder->name,
-             unmet.need.framework, first->title)});
-    finding.fixes.back().packages.replace = holder->name;
+    finding.fixes.push_back(another_build_of(
+        holder->name,
+        fmt::format("{} holds {} at {}, so choose releases of {} and {} that accept one {}",
+                    holder->label(), first->wheel_for(*major), held->text(), holder->name,
+                    unmet.need.framework, first->title),
+        ", or give each an environment of its own"));
   } else {
-    finding.fixes.push_back(
-        {Fix::Kind::packages, use_conda ? "install " + listed(packages) + " from conda-forge"
-                                        : wheel_advice(unmet, packages, *major)});
-    Fix& fix = finding.fixes.back();
-    (use_conda ? fix.packages.conda : fix.requirements) = quoted_in(listed(packages));
+    Fix& fix = finding.fixes.emplace_back();
+    fix.summary = fix.brief = use_conda ? "install " + listed(packages) + " from conda-forge"
+                                        : wheel_advice(unmet, packages, *major);
+    if (!use_conda && !looks_in_wheels(unmet)) {
+      fix.summary +=
+          ". This build does not look in NVIDIA's wheels, so then add each one's "
+          "site-packages/nvidia/*/lib to LD_LIBRARY_PATH";
+    }
+    (use_conda ? fix.packages.conda : fix.packages.install) = quoted_in(listed(packages));
     fix.packages.remove = rival_wheels(unmet, *major);
   }
 }
@@ -184,8 +181,8 @@ void advise_newer_jax(const World& world, const FrameworkUse* framework, Finding
   }
 }
 
-Fix another_build_of(const std::string& package, std::string summary) {
-  return {.summary = std::move(summary), .packages = {.replace = package}};
+Fix another_build_of(const std::string& package, const std::string& idea, const std::string& rest) {
+  return {.summary = idea + rest, .packages = {.replace = package}, .brief = idea};
 }
 
 bool advise_dropping_entry(const World& world, const Lookup& lookup, Finding& finding) {

@@ -18,7 +18,9 @@ bool advise_dropping_entry(const World& world, const Lookup& lookup, Finding& fi
 // Advice has each requirement in double quotes.
 std::vector<std::string> quoted_in(const std::string& advice);
 
-Fix another_build_of(const std::string& package, std::string summary);
+// `rest` ends the summary: choices, which a repair that names the build leaves out.
+Fix another_build_of(const std::string& package, const std::string& idea,
+                     const std::string& rest = "");
 Fix put_first(const World& world, const std::string& variable, const std::string& folder);
 Fix reinstall(const Release& release, const std::string& path);
 

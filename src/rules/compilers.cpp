@@ -23,15 +23,18 @@ Fix advise_package(const FrameworkUse& framework, const ToolUse& use, const Vers
   }
   const std::string bound = lowest.part(0) == major ? ">=" + lowest.text() : "";
   const std::string then = use.path_first ? ", then put the folder of its ptxas first in PATH" : "";
+  Fix fix;
   if (framework.from_conda && major >= 12) {
-    const std::string spec = "cuda-nvcc-tools" + bound;
-    return {
-        .summary = "install \"" + spec + "\" from conda-forge, and activate the environment" + then,
-        .packages = {.conda = {spec}}};
+    fix.packages.conda = {"cuda-nvcc-tools" + bound};
+    fix.brief = "install \"" + fix.packages.conda.front() +
+                "\" from conda-forge, and activate the environment";
+  } else {
+    fix.packages.install = {"nvidia-cuda-nvcc" +
+                            (major >= 13 ? "" : "-cu" + std::to_string(major)) + bound};
+    fix.brief = "install \"" + fix.packages.install.front() + "\"";
   }
-  const std::string wheel =
-      "nvidia-cuda-nvcc" + (major >= 13 ? "" : "-cu" + std::to_string(major)) + bound;
-  return {.summary = "install \"" + wheel + "\"" + then, .requirements = {wheel}};
+  fix.summary = fix.brief + then;
+  return fix;
 }
 
 }  // namespace

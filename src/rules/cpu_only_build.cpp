@@ -37,11 +37,11 @@ Fix advise(const World& world, const FrameworkUse& framework) {
     return another_build_of(framework.name,
                             "uninstall " + framework.name + ", then install a CUDA build of it");
   }
-  return another_build_of(
-      "jax",
-      python_holds_jax_back(world)
-          ? "install a CUDA build of JAX from its makers' own index; PyPI has none for this Python"
-          : "install \"jax[cuda12]\", or \"jax[cuda13]\" for a driver from 580 on");
+  return python_holds_jax_back(world)
+             ? another_build_of("jax", "install a CUDA build of JAX from its makers' own index",
+                                "; PyPI has none for this Python")
+             : another_build_of("jax", "install \"jax[cuda12]\"",
+                                ", or \"jax[cuda13]\" for a driver from 580 on");
 }
 
 std::vector<Finding> apply(const World& world, const Outcome& outcome) {

@@ -45,7 +45,8 @@ Finding finding_of(const Objection& objection) {
     finding.fixes.push_back({.kind = is_launch ? FixKind::launch : objection.remedy_kind,
                              .summary = objection.remedy,
                              .variables = objection.variables,
-                             .packages = objection.packages});
+                             .packages = objection.packages,
+                             .brief = objection.brief_remedy});
   }
   return finding;
 }

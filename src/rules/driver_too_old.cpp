@@ -68,7 +68,8 @@ std::vector<Finding> apply(const World& /*world*/, const Outcome& outcome) {
            .fixes = {{.summary = fmt::format("without root: install the compiler of CUDA "
                                              "{} into the environment, and activate it",
                                              driver->cuda->first(1).text()),
-                      .requirements = {"nvidia-cuda-nvcc-cu" + driver->cuda->first(1).text()}}},
+                      .packages = {.install = {"nvidia-cuda-nvcc-cu" +
+                                               driver->cuda->first(1).text()}}}},
            .step = use.step});
     }
   }

@@ -96,8 +96,8 @@ std::vector<Finding> known_faults(const World& world, const Outcome& outcome,
              .evidence = std::vector<Evidence>(met->evidence.path.empty() ? 0 : 1, met->evidence),
              .symptom = fault.symptom,
              .fixes = {{.summary = fault.remedy,
-                        .requirements = quoted_in(fault.remedy),
-                        .packages = {.replace = framework.name}}},
+                        .packages = {.install = quoted_in(fault.remedy),
+                                     .replace = framework.name}}},
              .step = met->step});
       }
     }

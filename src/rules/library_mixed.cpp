@@ -42,11 +42,12 @@ void describe_stray_part(const Unmet& unmet, Finding& finding) {
 }
 
 // The catalogue knows no symbols, so only the newest release can be trusted to have them all.
-Fix advise_upgrade(const Unmet& unmet, std::string summary) {
+Fix advise_upgrade(const Unmet& unmet, const std::string& idea) {
   const Owner* owner = unmet.need.failure->release.owner();
-  Fix fix = another_build_of(unmet.need.framework, std::move(summary));
+  Fix fix = another_build_of(unmet.need.framework, idea, ", or a later one");
   if (owner != nullptr && !owner->conda && owner->name.starts_with("nvidia-")) {
-    fix.requirements = {owner->name + ">" + owner->version};
+    fix.packages.install = {owner->name + ">" + owner->version};
+    fix.brief.clear();
   }
   return fix;
 }
@@ -74,9 +75,8 @@ void describe(const Unmet& unmet, Finding& finding) {
     finding.fixes.push_back({Fix::Kind::launch, tables::cause("library-mixed").remedy});
   }
   if (!advise_dropping_entry(unmet.world, failure.lookup, finding)) {
-    finding.fixes.push_back(advise_upgrade(unmet, "upgrade " + provider +
-                                                      " to the CUDA release that " + requester +
-                                                      " comes from, or a later one"));
+    finding.fixes.push_back(advise_upgrade(
+        unmet, "upgrade " + provider + " to the CUDA release that " + requester + " comes from"));
   }
 }
 

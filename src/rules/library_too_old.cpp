@@ -44,8 +44,8 @@ void advise_against_bundled_copy(const Unmet& unmet, const Owner& owner, Finding
   const std::string title = library_title(finding.subject);
   const auto pairs = builds_that_agree(unmet.outcome.framework(finding.framework), owner.name);
   finding.fixes.push_back(another_build_of(
-      owner.name, fmt::format("a {} and a {} that share one {}{}{}", owner.name, unmet.who(), title,
-                              pairs.empty() ? "" : ": ", join(pairs, ", or "))));
+      owner.name, fmt::format("a {} and a {} that share one {}", owner.name, unmet.who(), title),
+      (pairs.empty() ? "" : ": ") + join(pairs, ", or ")));
   finding.fixes.push_back(
       {.summary = fmt::format("if {} needs no GPU here, its CPU build, which has no {}", owner.name,
                               title),
@@ -74,6 +74,7 @@ void describe(const Unmet& unmet, Finding& finding) {
                        !family->is_own_package(owner->name) && owner->name != "cudatoolkit";
   if (advise_dropping_entry(unmet.world, load.lookup, finding)) {
     if (usable.empty()) {
+      finding.fixes.back().brief = finding.fixes.back().summary;
       finding.fixes.back().summary += ", together with the next step";
       advise_install(unmet, finding);
     }

@@ -19,9 +19,10 @@ void describe(const Unmet& unmet, Finding& finding) {
   finding.message = unmet.who() + " was built for another release of torch than the one installed";
   add_mismatch(finding, *unmet.need.failure);
   add_chain(finding, "because", unmet.need.chain);
-  finding.fixes.push_back(another_build_of(
-      finding.framework, "install the build of " + finding.framework +
-                             " that is made for this torch, or build it again from source"));
+  finding.fixes.push_back(
+      another_build_of(finding.framework,
+                       "install the build of " + finding.framework + " that is made for this torch",
+                       ", or build it again from source"));
 }
 
 std::vector<Finding> apply(const World& world, const Outcome& outcome) {

@@ -210,15 +210,16 @@ class Torch : public Framework {
       const bool imported = process().hints().imported.contains(other.name);
       if (pinned && pinned->first(2) != release_.first(2) &&
           (imported || process().hints().surveying)) {
+        const std::string remedy = "install the release of " + other.name + " for this torch";
         process().object({.subject = other.name,
                           .message = other.label() + " is made for torch " + pinned->text() +
                                      ", not for " + label_,
-                          .remedy = "install the release of " + other.name +
-                                    " for this torch, or \"torch==" + pinned->text() + "\"",
+                          .remedy = remedy + ", or \"torch==" + pinned->text() + "\"",
                           .path = other.metadata,
                           .fatal = imported,
                           .confidence = Confidence::likely,
-                          .packages = {.replace = other.name}});
+                          .packages = {.replace = other.name},
+                          .brief_remedy = remedy});
       }
     }
   }
