@@ -63,11 +63,7 @@ def read_layout(address: str, package: dict[str, Any], program: Path, scratch: P
                     target = posixpath.normpath(posixpath.join(start, member.linkname))
                     layout[name] = {"link": for_any_python(target)}
                 elif content := archive.extractfile(member):
-                    file = Path(folder, Path(name).name)
-                    with file.open("wb") as copy:
-                        shutil.copyfileobj(content, copy, 1 << 20)
-                    layout[name] = summarise(program, file, name, package)
-                    file.unlink()
+                    layout[name] = summarise(program, content, name, package, folder)
     return layout
 
 

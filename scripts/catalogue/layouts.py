@@ -35,7 +35,13 @@ def members(download: Path, is_wheel: bool) -> Iterator[tuple[str, IO[bytes]]]:
                 yield member.name.partition("/")[2], content
 
 
-def summarise(program: Path, file: Path, name: str, package: dict[str, Any]) -> dict[str, Any]:
+def summarise(
+    program: Path, content: IO[bytes], name: str, package: dict[str, Any], folder: str
+) -> dict[str, Any]:
+    """The program needs a file, which is in `folder` only while it runs."""
+    file = Path(folder, Path(name).name)
+    with file.open("wb") as copy:
+        shutil.copyfileobj(content, copy, 1 << 20)
     questions = [
         word
         for kind in ("literals", "mentions")
@@ -45,6 +51,7 @@ def summarise(program: Path, file: Path, name: str, package: dict[str, Any]) -> 
         for word in (kind, text)
     ]
     summary: dict[str, Any] = json.loads(subprocess.check_output([program, file, *questions]))
+    file.unlink()
     return summary
 
 
@@ -58,11 +65,7 @@ def read_layout(address: str, package: dict[str, Any], program: Path, scratch: P
         for member, content in members(download, address.endswith(".whl")):
             name = re.sub(r"\.(cpython-[\w-]+|abi3)\.so$", ".so", member)
             if re.fullmatch(package["keep"], name):
-                file = Path(folder, Path(name).name)
-                with file.open("wb") as copy:
-                    shutil.copyfileobj(content, copy, 1 << 20)
-                layout[name] = summarise(program, file, name, package)
-                file.unlink()
+                layout[name] = summarise(program, content, name, package, folder)
     return layout
 
 
