@@ -4,6 +4,7 @@
 
 #include "formats/text.hpp"
 #include "inventory/choose_python.hpp"
+#include "inventory/installer_settings.hpp"
 #include "report/page.hpp"
 #include "startup/hook.hpp"
 #include "system/exec.hpp"
@@ -26,20 +27,16 @@ std::vector<std::string> parts_to_keep(const repair::Repair& repair, const Inter
 }
 
 Result<void> run_installer(const CommandLine& command, const inventory::Journal& journal,
-                           Variables variables) {
+                           const Variables& variables) {
   const std::string program =
       contains(command[0], "/") ? command[0] : inventory::find_on_path(command[0], variables);
   if (program.empty()) {
     return failure(command[0] + " is not on PATH");
   }
-  // Each of these would let pip add or remove packages in a place that the journal does not cover.
-  for (const char* name : {"PIP_TARGET", "PIP_PREFIX", "PIP_ROOT", "PYTHONPATH"}) {
-    variables.erase(name);
-  }
-  variables["PIP_USER"] = "0";
-  variables["PYTHONNOUSERSITE"] = "1";
-  return system::run_to_end(program, command, variables, [&] { journal.note_alive(); })
-      .map_error([&](const std::string& end) { return report::for_shell(command) + " " + end; });
+  return inventory::confined(command, variables).and_then([&](const Variables& own) {
+    return system::run_to_end(program, command, own, [&] { journal.note_alive(); })
+        .map_error([&](const std::string& end) { return report::for_shell(command) + " " + end; });
+  });
 }
 
 // The module comes first, for Python must never find the one without the other.

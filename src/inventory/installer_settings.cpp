@@ -1,0 +1,103 @@
+#include "inventory/installer_settings.hpp"
+
+#include "formats/text.hpp"
+#include "formats/toml_nodes.hpp"
+#include "inventory/deadline.hpp"
+#include "system/child.hpp"
+#include "system/files.hpp"
+
+namespace gpuwhy::inventory {
+namespace {
+
+std::vector<std::string> files_of_uv(const Variables& variables) {
+  if (const std::string named = value_of(variables, "UV_CONFIG_FILE"); !named.empty()) {
+    return {named};
+  }
+  if (has(words("1 true t yes y on"), lowered(value_of(variables, "UV_NO_CONFIG")))) {
+    return {};
+  }
+  std::vector<std::string> files;
+  for (std::string folder = system::working_directory(); folder.size() > 1;
+       folder = parent_of(folder)) {
+    files.insert(files.end(), {folder + "/uv.toml", folder + "/pyproject.toml"});
+  }
+  const std::string own = value_of(variables, "XDG_CONFIG_HOME");
+  files.push_back((own.empty() ? value_of(variables, "HOME") + "/.config" : own) + "/uv/uv.toml");
+  for (const std::string& folder :
+       words(optional_value(variables, "XDG_CONFIG_DIRS").value_or("/etc/xdg") + ":/etc", ":")) {
+    files.push_back(folder + "/uv/uv.toml");
+  }
+  return files;
+}
+
+std::string redirecting_key(const std::string& file) {
+  try {
+    const toml::table settings = toml::parse(system::read_file(file).value_or(""));
+    const toml_nodes::Node pip =
+        base_name(file) == "pyproject.toml" ? settings["tool"]["uv"]["pip"] : settings["pip"];
+    for (const char* key : {"target", "prefix"}) {
+      if (pip[key]) {
+        return key;
+      }
+    }
+  } catch (const toml::parse_error&) {
+    // uv takes no settings from such a file either.
+  }
+  return "";
+}
+
+Result<void> check_uv(const Variables& variables) {
+  for (const std::string& file : files_of_uv(variables)) {
+    if (const std::string key = redirecting_key(file); !key.empty()) {
+      return failure(
+          "`" + key + "` in " + file +
+          " makes uv install outside the environment. Take it out, or set UV_NO_CONFIG=1");
+    }
+  }
+  return {};
+}
+
+bool redirects_pip(const std::string& key) { return has(words("target prefix root python"), key); }
+
+// No value of these means "as usual": pip skips an empty variable, and takes --prefix="" for "/".
+Result<void> check_pip(const std::string& python, const Variables& variables) {
+  const system::ChildResult answer =
+      system::Child({{python, "-m", "pip", "config", "list"}, variables, deadline(variables)})
+          .wait();
+  if (!answer.succeeded()) {
+    return failure("cannot tell where pip would install: `pip config list` " +
+                   answer.describe_end() + ": " +
+                   std::string(trimmed(answer.errors + answer.output)));
+  }
+  for (const std::string& line : lines(answer.output)) {
+    const std::string_view name = before(line, "=");
+    if (has(words("global install"), before(name, ".")) &&
+        redirects_pip(std::string(after(name, "."))) && after(line, "=") != "''") {
+      return failure("`" + line +
+                     "` in pip's settings makes it install outside the environment. Take it out of "
+                     "the file that `pip config debug` names, or set PIP_CONFIG_FILE=/dev/null");
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<Variables> confined(const CommandLine& command, Variables variables) {
+  // Each would let pip add or remove packages elsewhere. It ignores the case of its own.
+  std::erase_if(variables, [](const auto& each) {
+    const std::string key = each.first.starts_with("PIP_") ? lowered(after(each.first, "_")) : "";
+    return each.first == "PYTHONPATH" || key == "user" || redirects_pip(key);
+  });
+  variables["PIP_USER"] = "0";
+  variables["PYTHONNOUSERSITE"] = "1";
+  Result<void> checked;
+  if (command.front() == "uv") {
+    checked = check_uv(variables);
+  } else if (command.size() > 2 && command[1] == "-m" && command[2] == "pip") {
+    checked = check_pip(command.front(), variables);
+  }
+  return checked.map([&] { return variables; });
+}
+
+}  // namespace gpuwhy::inventory
