@@ -61,7 +61,12 @@ class Solver {
         // A target is taken to have a late patch of its Python.
         python_(*PackageVersion::parse(platform.python.first(2).text() + ".99")),
         abi_(*PackageVersion::parse(platform.python.first(2).text())),
-        cuda_(cuda ? PackageVersion::parse(cuda->text()) : std::nullopt) {}
+        cuda_(cuda ? PackageVersion::parse(cuda->text()) : std::nullopt) {
+    for (const Release* build : platform.installed) {
+      const std::vector<Release>& builds = conda_builds_of(build->name);
+      preferred_[&builds].push_back(static_cast<size_t>(build - builds.data()));
+    }
+  }
 
   std::optional<Builds> run(const std::vector<CondaSpec>& specs) {
     State state;
@@ -145,10 +150,14 @@ class Solver {
     }
     const Slot& slot = state.slots[state.queue[level]];
     Blame blame = slot.blame;
-    for (size_t index = 0; index < slot.builds->size(); ++index) {
-      if (!slot.open[index]) {
+    Candidates untried = slot.open;
+    const std::vector<size_t>& preferred = preferred_[slot.builds];
+    for (size_t turn = 0; turn < preferred.size() + slot.builds->size(); ++turn) {
+      const size_t index = turn < preferred.size() ? preferred[turn] : turn - preferred.size();
+      if (!untried[index]) {
         continue;
       }
+      untried.reset(index);
       // Blaming nothing ends the whole search.
       const auto dead_end = ++steps_ > kMostSteps ? Blame() : try_build(state, index);
       if (!dead_end) {
@@ -168,6 +177,7 @@ class Solver {
   PackageVersion abi_;
   std::optional<PackageVersion> cuda_;
   std::map<const std::vector<Release>*, Candidates> for_target_;
+  std::map<const std::vector<Release>*, std::vector<size_t>> preferred_;
   Builds chosen_;
   int steps_ = 0;
 };
@@ -178,6 +188,8 @@ std::optional<Builds> solve(const Platform& platform, const std::optional<Versio
                             const std::vector<CondaSpec>& specs) {
   return Solver(platform, cuda).run(specs);
 }
+
+const CondaSpec& parsed_spec(const std::string& term) { return term_of(term).spec; }
 
 const Release* build_named(const Builds& builds, std::string_view name) {
   const auto found = std::ranges::find(builds, name, &Release::name);

@@ -10,9 +10,13 @@ namespace gpuwhy::catalogue {
 using Builds = std::vector<const Release*>;
 
 // `cuda` is the newest that the driver supports; without it, any will do. Each of `specs` must name
-// a package of the catalogue. Absent where the catalogue's builds do not meet them.
+// a package of the catalogue. Absent where the catalogue's builds do not meet them. Those that
+// the platform has installed are tried first, in their order.
 std::optional<Builds> solve(const Platform& platform, const std::optional<Version>& cuda,
                             const std::vector<CondaSpec>& specs);
+
+// One of the requirements or constraints of a build.
+const CondaSpec& parsed_spec(const std::string& term);
 
 // Null where there is none.
 const Release* build_named(const Builds& builds, std::string_view name);

@@ -87,6 +87,15 @@ void PlannedSource::add_conda(World& world, const std::vector<const Release*>& b
   }
 }
 
+std::vector<std::string> PlannedSource::paths() const {
+  std::vector<std::string> all;
+  all.reserve(files_.size());
+  for (const auto& [path, entry] : files_) {
+    all.push_back(path);
+  }
+  return all;
+}
+
 std::string PlannedSource::real_path(const std::string& path) const {
   std::string real = contains(path, "/.") || contains(path, "//") || path.ends_with('/')
                          ? normal_path(path)

@@ -15,6 +15,10 @@ class PlannedSource : public Source {
   PlannedSource(World& world, const std::vector<const Release*>& releases, Source* system,
                 const std::vector<const Release*>& conda = {});
 
+  // Those of all its files and links.
+  [[nodiscard]] std::vector<std::string> paths() const;
+  [[nodiscard]] std::string real_path(const std::string& path) const;
+
   FileKind file(const std::string& path) override;
   std::vector<std::string> listing(const std::string& folder, const std::string& prefix) override;
   std::map<std::string, std::string> cached_libraries(const std::string& prefix) override;
@@ -41,7 +45,6 @@ class PlannedSource : public Source {
 
   void add_conda(World& world, const std::vector<const Release*>& builds,
                  const std::vector<const Release*>& wheels);
-  [[nodiscard]] std::string real_path(const std::string& path) const;
   [[nodiscard]] bool is_systems(const std::string& path) const;
   [[nodiscard]] const Entry* find(const std::string& path) const;
 

@@ -66,9 +66,11 @@ std::string obstacle_to(const repair::Repair& repair, const World& world) {
     return "this repair belongs in the manifest of " + repair.project->folder +
            ", and gpuwhy edits nothing outside the environment. Run the commands above";
   }
-  if (const std::string site = repair::install_site(world);
-      site != python.own_site() && !repair.fix.commands.empty()) {
-    return "the packages are in " + site +
+  // A virtual environment can be made on top of conda's.
+  const bool is_condas = repair.trial->packages.uses_conda() && python.base_prefix != python.prefix;
+  if (const std::string place = is_condas ? python.base_prefix : repair::install_site(world);
+      place != python.own_site() && !repair.fix.commands.empty()) {
+    return "the packages are in " + place +
            ", and gpuwhy edits nothing outside the environment. Run the commands above";
   }
   if (is_inside(python.own_site(), python.prefix) && system::is_writable(python.prefix) &&

@@ -222,6 +222,34 @@ CondaChoice choose_conda(const Target& target, const std::vector<CondaSpec>& spe
   return choice;
 }
 
+std::vector<std::string> cuda_pins_near(const std::string& name,
+                                        const std::vector<CondaSpec>& asked, const Target& target) {
+  const std::vector<Release>& builds = conda_builds_of(name);
+  std::vector<PackageVersion> versions;
+  for (const Release& build : builds) {
+    add_once(versions, build.version);
+  }
+  const auto start = std::ranges::find_if(versions, [&](const PackageVersion& version) {
+    return std::ranges::all_of(asked, [&](const CondaSpec& each) { return each.admits(version); });
+  });
+  std::multimap<int64_t, std::string> ranked;
+  for (const Release& build : builds) {
+    if (const std::string variant = variant_of(build.build); !variant.empty()) {
+      ranked.emplace(std::abs(std::ranges::find(versions, build.version) -
+                              (start != versions.end() ? start : versions.begin())),
+                     name + "=" + build.version.text + "=" + variant + "*");
+    }
+  }
+  std::vector<std::string> pins;
+  for (const auto& [distance, pin] : ranked) {
+    if (!has(pins, pin) && catalogue::solve(target.platform, target.machine.machine.assumed->cuda,
+                                            {*CondaSpec::parse(pin)})) {
+      pins.push_back(pin);
+    }
+  }
+  return pins;
+}
+
 std::optional<Version> python_for_conda(const Manifest& manifest, catalogue::Platform platform,
                                         const std::vector<Version>& pythons) {
   for (size_t index = pythons.size(); index-- > 0;) {

@@ -32,6 +32,11 @@ void leave_conda_unplanned(Manifest& manifest, const catalogue::Platform& platfo
 
 CondaChoice choose_conda(const Target& target, const std::vector<CondaSpec>& specs);
 
+// The CUDA builds of "pytorch" or "jaxlib" that the target can install, as pins. The nearest to the
+// release that is `asked` for comes first.
+std::vector<std::string> cuda_pins_near(const std::string& name,
+                                        const std::vector<CondaSpec>& asked, const Target& target);
+
 // The newest of `pythons` for which the catalogue has the frameworks that conda is asked for.
 std::optional<Version> python_for_conda(const Manifest& manifest, catalogue::Platform platform,
                                         const std::vector<Version>& pythons);

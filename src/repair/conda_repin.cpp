@@ -81,28 +81,8 @@ class Search {
     if (own.empty() && !is_brought) {
       return {""};
     }
-    const std::vector<Release>& builds = catalogue::conda_builds_of(name);
-    std::vector<PackageVersion> versions;
-    for (const Release& build : builds) {
-      add_once(versions, build.version);
-    }
-    const auto asked = std::ranges::find_if(versions, [&](const PackageVersion& version) {
-      return std::ranges::all_of(own, [&](const CondaSpec& each) { return each.admits(version); });
-    });
-    std::multimap<int64_t, std::string> ranked;
-    for (const Release& build : builds) {
-      if (const std::string variant = variant_of(build.build); !variant.empty()) {
-        ranked.emplace(std::abs(std::ranges::find(versions, build.version) -
-                                (asked != versions.end() ? asked : versions.begin())),
-                       name + "=" + build.version.text + "=" + variant + "*");
-      }
-    }
-    std::vector<std::string> options{""};
-    for (const auto& [distance, pin] : ranked) {
-      if (!has(options, pin) && solve({*CondaSpec::parse(pin)})) {
-        options.push_back(pin);
-      }
-    }
+    std::vector<std::string> options = cuda_pins_near(name, own, target_);
+    options.insert(options.begin(), "");
     return options;
   }
 

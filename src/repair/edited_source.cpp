@@ -1,12 +1,13 @@
 #include "repair/edited_source.hpp"
 
 #include "formats/text.hpp"
+#include "model/tables.hpp"
 
 namespace gpuwhy::repair {
 namespace {
 
 std::vector<const catalogue::Release*> all_arriving(const PackageChange& change) {
-  std::vector<const catalogue::Release*> all = change.arriving_by_conda;
+  std::vector<const catalogue::Release*> all = change.stand_ins;
   all.insert(all.end(), change.arriving.begin(), change.arriving.end());
   return all;
 }
@@ -29,13 +30,21 @@ std::string as_conda_places(const std::string& relative, const World& world) {
 EditedSource::EditedSource(World& world, Explorer& present, const PackageChange& change)
     : present_(present),
       site_(install_site(world)),
+      prefix_(world.python.base_prefix),
+      has_links_(!change.conda_builds.empty()),
       planned_world_(with_loader_of(world)),
-      planned_(planned_world_, all_arriving(change), nullptr) {
+      planned_(planned_world_, all_arriving(change), nullptr, change.conda_builds) {
+  for (const auto* names : {&change.conda_remove, &change.conda_dropped}) {
+    for (const std::string& name : *names) {
+      take_away_from_conda(world, name);
+    }
+  }
+  add_conda_builds(world, change.conda_builds);
   for (const std::string& name : change.remove) {
     take_away(world, name);
   }
   for (const catalogue::Release* release : all_arriving(change)) {
-    const bool by_conda = has(change.arriving_by_conda, release);
+    const bool by_conda = has(change.stand_ins, release);
     if (!by_conda || !release->name.starts_with("nvidia-")) {
       take_away(world, release->name);
       world.packages.insert(world.packages.begin(), {release->name, release->version.text, false,
@@ -44,6 +53,32 @@ EditedSource::EditedSource(World& world, Explorer& present, const PackageChange&
     for (const auto& [relative, file] : catalogue::layout_of(*release)) {
       arriving_[by_conda ? as_conda_places(relative, world) : join_path(site_, relative)] =
           join_path(planned_world_.python.own_site(), relative);
+    }
+  }
+}
+
+void EditedSource::add_conda_builds(World& world, const catalogue::Builds& builds) {
+  for (const catalogue::Release* build : builds) {
+    take_away_from_conda(world, build->name);
+    world.packages.push_back({build->name, build->version.text, true, build->build, prefix_, "", "",
+                              build->requirements});
+    if (const catalogue::Release* seen = catalogue::as_pip_sees(*build)) {
+      world.packages.insert(world.packages.begin(),
+                            {seen->name, seen->version.text, false, "", site_, "", "conda", {}});
+    }
+  }
+  for (const std::string& path : has_links_ ? planned_.paths() : std::vector<std::string>()) {
+    if (path != planned_world_.python.executable && !is_inside(as_real(path), site_ + "/nvidia")) {
+      arriving_[as_real(path)] = path;
+    }
+  }
+}
+
+void EditedSource::take_away_from_conda(World& world, const std::string& name) {
+  gone_from_conda_.push_back(name);
+  for (const std::string& wheel : forget_conda_package(world, name)) {
+    if (!catalogue::releases_of(wheel).empty()) {
+      take_away(world, wheel);
     }
   }
 }
@@ -68,12 +103,52 @@ void EditedSource::take_away(World& world, const std::string& name) {
   }
 }
 
+std::string EditedSource::as_planned(const std::string& path) const {
+  return is_inside(path, site_) ? planned_world_.python.own_site() + path.substr(site_.size())
+                                : planned_world_.python.prefix + path.substr(prefix_.size());
+}
+
+std::string EditedSource::as_real(const std::string& planned) const {
+  const std::string site = planned_world_.python.own_site();
+  return is_inside(planned, site) ? site_ + planned.substr(site.size())
+                                  : prefix_ + planned.substr(planned_world_.python.prefix.size());
+}
+
+std::string EditedSource::followed(const std::string& path) const {
+  if (arriving_.empty() || !is_inside(path, has_links_ ? prefix_ : site_)) {
+    return path;
+  }
+  const std::string normal = normal_path(path);
+  return has_links_ && is_inside(normal, prefix_) ? as_real(planned_.real_path(as_planned(normal)))
+                                                  : normal;
+}
+
 const std::string* EditedSource::planned_path(const std::string& path) const {
-  const auto found = arriving_.empty() ? arriving_.end() : arriving_.find(normal_path(path));
+  const auto found =
+      arriving_.empty() ? arriving_.end() : arriving_.find(normal_path(followed(path)));
   return found != arriving_.end() ? &found->second : nullptr;
 }
 
+// To find the owner of any other file would take all of conda's records.
+bool EditedSource::is_gone_with_conda(const std::string& path) {
+  const std::string normal = normal_path(path);
+  const std::string_view name = base_name(normal);
+  if (!is_inside(normal, prefix_) || is_inside(normal, site_)) {
+    return false;
+  }
+  if (name == "ptxas" || name == "nvlink") {
+    return has(gone_from_conda_, "cuda-nvcc-tools");
+  }
+  return tables::family_of(normal) != nullptr && present_.is_file(normal) &&
+         std::ranges::any_of(
+             present_.release(present_.library(normal).real_path).owners,
+             [&](const Owner& each) { return each.conda && has(gone_from_conda_, each.name); });
+}
+
 bool EditedSource::is_gone(const std::string& path) {
+  if (!gone_from_conda_.empty() && is_gone_with_conda(path)) {
+    return true;
+  }
   if (gone_packages_.empty()) {
     return false;
   }
@@ -94,26 +169,26 @@ FileKind EditedSource::file(const std::string& path) {
   if (planned_path(path) != nullptr) {
     return FileKind::regular;
   }
-  const std::string folder = arriving_.empty() ? "" : normal_path(path) + "/";
+  const std::string target = followed(path);
+  const std::string folder = arriving_.empty() ? "" : normal_path(target) + "/";
   if (const auto inside = arriving_.lower_bound(folder);
       inside != arriving_.end() && inside->first.starts_with(folder)) {
     return FileKind::directory;
   }
-  if (is_gone(path)) {
+  // "new/../old" leads somewhere once "new" is there, and so does a new link to an old file.
+  const bool is_linked = has_links_ && arriving_.contains(normal_path(path));
+  if (is_gone(is_linked ? target : path)) {
     return FileKind::absent;
   }
-  // "new/../old" leads somewhere once "new" is there.
-  const FileKind kind = present_.file(path);
-  return kind == FileKind::absent && !arriving_.empty() && is_inside(path, site_)
-             ? present_.file(normal_path(path))
-             : kind;
+  const FileKind kind = is_linked ? FileKind::absent : present_.file(path);
+  return kind == FileKind::absent && target != path ? present_.file(target) : kind;
 }
 
 std::vector<std::string> EditedSource::listing(const std::string& folder,
                                                const std::string& prefix) {
   std::vector<std::string> names = present_.listing(folder, prefix);
   std::erase_if(names, [&](const std::string& name) { return is_gone(join_path(folder, name)); });
-  const std::string inside = normal_path(folder) + "/";
+  const std::string inside = normal_path(followed(folder)) + "/";
   for (auto each = arriving_.lower_bound(inside + prefix);
        each != arriving_.end() && each->first.starts_with(inside + prefix); ++each) {
     const std::string rest = each->first.substr(inside.size());
@@ -130,11 +205,10 @@ std::map<std::string, std::string> EditedSource::cached_libraries(const std::str
 Library EditedSource::library(const std::string& path) {
   const std::string* planned = planned_path(path);
   if (planned == nullptr) {
-    return present_.library(!arriving_.empty() && is_inside(path, site_) ? normal_path(path)
-                                                                         : path);
+    return present_.library(followed(path));
   }
   Library library = planned_.library(*planned);
-  library.real_path = library.identity = normal_path(path);
+  library.real_path = library.identity = normal_path(followed(path));
   return library;
 }
 

@@ -31,16 +31,27 @@ class EditedSource : public Source {
 
  private:
   void take_away(World& world, const std::string& name);
+  void take_away_from_conda(World& world, const std::string& name);
+  void add_conda_builds(World& world, const catalogue::Builds& builds);
+  // Between a path in conda's environment and the same in the planned one.
+  [[nodiscard]] std::string as_planned(const std::string& path) const;
+  [[nodiscard]] std::string as_real(const std::string& planned) const;
+  // Where a path leads through the links that arrive. That may be to a file that stays.
+  [[nodiscard]] std::string followed(const std::string& path) const;
+  bool is_gone_with_conda(const std::string& path);
   // The path under which `planned_` knows this file. Null for one that does not arrive.
   [[nodiscard]] const std::string* planned_path(const std::string& path) const;
   bool is_gone(const std::string& path);
 
   Explorer& present_;
   std::string site_;
+  std::string prefix_;
+  bool has_links_;
   World planned_world_;
   catalogue::PlannedSource planned_;
   Table<std::string> arriving_;
   std::vector<std::string> gone_packages_;
+  std::vector<std::string> gone_from_conda_;
   std::vector<std::string> gone_folders_;
   std::vector<std::string> gone_libraries_;  // Folders of which only those have gone.
 };

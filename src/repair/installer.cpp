@@ -79,17 +79,21 @@ CommandLine conda_install(Explorer& explorer, const Trial& trial) {
                       trial.world.python.base_prefix, "-c",      "conda-forge"};
   // The solver asks this machine's driver, and offers no CUDA build where there is none.
   const Driver* driver = trial.driver();
-  return driver != nullptr && driver->assumed && driver->cuda
-             ? with({"env", "CONDA_OVERRIDE_CUDA=" + driver->cuda->text()}, command)
-             : command;
+  const catalogue::Release* built_for =
+      catalogue::build_named(trial.packages.conda_builds, "cuda-version");
+  std::string cuda = built_for != nullptr ? built_for->version.text : "";
+  if (driver != nullptr && driver->cuda) {
+    cuda = driver->assumed ? driver->cuda->text() : "";
+  }
+  return cuda.empty() ? command : with({"env", "CONDA_OVERRIDE_CUDA=" + cuda}, command);
 }
 
 void add_conda_commands(Explorer& explorer, const Trial& trial,
                         std::vector<CommandLine>& commands) {
   const PackageChange& change = trial.packages;
-  if (!change.conda.empty() || !change.conda_again.empty()) {
+  if (change.uses_conda()) {
     // micromamba's --force-reinstall fails where its cache no longer has the package.
-    std::vector<std::string> names;
+    std::vector<std::string> names = change.conda_remove;
     std::ranges::transform(change.conda_again, std::back_inserter(names), requirement_name);
     add_command(
         commands,
@@ -171,8 +175,25 @@ void add_to_manifest(const Project& project, const PackageChange& change, const 
   add_command(commands, add, change.bounds, options);
 }
 
+// pixi's solver does not ask the driver. It offers the CUDA builds that the manifest allows.
+void allow_cuda(const Project& project, const Trial& trial, std::vector<CommandLine>& commands) {
+  const std::string* spec = find_where(
+      trial.packages.conda, [](const std::string& each) { return contains(each, "=cuda"); });
+  if (spec == nullptr) {
+    return;
+  }
+  std::string major(after(*spec, "=cuda").substr(0, 2));
+  if (!parse_integer(major)) {
+    const Driver* driver = trial.driver();
+    major = driver != nullptr && driver->cuda ? driver->cuda->first(1).text() : "12";
+  }
+  commands.push_back({"pixi", "workspace", "system-requirements", "add", "--manifest-path",
+                      project.folder, "cuda", major});
+}
+
 std::vector<CommandLine> for_project(Explorer& explorer, const Project& project,
-                                     const PackageChange& change) {
+                                     const Trial& trial) {
+  const PackageChange& change = trial.packages;
   const auto verb = [&](const char* name) -> CommandLine {
     if (project.manager == "pixi") {
       return {"pixi", name, "--manifest-path", project.folder};
@@ -181,14 +202,21 @@ std::vector<CommandLine> for_project(Explorer& explorer, const Project& project,
                                    : CommandLine{"poetry", "-C", project.folder, name};
   };
   const CommandLine of_wheels = project.manager == "pixi" ? CommandLine{"--pypi"} : CommandLine();
+  const auto is_in_manifest = [&](const std::string& text) {
+    return explorer.mentions(project.folder + "/pyproject.toml", text) ||
+           explorer.mentions(project.folder + "/pixi.toml", text);
+  };
   // The others came as somebody's dependency, or by hand, and go with the next sync.
   std::vector<std::string> named = change.remove;
-  std::erase_if(named, [&](const std::string& name) {
-    return !explorer.mentions(project.folder + "/pyproject.toml", name) &&
-           !explorer.mentions(project.folder + "/pixi.toml", name);
-  });
+  std::erase_if(named, std::not_fn(is_in_manifest));
   std::vector<CommandLine> commands;
   add_command(commands, with(verb("remove"), of_wheels), named);
+  std::vector<std::string> of_conda = change.conda_remove;
+  std::erase_if(of_conda, [&](const std::string& name) { return !is_in_manifest(name + " ="); });
+  add_command(commands, verb("remove"), of_conda);
+  if (project.manager == "pixi") {
+    allow_cuda(project, trial, commands);
+  }
   add_command(commands, verb("add"), change.conda);
   add_to_manifest(project, change, with(verb("add"), of_wheels), commands);
   if (named.size() < change.remove.size()) {
@@ -211,7 +239,7 @@ std::string note_for(Explorer& explorer, const Project& project, const PackageCh
                    explorer.mentions(manifest, "optional-dependencies"))) {
     note += "; where it stands in a group or an extra, add --group or --optional with that name";
   }
-  return note;
+  return change.side_effect.empty() ? note : note + "; " + change.side_effect;
 }
 
 }  // namespace
@@ -225,9 +253,9 @@ Installation installation_for(Explorer& explorer, const Trial& trial) {
       change.install.empty() && change.conda.empty() && change.remove.empty();
   const auto project = outlasts_sync ? std::nullopt : project_of(explorer);
   if (!project) {
-    return {for_environment(explorer, trial)};
+    return {for_environment(explorer, trial), change.side_effect};
   }
-  return {for_project(explorer, *project, change), note_for(explorer, *project, change), project};
+  return {for_project(explorer, *project, trial), note_for(explorer, *project, change), project};
 }
 
 }  // namespace gpuwhy::repair

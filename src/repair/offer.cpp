@@ -39,8 +39,15 @@ bool has_script(const Bench& bench) {
   return program && program->shown_as.ends_with(".py") && bench.imports().empty();
 }
 
+// The catalogue holds few of conda's builds. Where none of them will do, another may or may not.
+Confidence confidence_in(Bench& bench, const Fix& unreplayed) {
+  const FrameworkUse* framework = bench.as_it_is()->framework(unreplayed.packages.replace);
+  return framework != nullptr && framework->from_conda ? Confidence::possible
+                                                       : unreplayed.confidence;
+}
+
 // Words alone stay where they say what no replayed fix does.
-void add_advice(const Finding& finding, const Cures& cures, std::vector<Fix>& fixes) {
+void add_advice(Bench& bench, const Finding& finding, const Cures& cures, std::vector<Fix>& fixes) {
   for (const Fix& fix : finding.fixes) {
     const auto comes_from_it = [&](const Cure& each) { return each.advice == &fix; };
     const bool was_tried = std::ranges::any_of(cures.found, comes_from_it) ||
@@ -52,6 +59,7 @@ void add_advice(const Finding& finding, const Cures& cures, std::vector<Fix>& fi
                             fix.kind != Fix::Kind::admin && !fix.needs_newer_python;
     if (!was_tried && !is_refuted && !is_outdone) {
       fixes.push_back(fix);
+      fixes.back().confidence = confidence_in(bench, fix);
     }
   }
 }
@@ -67,15 +75,17 @@ std::vector<Fix> fixes_for(Bench& bench, const Finding& finding, const Cures& cu
     }
   }
   for (const Cure& cure : cures.untried) {
-    if (cure.advice != nullptr && cure.advice->packages.replace.empty()) {
+    if (cure.advice != nullptr &&
+        (cure.advice->packages.replace.empty() || !cure.advice->packages.conda.empty())) {
       fixes.push_back(finished(bench, cure));
+      fixes.back().confidence = confidence_in(bench, *cure.advice);
     } else if (cure.advice != nullptr &&
                std::ranges::count(fixes, cure.advice->summary, &Fix::summary) == 0) {
       fixes.push_back(*cure.advice);
     }
   }
   const bool is_cured = std::ranges::any_of(fixes, is_safe);
-  add_advice(finding, cures, fixes);
+  add_advice(bench, finding, cures, fixes);
   const Fix* sought =
       find_where(finding.fixes, [](const Fix& each) { return !each.packages.replace.empty(); });
   if (const auto python =

@@ -3,6 +3,7 @@
 #include "formats/text.hpp"
 #include "repair/alternatives.hpp"
 #include "repair/avenues.hpp"
+#include "repair/conda_choice.hpp"
 #include "repair/repin.hpp"
 #include "rules/advice.hpp"
 #include "rules/rule.hpp"
@@ -46,6 +47,9 @@ std::vector<int> cuda_majors(const Trial& trial, const std::string& framework) {
 
 // The wheel that a framework's module comes from has a longer name at times: cupy-cuda12x.
 std::optional<Requirement> as_installed(const World& world, const std::string& name) {
+  if (const Package* build = conda_framework(world, name)) {
+    return Requirement{name, {}, parse_specifiers("==" + build->version).value_or(Specifiers())};
+  }
   const Package* wheel = find_where(world.packages, [&](const Package& each) {
     const bool is_variant =
         each.name == name + "-cpu" || framework_in(each.name) == name || name == each.name + "-gpu";
@@ -76,11 +80,24 @@ Fix asking_for(const Requirement& option, const Fix& advice) {
           .packages = {.install = {option.text()}}};
 }
 
-void add_replacements(const Trial& trial, const Fix& advice, const Fix* origin, bool is_last_resort,
-                      std::vector<Avenue>& avenues) {
+std::vector<Fix> other_conda_builds(const Trial& trial, const Package& present, const Fix& advice) {
+  const auto up_to_it = CondaSpec::parse(present.name + "<=" + present.version);
+  if (!up_to_it || !takes_conda_forge(trial.world)) {
+    return {};
+  }
+  std::vector<Fix> tries;
+  for (const std::string& pin : cuda_pins_near(present.name, {*up_to_it}, target_of(trial))) {
+    tries.push_back({.summary = advice.in_brief() + ", such as conda-forge's " + pin,
+                     .packages = {.conda = {pin}}});
+  }
+  return tries;
+}
+
+std::vector<Avenue> other_wheels(const Trial& trial, const Fix& advice, const Fix* origin,
+                                 bool is_last_resort) {
   const auto now = as_installed(trial.world, advice.packages.replace);
   if (!now || catalogue::releases_of(now->name).empty()) {
-    return;
+    return {};
   }
   // The same release needs no change to the program, so it comes first even from another index.
   Avenue same_release{{}, origin, is_last_resort};
@@ -102,7 +119,38 @@ void add_replacements(const Trial& trial, const Fix& advice, const Fix* origin, 
       }
     }
   }
-  avenues.insert(avenues.end(), {same_release, from_pypi, from_makers});
+  return {same_release, from_pypi, from_makers};
+}
+
+// conda's framework gives way to wheels only where none of conda's own builds will do.
+void add_replacements(const Trial& trial, const Fix& advice, const Fix* origin, bool is_last_resort,
+                      std::vector<Avenue>& avenues) {
+  const Package* build = conda_framework(trial.world, advice.packages.replace);
+  if (build != nullptr) {
+    avenues.push_back({other_conda_builds(trial, *build, advice), origin, is_last_resort});
+  }
+  for (Avenue& avenue : other_wheels(trial, advice, origin, is_last_resort || build != nullptr)) {
+    for (Fix& fix : avenue.tries) {
+      if (build != nullptr) {
+        fix.summary += " in place of conda's " + build->name;
+        fix.packages.remove = {build->name};
+      }
+    }
+    avenues.push_back(std::move(avenue));
+  }
+}
+
+// From PyPI, and alone in a new environment.
+std::optional<Requirement> newest_that_works(const std::string& name,
+                                             const std::vector<int>& majors, const Target& target) {
+  for (const int major : majors) {
+    const std::vector<Requirement> newest_first = alternatives_to({name}, major, target);
+    const Requirement* option = find_where(newest_first, is_on_pypi);
+    if (option != nullptr && forecast(target, {{*option}}).diagnosis.verdict == Verdict::ok) {
+      return *option;
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -111,7 +159,9 @@ std::vector<Avenue> package_avenues(const Trial& trial, const Finding& finding) 
   std::vector<Avenue> avenues;
   bool replaces_framework = false;
   for (const Fix& fix : finding.fixes) {
-    const bool has_wishes = !fix.packages.empty();
+    // conda's solver may find a build that the catalogue lacks, but nothing is known of that one.
+    const bool is_a_guess = !fix.packages.replace.empty() && !fix.packages.conda.empty();
+    const bool has_wishes = !fix.packages.empty() && !is_a_guess;
     if (has_wishes) {
       avenues.push_back({{fix}, &fix});
     }
@@ -122,6 +172,9 @@ std::vector<Avenue> package_avenues(const Trial& trial, const Finding& finding) 
                              : fix;
       add_replacements(trial, advice, &fix, has_wishes, avenues);
       replaces_framework = replaces_framework || fix.packages.replace == finding.framework;
+    }
+    if (is_a_guess) {
+      avenues.push_back({{fix}, &fix, true});
     }
   }
   const bool is_by_choice = finding.code == "cpu-only-build" && finding.fixes.empty();
@@ -137,21 +190,19 @@ std::vector<Avenue> package_avenues(const Trial& trial, const Finding& finding) 
 
 std::optional<Fix> advise_newer_python(const Trial& trial, const std::string& package) {
   const auto now = as_installed(trial.world, package);
-  const std::vector<int> majors = cuda_majors(trial, package);
-  if (!now || framework_in(now->name).empty() || majors.empty()) {
+  if (!now || framework_in(now->name).empty()) {
     return std::nullopt;
   }
   Target target = target_of(trial);
-  for (int minor = target.platform.python.part(1) + 1; minor <= kNewestPython; ++minor) {
+  const int own = target.platform.python.part(1);
+  for (int minor = own; minor <= kNewestPython; ++minor) {
     target.platform.python = {3, minor};
-    const std::vector<Requirement> newest_first =
-        alternatives_to({now->name}, majors.front(), target);
-    const Requirement* option = find_where(newest_first, is_on_pypi);
-    const auto is_new = [&](const catalogue::Release& each) {
-      return admits(option->specifiers, each.version) && !platform_of(trial.world).takes(each);
-    };
-    if (option != nullptr && std::ranges::any_of(catalogue::releases_of(option->name), is_new) &&
-        forecast(target, {{*option}}).diagnosis.verdict == Verdict::ok) {
+    const auto option = newest_that_works(now->name, cuda_majors(trial, package), target);
+    // Something else than the Python stands in the way.
+    if (option && minor == own) {
+      break;
+    }
+    if (option) {
       return Fix{.summary = fmt::format("only a newer Python helps: make an environment with "
                                         "Python 3.{} or later, and install \"{}\" there",
                                         minor, option->text()),

@@ -1,23 +1,20 @@
 #include "repair/package_change.hpp"
 
-#include <elf.h>
 #include <re2/re2.h>
 
 #include "formats/metadata.hpp"
 #include "formats/text.hpp"
 #include "model/tables.hpp"
 #include "repair/alternatives.hpp"
+#include "repair/conda_choice.hpp"
 #include "repair/wheel_choice.hpp"
+
+#include <array>
 
 namespace gpuwhy::repair {
 namespace {
 
 using catalogue::Release;
-
-const Package* conda_package(const World& world, std::string_view name) {
-  return find_where(world.packages,
-                    [&](const Package& each) { return each.conda && each.name == name; });
-}
 
 // A package that is asked for though it is there has lost a file, and is installed again.
 bool is_met_by(const Package* present, const Requirement& requirement) {
@@ -72,7 +69,7 @@ void add_stand_in(const World& world, const std::string& spec, int cuda, Package
                   return admits(wanted->specifiers, each.version) && platform_of(world).takes(each);
                 });
   if (release != nullptr) {
-    change.arriving_by_conda.push_back(release);
+    change.stand_ins.push_back(release);
   } else {
     change.is_in_catalogue = false;
   }
@@ -170,40 +167,38 @@ void add_wheels(const World& world, const WheelChoice& choice, PackageChange& ch
   remove_twins_left_behind(world, change);
 }
 
-}  // namespace
-
-catalogue::Platform platform_of(const World& world) {
-  return {world.python.version, world.loader.machine == EM_AARCH64 ? "aarch64" : "x86_64", ""};
+// False where a build that is named cannot be installed.
+bool add_conda(const World& world, PackageWishes& wishes, const CudaInUse& cuda,
+               PackageChange& change) {
+  std::vector<CondaSpec> asked;
+  for (const std::string& text : wishes.conda) {
+    const CondaSpec spec = CondaSpec::parse(text).value_or(CondaSpec{.text = text});
+    const Requirement bound = Requirement::parse(text).value_or(Requirement());
+    if (is_met_by(conda_package(world, bound.name), bound)) {
+      wishes.reinstall.push_back(bound.name);
+    } else {
+      std::erase_if(asked, [&](const CondaSpec& each) { return each.name == spec.name; });
+      asked.push_back(spec);
+    }
+  }
+  if (auto solved = asked.empty() ? std::nullopt : change_by_conda(world, asked, cuda.supported)) {
+    change.conda = solved->pins;
+    change.conda_remove = solved->removed;
+    change.conda_builds = solved->arriving;
+    change.conda_dropped = solved->dropped;
+    change.side_effect = solved->side_effect;
+    return true;
+  }
+  for (const CondaSpec& spec : asked) {
+    change.conda.push_back(spec.text);
+    add_stand_in(world, spec.text, cuda.major, change);
+  }
+  return std::ranges::none_of(
+      asked, [](const CondaSpec& each) { return !each.build.empty() && !each.versions.empty(); });
 }
 
-std::string install_site(const World& world) {
-  const SearchEntry* user = find_where(world.python.search_path, [](const SearchEntry& each) {
-    return each.origin == SearchEntry::Origin::user_site;
-  });
-  // In the order of sys.path, so the first is one that is imported.
-  const Package* framework =
-      user == nullptr ? nullptr : find_where(world.packages, [](const Package& each) {
-        return !each.conda && !framework_in(each.name).empty();
-      });
-  return framework != nullptr && framework->location == user->path ? user->path
-                                                                   : world.python.own_site();
-}
-
-const Package* installed_wheel(const World& world, std::string_view name) {
-  const std::string site = install_site(world);
-  const Package* wheel = find_where(world.packages, [&](const Package& each) {
-    return !each.conda && each.name == name && each.location == site;
-  });
-  const Package* conda = conda_package(world, name == "torch" ? "pytorch" : name);
-  const bool is_condas =
-      wheel != nullptr &&
-      (wheel->installer == "conda" ||
-       (conda != nullptr && is_inside(site, conda->location) && wheel->installer.empty() &&
-        Version::parse(conda->version) == Version::parse(wheel->version)));
-  return is_condas ? nullptr : wheel;
-}
-
-std::optional<PackageChange> change_for(const World& world, PackageWishes wishes, int cuda) {
+std::optional<PackageChange> change_in(const World& world, PackageWishes wishes,
+                                       const CudaInUse& cuda) {
   PackageChange change;
   std::ranges::copy_if(
       wishes.remove, std::back_inserter(change.remove),
@@ -216,14 +211,8 @@ std::optional<PackageChange> change_for(const World& world, PackageWishes wishes
     }
     add_wheels(world, *choice, change);
   }
-  for (const std::string& spec : wishes.conda) {
-    const Requirement wanted = Requirement::parse(spec).value_or(Requirement());
-    if (is_met_by(conda_package(world, wanted.name), wanted)) {
-      wishes.reinstall.push_back(wanted.name);
-    } else {
-      change.conda.push_back(spec);
-      add_stand_in(world, spec, cuda, change);
-    }
+  if (!add_conda(world, wishes, cuda, change)) {
+    return std::nullopt;
   }
   // Removing a wheel takes the files that it shares with one that stays.
   for (const Package& package : world.packages) {
@@ -235,8 +224,63 @@ std::optional<PackageChange> change_for(const World& world, PackageWishes wishes
     }
   }
   for (const std::string& name : wishes.reinstall) {
-    add_reinstall(world, name, cuda, change);
+    add_reinstall(world, name, cuda.major, change);
   }
+  return change;
+}
+
+// With the packages that are built for it, or only stand for it.
+bool goes_with(const std::string& framework, const std::string& name) {
+  constexpr std::array kOfTorch{"cpuonly",     "pytorch-cuda", "pytorch-mutex", "torchaudio",
+                                "torchtriton", "torchvision",  "triton"};
+  return conda_framework_of(name) == framework || (framework == "pytorch" && has(kOfTorch, name));
+}
+
+// What was compiled against conda's build cannot be trusted with a wheel.
+bool can_do_with_wheels(const Package& package, const std::vector<std::string>& gone,
+                        const PackageChange& change) {
+  return std::ranges::all_of(package.requirements, [&](const std::string& text) {
+    const auto need = package.conda ? CondaSpec::parse(text) : std::nullopt;
+    if (!need || !has(gone, need->name)) {
+      return true;
+    }
+    const Release* wheel =
+        catalogue::build_named(change.arriving, need->name == "pytorch" ? "torch" : need->name);
+    return wheel != nullptr && need->admits(wheel->version) &&
+           package.requirement_on("python-abi") == nullptr;
+  });
+}
+
+}  // namespace
+
+std::optional<PackageChange> change_for(const World& world, const PackageWishes& wishes,
+                                        const CudaInUse& cuda) {
+  std::vector<std::string> gone;
+  for (const Package& package : world.packages) {
+    if (package.conda && std::ranges::any_of(wishes.remove, [&](const std::string& each) {
+          return goes_with(each, package.name);
+        })) {
+      gone.push_back(package.name);
+    }
+  }
+  if (gone.empty()) {
+    return change_in(world, wishes, cuda);
+  }
+  World without = world;
+  PackageWishes more = wishes;
+  for (const std::string& name : gone) {
+    forget_conda_package(without, name);
+    if (name == "torchvision" || name == "torchaudio") {
+      more.install.push_back(name);
+    }
+  }
+  auto change = change_in(without, more, cuda);
+  if (!change || !std::ranges::all_of(without.packages, [&](const Package& each) {
+        return can_do_with_wheels(each, gone, *change);
+      })) {
+    return std::nullopt;
+  }
+  change->conda_remove.insert(change->conda_remove.end(), gone.begin(), gone.end());
   return change;
 }
 

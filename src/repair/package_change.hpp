@@ -1,14 +1,15 @@
 // What an installer would do to an environment that exists, to grant a fix's wishes.
 #pragma once
 
-#include "catalogue/resolver.hpp"
-#include "model/change.hpp"
+#include "repair/conda_change.hpp"
+#include "repair/installed.hpp"
 
 namespace gpuwhy::repair {
 
 struct PackageChange {
   // For the installers, in the order in which they are run.
   std::vector<std::string> remove;
+  std::vector<std::string> conda_remove;
   std::vector<std::string> conda;
   std::vector<std::string> conda_again;
   std::vector<std::string> install;  // Pinned to what was replayed.
@@ -16,26 +17,31 @@ struct PackageChange {
   std::vector<std::string> options;  // For the indexes that they come from.
   std::vector<std::string> reinstall;
 
-  // For the replay. NVIDIA's wheels stand in for conda's packages, which hold the same files.
+  std::string side_effect;
+
+  // For the replay.
   std::vector<const catalogue::Release*> arriving;
-  std::vector<const catalogue::Release*> arriving_by_conda;
+  catalogue::Builds conda_builds;
+  std::vector<std::string> conda_dropped;
+  // Where the catalogue lacks conda's builds, wheels that hold the same files stand in for them.
+  std::vector<const catalogue::Release*> stand_ins;
   bool is_in_catalogue = true;
 
+  [[nodiscard]] bool uses_conda() const {
+    return !(conda_remove.empty() && conda.empty() && conda_again.empty());
+  }
   [[nodiscard]] bool empty() const {
-    return remove.empty() && conda.empty() && conda_again.empty() && install.empty() &&
-           reinstall.empty();
+    return !uses_conda() && remove.empty() && install.empty() && reinstall.empty();
   }
 };
 
-catalogue::Platform platform_of(const World& world);
+struct CudaInUse {
+  int major = 0;                     // That which conda's packages are for.
+  std::optional<Version> supported;  // By the driver.
+};
 
-// The environment's site-packages, or the user's own where that is where the frameworks are.
-std::string install_site(const World& world);
-// The wheel of this name in that folder, unless conda put it there.
-const Package* installed_wheel(const World& world, std::string_view name);
-
-// Absent where this Python cannot install them beside what stays. `cuda` is the major that conda's
-// packages are for.
-std::optional<PackageChange> change_for(const World& world, PackageWishes wishes, int cuda);
+// Absent where this Python cannot install them beside what stays.
+std::optional<PackageChange> change_for(const World& world, const PackageWishes& wishes,
+                                        const CudaInUse& cuda);
 
 }  // namespace gpuwhy::repair

@@ -45,6 +45,19 @@ Fix merged(Fix first, const Fix& next) {
   return first;
 }
 
+std::vector<std::string> frameworks_named(const Fix& fix) {
+  std::vector<std::string> names;
+  for (const auto* texts : {&fix.packages.install, &fix.packages.conda}) {
+    for (const std::string& text : *texts) {
+      const std::string name = requirement_name(text);
+      if (!framework_in(name).empty() || name == "pytorch" || name == "jaxlib") {
+        names.push_back(name);
+      }
+    }
+  }
+  return names;
+}
+
 bool asked_the_driver(const Trial& trial) {
   return std::ranges::any_of(trial.outcomes,
                              [](const Outcome& each) { return each.driver.has_value(); });
@@ -107,7 +120,8 @@ class Search {
   }
 
   [[nodiscard]] bool changes_packages(const Cure& cure) const {
-    return cure.trial->packages.arriving != start_.trial->packages.arriving;
+    return cure.trial->packages.arriving != start_.trial->packages.arriving ||
+           cure.trial->packages.conda_builds != start_.trial->packages.conda_builds;
   }
   [[nodiscard]] bool changes_both(const Cure& cure) const {
     return changes_packages(cure) && cure.fix.variables != start_.fix.variables;
@@ -187,13 +201,9 @@ class Search {
                                   const Finding& next, Reach reach, int follow_ups) {
     for (const Fix& more : next_steps(trial, next, reach)) {
       // Another release of the same framework is another try, not a further step.
-      const std::string name =
-          more.packages.install.empty() ? "" : requirement_name(more.packages.install.front());
-      const bool goes_back =
-          !framework_in(name).empty() &&
-          std::ranges::any_of(fix.packages.install, [&](const std::string& each) {
-            return requirement_name(each) == name;
-          });
+      const bool goes_back = std::ranges::any_of(
+          frameworks_named(more),
+          [&](const std::string& name) { return has(frameworks_named(fix), name); });
       if (auto cure =
               goes_back ? std::nullopt : settled(merged(fix, more), goal, next, follow_ups)) {
         return cure;

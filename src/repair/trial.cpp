@@ -31,16 +31,17 @@ void change_variables(World& world, const VariableChanges& changes) {
   std::erase_if(world.python.search_path, is_left_out);
 }
 
-int cuda_of_conda(const Trial& trial) {
+CudaInUse cuda_of_conda(const Trial& trial) {
   constexpr int kUsual = 12;
+  const auto supported = trial.driver() != nullptr ? trial.driver()->cuda : std::nullopt;
   for (const Outcome& outcome : trial.outcomes) {
     for (const FrameworkUse& framework : outcome.frameworks) {
       if (framework.from_conda && framework.cuda) {
-        return framework.cuda->part(0);
+        return {framework.cuda->part(0), supported};
       }
     }
   }
-  return kUsual;
+  return {kUsual, supported};
 }
 
 // What conda's record of the linking library's package asks of a family of NVIDIA's.

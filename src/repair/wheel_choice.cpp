@@ -4,7 +4,7 @@
 
 #include "formats/text.hpp"
 #include "repair/alternatives.hpp"
-#include "repair/package_change.hpp"
+#include "repair/installed.hpp"
 
 namespace gpuwhy::repair {
 namespace {

@@ -95,6 +95,18 @@ std::string wheel_advice(const Unmet& unmet, const std::vector<std::string>& whe
   return advice;
 }
 
+Fix installing(const Unmet& unmet, const std::vector<std::string>& packages, int major, bool use_conda) {
+  Fix fix;
+  fix.summary = fix.brief = use_conda ? "install " + listed(packages) + " from conda-forge" : wheel_advice(unmet, packages, major);
+  if (!use_conda && !looks_in_wheels(unmet)) {
+    fix.summary += ". This build does not look in NVIDIA's wheels, so then add each one's "
+        "site-packages/nvidia/*/lib to LD_LIBRARY_PATH";
+  }
+  (use_conda ? fix.packages.conda : fix.packages.install) = quoted_in(listed(packages));
+  fix.packages.remove = rival_wheels(unmet, major);
+  return fix;
+}
+
 }  // namespace
 
 void advise_install(const Unmet& unmet, Finding& finding) {
@@ -145,16 +157,7 @@ void advise_install(const Unmet& unmet, Finding& finding) {
                     unmet.need.framework, first->title),
         ", or give each an environment of its own"));
   } else {
-    Fix& fix = finding.fixes.emplace_back();
-    fix.summary = fix.brief = use_conda ? "install " + listed(packages) + " from conda-forge"
-                                        : wheel_advice(unmet, packages, *major);
-    if (!use_conda && !looks_in_wheels(unmet)) {
-      fix.summary +=
-          ". This build does not look in NVIDIA's wheels, so then add each one's "
-          "site-packages/nvidia/*/lib to LD_LIBRARY_PATH";
-    }
-    (use_conda ? fix.packages.conda : fix.packages.install) = quoted_in(listed(packages));
-    fix.packages.remove = rival_wheels(unmet, *major);
+    finding.fixes.push_back(installing(unmet, packages, *major, use_conda));
   }
 }
 

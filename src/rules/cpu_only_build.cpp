@@ -31,7 +31,8 @@ Fix advise(const World& world, const FrameworkUse& framework) {
     return {.summary = "install \"" + spec +
                        "\" from conda-forge, with CONDA_OVERRIDE_CUDA set to the GPU machine's "
                        "CUDA version if this one has no driver",
-            .packages = {.conda = {spec}}};
+            .packages = {.conda = {spec}, .replace = framework.name},
+            .brief = "install a CUDA build of " + framework.name};
   }
   if (framework.name != "jax") {
     return another_build_of(framework.name,

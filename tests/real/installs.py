@@ -38,6 +38,9 @@ INSTALLS = {
     "pypi-tensorflow-2.19": Install("3.12", "tensorflow[and-cuda]==2.19.1"),
     "pypi-tensorflow-2.21": Install("3.12", "tensorflow[and-cuda]==2.21.0"),
     "conda-jax-0.5": Install("3.11", "jaxlib=0.5.0=cuda126* jax=0.5.0", "12.6"),
+    "conda-cpu": Install(
+        "3.10", "jaxlib=0.4.25=cpu* jax=0.4.25 pytorch=2.3.1=cpu_mkl* numpy<2 scipy<1.13", "12.0"
+    ),
 }
 
 

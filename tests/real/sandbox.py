@@ -70,16 +70,18 @@ def stand_in():
 class Sandbox:
     """The copy is made of hard links: replace a file in it, never write into one."""
 
-    def __init__(self, install):
+    def __init__(self, install, made_at=""):
+        """With `made_at`, there is no copy, and the test makes the environment there."""
         self.folder = SANDBOXES / install
-        self.prefix = self.folder / "env"
+        self.prefix = self.folder / (made_at or "env")
         shutil.rmtree(self.folder, ignore_errors=True)
         self.folder.mkdir(parents=True)
-        run("cp", "-al", ensure(install), self.prefix)
+        if not made_at:
+            run("cp", "-al", ensure(install), self.prefix)
+            self.site = next(self.prefix.glob("lib/python3.*/site-packages")).resolve()
         self.python = self.prefix / "bin/python"
         # Commands that wrap the private view, and that wrap what runs in it.
         self.outside = self.inside = []
-        self.site = next(self.prefix.glob("lib/python3.*/site-packages")).resolve()
         self.variables = {
             "HOME": str(self.folder),
             "PATH": f"{self.prefix}/bin:/usr/bin:/bin",

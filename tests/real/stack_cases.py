@@ -44,7 +44,8 @@ print("status", ctypes.CDLL("libcudnn.so.9").cudnnOpsVersionCheck(), file=sys.st
 
 NVRTC_COMPILES = """
 import ctypes, torch
-nvrtc, program = ctypes.CDLL("libnvrtc.so." + torch.version.cuda[:2]), ctypes.c_void_p()
+suffix = torch.version.cuda[:2].replace("11", "11.2")
+nvrtc, program = ctypes.CDLL("libnvrtc.so." + suffix), ctypes.c_void_p()
 nvrtc.nvrtcCreateProgram(ctypes.byref(program), b"__global__ void f() {}", None, 0, None, None)
 option = ctypes.c_char_p(b"--gpu-architecture=sm_%d" % CAPABILITY)
 status = nvrtc.nvrtcCompileProgram(program, 1, ctypes.byref(option))

@@ -70,6 +70,10 @@ def assert_really_as_described(case, truth, report):
 
 
 def record(case, world, expected, printed):
+    # A project is sought in every folder above, and those have no place in the recording.
+    for folder in WORKSPACE.parents:
+        for name in ("uv.lock", "poetry.lock"):
+            world["facts"]["files"].pop(str(folder / name), None)
     text = json.dumps(
         {"imports": case.imports, "expected": expected, "world": world, "printed": printed},
         sort_keys=True,

@@ -37,7 +37,12 @@ def give_installers(sandbox):
     sandbox.variables |= {
         name: os.environ[name] for name in os.environ if FOR_INSTALLERS.match(name)
     }
-    sandbox.variables |= {"UV_CACHE_DIR": WORKSPACE / "uv", "CONDA_OVERRIDE_CUDA": "12.4"}
+    # conda's solver asks nvidia-smi, which the stand-in driver lacks.
+    major, minor = divmod(int(sandbox.variables.get("STAND_IN_CUDA", "13020")), 1000)
+    sandbox.variables |= {
+        "UV_CACHE_DIR": WORKSPACE / "uv",
+        "CONDA_OVERRIDE_CUDA": f"{major}.{minor // 10}",
+    }
     # conda appends to it, and it is a hard link into the install that all cases share.
     if (history := sandbox.prefix / "conda-meta/history").exists():
         sandbox.write(history, history.read_bytes())

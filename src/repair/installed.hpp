@@ -1,0 +1,22 @@
+// Which installer has put which package into an environment.
+#pragma once
+
+#include "catalogue/resolver.hpp"
+
+namespace gpuwhy::repair {
+
+catalogue::Platform platform_of(const World& world);
+
+// The environment's site-packages, or the user's own where that is where the frameworks are.
+std::string install_site(const World& world);
+// The wheel of this name in that folder, unless conda put it there.
+const Package* installed_wheel(const World& world, std::string_view name);
+
+const Package* conda_package(const World& world, std::string_view name);
+// conda's pytorch for "torch", or its jaxlib for "jax", where that is what the environment imports.
+const Package* conda_framework(const World& world, std::string_view framework);
+
+// Takes one of conda's packages out of `world`. Gives the names under which pip knew it.
+std::vector<std::string> forget_conda_package(World& world, const std::string& name);
+
+}  // namespace gpuwhy::repair
