@@ -46,6 +46,8 @@ Repair repair_all(Bench& bench, Reach reach, bool unsafe_too, bool must_last) {
     if (finding == nullptr || !first->is_known) {
       continue;
     }
+    // A CPU build does not come to be on purpose because another framework has just got the GPU.
+    finding = finding->code == "cpu-only-build" ? &original : finding;
     Cures cures = find_cures(bench, so_far, *finding, reach, will_do);
     if (const Cure* cure = find_where(cures.found, will_do)) {
       so_far = *cure;

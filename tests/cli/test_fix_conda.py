@@ -99,6 +99,14 @@ def test_a_cpu_build_gives_way_to_the_same_release_and_its_metapackage_goes(toy)
     assert "pytorch=2.3.1=cuda120*" in install.split()
 
 
+def test_two_cpu_builds_are_repaired_in_one_command(toy):
+    make_conda(toy)
+    with_torch(toy, build="cpu_mkl_py310h75865b9_100", cuda=None)
+    with_cpu_jax(toy)
+    (command,) = toy.run("fix", "--json", "--imports", "jax,torch").report["repair"]["commands"]
+    assert {"jaxlib=0.4.25=cuda120*", "pytorch=2.3.1=cuda120*"} < set(command)
+
+
 def test_the_solver_is_told_of_a_driver_that_is_elsewhere(toy):
     make_conda(toy)
     with_cpu_jax(toy)
