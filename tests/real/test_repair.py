@@ -43,9 +43,10 @@ def give_installers(sandbox):
         "UV_CACHE_DIR": WORKSPACE / "uv",
         "CONDA_OVERRIDE_CUDA": f"{major}.{minor // 10}",
     }
-    # conda appends to it, and it is a hard link into the install that all cases share.
-    if (history := sandbox.prefix / "conda-meta/history").exists():
-        sandbox.write(history, history.read_bytes())
+    # conda appends to these, and they are hard links into the install that all cases share.
+    for name in ("conda-meta/history", ".messages.txt"):
+        if (log := sandbox.prefix / name).exists():
+            sandbox.write(log, log.read_bytes())
 
 
 @contextlib.contextmanager
