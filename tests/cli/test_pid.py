@@ -7,7 +7,7 @@ import pytest
 
 from cli.test_trace import make_importable
 from cli.toy import Result
-from elf_files import BUILD
+from elf_files import BUILD, library
 
 WAIT = "\nimport os, sys\nprint(os.getpid(), flush=True)\nsys.stdin.read()"
 # As in a notebook, nothing on its command line tells what it has imported.
@@ -89,6 +89,18 @@ def test_a_kernel_that_has_imported_nothing_gets_every_framework_checked(torch):
         report = examine().report
     assert [each["name"] for each in report["environment"]["frameworks"]] == ["torch"]
     assert (report["verdict"], report["loads"]) == ("ok", [])
+
+
+@pytest.mark.parametrize(
+    ("left", "severity"), [("libtorch_global_deps.so", "error"), ("libcudart.so.11.0", "warning")]
+)
+def test_what_a_failed_import_has_left_does_not_hide_the_fault(torch, left, severity):
+    (torch.site / "torch/lib/libcudnn.so.8").unlink()
+    path = library(torch.prefix / "lib" / left, sources=["void code(void) {}"])
+    with running(torch, f"import ctypes; ctypes.CDLL('{path}')") as examine:
+        result = examine()
+    assert result.findings == [f"{severity} library-missing"]
+    assert ("each installed one" in result.text) == (severity == "warning")
 
 
 def test_what_is_no_running_python_is_refused(toy):

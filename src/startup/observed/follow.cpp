@@ -64,6 +64,27 @@ Result<Outcome> replay_as_seen(Explorer& explorer, const SeenProcess& process,
   });
 }
 
+// A kernel that has no framework yet may import any. NVIDIA's libraries in it are what a failed
+// import has left, or show that it needs no framework: a fault of one is then a warning.
+void survey_installed(Explorer& explorer, const SeenProcess& process,
+                      std::vector<Outcome>& outcomes) {
+  const bool uses_cuda = !process.nvidia_files().empty();
+  for (const FrameworkKind& kind : framework_kinds()) {
+    const std::string module(kind.module);
+    if (kind.stands_alone && is_installed_package(ModuleFinder(explorer).find(module))) {
+      outcomes.push_back(*replay(explorer, {.imports = {module}, .surveys = true}));
+      outcomes.back().only_if = uses_cuda ? "the process imports " + module : "";
+    }
+  }
+  if (outcomes.size() > 1 || !uses_cuda) {
+    outcomes.front().unknowns.push_back(
+        {"which framework process " + std::to_string(process.id) + " will use",
+         outcomes.size() > 1 ? "it has loaded none yet, so each installed one was checked"
+                             : "it has loaded none, and its Python has none that gpuwhy knows",
+         outcomes.size() == 1});
+  }
+}
+
 // What a process has taken of the GPU is not held by others, and its pool is no longer to come.
 void discount_own_memory(const SeenProcess& process, Outcome& outcome) {
   if (outcome.driver_answer() == nullptr) {
@@ -139,9 +160,11 @@ std::vector<std::string> frameworks_in(const SeenProcess& process) {
     for (const FrameworkKind& kind : framework_kinds()) {
       const std::string module(kind.module);
       const std::string folder = "/" + (module == "jax" ? "jaxlib" : module) + "/";
-      // A project or an environment may have such a name too. Only torch is often a checkout.
-      if (kind.stands_alone && (contains(library.opened_as, "-packages" + folder) ||
-                                contains(library.opened_as, folder + "lib/libtorch_global_deps"))) {
+      // A project or an environment may have such a name too. Only torch is often elsewhere: in a
+      // checkout, or in conda's lib, where this one file is all that a failed import leaves.
+      if (kind.stands_alone &&
+          (contains(library.opened_as, "-packages" + folder) ||
+           contains(library.opened_as, "/lib/lib" + module + "_global_deps"))) {
         add_once(modules, module);
       }
     }
@@ -181,19 +204,8 @@ Result<std::vector<Outcome>> follow(Explorer& explorer, SeenProcess& process,
     return failure(outcome.error());
   }
   std::vector<Outcome> outcomes{*outcome};
-  // A kernel that has imported nothing yet may import anything.
-  if (process.is_running && outcome->frameworks.empty() && process.nvidia_files().empty()) {
-    for (const FrameworkKind& kind : framework_kinds()) {
-      const std::string module(kind.module);
-      if (kind.stands_alone && is_installed_package(ModuleFinder(explorer).find(module))) {
-        outcomes.push_back(*replay(explorer, {.imports = {module}, .surveys = true}));
-      }
-    }
-    outcomes.front().unknowns.push_back(
-        {"which framework process " + std::to_string(process.id) + " will use",
-         outcomes.size() > 1 ? "it has loaded none yet, so each installed one was checked"
-                             : "it has loaded none, and its Python has none that gpuwhy knows",
-         outcomes.size() == 1});
+  if (process.is_running && outcome->frameworks.empty()) {
+    survey_installed(explorer, process, outcomes);
   }
   compare(explorer, process, following, outcomes.front(), observation);
   for (Outcome& each : outcomes) {
