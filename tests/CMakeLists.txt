@@ -36,6 +36,6 @@ endfunction()
 # The two longest come first, so that they run side by side.
 add_suite(cli tests/cli --ignore=tests/cli/test_journal.py)
 add_suite(journal tests/cli/test_journal.py)
-foreach(suite docs loader requirements recordings)
+foreach(suite docs loader python requirements recordings)
   add_suite(${suite} tests/${suite})
 endforeach()

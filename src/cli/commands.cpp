@@ -3,6 +3,8 @@
 #include "cli/completion.hpp"
 #include "cli/nodes.hpp"
 #include "cli/snapshot.hpp"
+#include "inventory/choose_python.hpp"
+#include "inventory/tool_environment.hpp"
 #include "report/json.hpp"
 #include "report/posting.hpp"
 #include "report/text.hpp"
@@ -14,6 +16,9 @@ namespace {
 
 std::string written(const report::Report& report, const Options& options, report::Terminal terminal,
                     Explorer* explorer) {
+  if (options.for_python) {
+    return report::as_json(report) + report::as_text(report, terminal);
+  }
   if (options.posting == Options::Posting::none) {
     return options.json ? report::as_json(report) : report::as_text(report, terminal);
   }
@@ -70,7 +75,10 @@ Result<Reply> run_command(const Options& options) {
   if (!options.from.empty() && !options.recorded) {
     return with_snapshot(options).and_then(run_command);
   }
-  const Variables variables = system::own_variables();
+  Variables variables = inventory::without_tool_environment(system::own_variables());
+  if (!options.command_line.empty()) {
+    variables.erase(inventory::kCallingPython);  // The command chooses its own Python.
+  }
   const report::Terminal terminal = terminal_of(system::terminal_width(), variables);
   if (options.as_node || !options.on.empty()) {
     return options.as_node ? answer_as_node(options, variables)

@@ -117,6 +117,7 @@ void add_pid(Flags& flags) {
       .add("--pid", "N", flags.options.request.pid, "A running Python, such as a notebook's kernel")
       ->check(positive)
       ->excludes("--python");
+  flags.under(kHidden).add("--for-python", flags.options.for_python, "");
 }
 
 void add_from(Flags& flags) {

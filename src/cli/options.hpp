@@ -32,6 +32,8 @@ struct Options {
   std::vector<std::string> imports;
   std::vector<std::string> ignored;
   bool json = false;
+  // The caller is the Python package. It gets JSON and then text, and --pid takes its variables.
+  bool for_python = false;
   enum class Posting { none, markdown, html };
   Posting posting = Posting::none;
   bool all_loads = false;  // For `diff`, every difference.

@@ -3,10 +3,30 @@
 #include "cli/repairing.hpp"
 #include "inventory/seen_process.hpp"
 #include "startup/observed/follow.hpp"
+#include "startup/replay.hpp"
 #include "startup/which.hpp"
 #include "system/scratch.hpp"
 
 namespace gpuwhy::cli {
+namespace {
+
+// A script that asks about itself has most of its way before it, so what it may yet import is
+// judged as `check` judges it. Until it loads a framework, that prediction is all there is.
+void look_ahead(Explorer& explorer, Observation& observation, const Options& options,
+                std::vector<Outcome>& outcomes) {
+  auto predicted = startup::predict(explorer, options.imports);
+  if (!predicted || predicted->back().frameworks.empty()) {
+    return;
+  }
+  if (!startup::is_gpu_python(observation.processes.front())) {
+    outcomes = std::move(*predicted);
+    observation.judged.clear();
+  } else if (predicted->front().met_uncertain_imports) {
+    outcomes.push_back(std::move(predicted->at(1)));
+  }
+}
+
+}  // namespace
 
 Result<Reply> check_process(const Options& options, const Variables& variables,
                             report::Terminal terminal) {
@@ -17,6 +37,9 @@ Result<Reply> check_process(const Options& options, const Variables& variables,
   if (!process) {
     return failure(process.error());
   }
+  if (options.for_python) {
+    process->variables = variables;
+  }
   const system::InFolder there(process->working_directory);
   const auto inventory = inventory::examine_process(*process, options.request, variables);
   if (!inventory) {
@@ -26,10 +49,13 @@ Result<Reply> check_process(const Options& options, const Variables& variables,
   Explorer explorer(*inventory->world, inventory->source.get());
   Observation observation;
   observation.processes = {std::move(*process)};
-  const auto outcomes = startup::follow(explorer, observation.processes.front(),
-                                        {options.imports, options.all_loads}, observation);
+  auto outcomes = startup::follow(explorer, observation.processes.front(),
+                                  {options.imports, options.all_loads}, observation);
   if (!outcomes) {
     return failure(outcomes.error());
+  }
+  if (options.for_python && !observation.processes.front().has_gpu_open) {
+    look_ahead(explorer, observation, options, *outcomes);
   }
   if (options.command == Options::Command::which) {
     return reply_with(startup::which(explorer, *outcomes, options.name), world, options, terminal);

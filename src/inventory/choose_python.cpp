@@ -57,7 +57,12 @@ Result<std::string> interpreter_at(const std::string& given, const Variables& va
   return failure(path + " is not a Python environment: it has no bin/python");
 }
 
-Result<PythonChoice> python_of_shell(const Variables& variables) {
+Result<PythonChoice> python_of_caller(const Variables& variables) {
+  if (const std::string path = value_of(variables, kCallingPython); !path.empty()) {
+    return usable_interpreter(absolute(path)).map([](const std::string& usable) {
+      return PythonChoice{usable, "the one that gpuwhy was started from"};
+    });
+  }
   // The shell passes over a dead link and runs another Python, which is never what was meant.
   if (const std::string active = value_of(variables, "VIRTUAL_ENV"); !active.empty()) {
     if (system::file_kind(active + "/bin/python") == FileKind::dangling_link) {
@@ -76,7 +81,7 @@ Result<PythonChoice> python_of_shell(const Variables& variables) {
 // In Jupyter's order.
 std::vector<std::string> jupyter_folders(const Variables& variables) {
   std::vector<std::string> folders = words(value_of(variables, "JUPYTER_PATH"), ":");
-  if (const auto python = python_of_shell(variables)) {
+  if (const auto python = python_of_caller(variables)) {
     folders.push_back(parent_of(parent_of(python->path)) + "/share/jupyter");
   }
   std::string shared = value_of(variables, "XDG_DATA_HOME");
@@ -110,7 +115,7 @@ Result<PythonChoice> python_of_kernel(const std::string& kernel, const Variables
           return PythonChoice{path, "the notebook's kernel " + kernel, spec->variables};
         });
   }
-  return python_of_shell(variables).map([&](PythonChoice choice) {
+  return python_of_caller(variables).map([&](PythonChoice choice) {
     choice.because += ", as the notebook's kernel " + kernel + " is not installed";
     return choice;
   });
@@ -136,7 +141,7 @@ Result<PythonChoice> choose_python(const std::string& given, const std::string& 
       return PythonChoice{path, "given with --python"};
     });
   }
-  return kernel.empty() ? python_of_shell(variables) : python_of_kernel(kernel, variables);
+  return kernel.empty() ? python_of_caller(variables) : python_of_kernel(kernel, variables);
 }
 
 std::string inactive_project_environment(std::string folder, const std::string& prefix) {

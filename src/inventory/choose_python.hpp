@@ -14,6 +14,9 @@ struct PythonChoice {
   Variables kernel_variables{};
 };
 
+// By this the Python package names the interpreter that it runs on.
+inline constexpr const char* kCallingPython = "GPUWHY_CALLING_PYTHON";
+
 // `given` is --python. `kernel` is the name in a notebook. Either may be empty.
 Result<PythonChoice> choose_python(const std::string& given, const std::string& kernel,
                                    const Variables& variables);

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import struct
 import subprocess
 import sys
@@ -122,6 +123,13 @@ class Toy:
         rows = (f"{path.relative_to(self.site)},,{path.stat().st_size}\n" for path in files)
         self.write(info / "RECORD", "".join(rows))
         return info
+
+    def with_gpuwhy(self):
+        """Lays out what the wheel installs, with the program that is already built."""
+        shutil.copytree(Path(__file__).parents[2] / "python/gpuwhy", self.site / "gpuwhy")
+        self.package("gpuwhy", "1")
+        (self.prefix / "bin/gpuwhy").symlink_to(BUILD / "gpuwhy")
+        return self
 
     def cudnn(self, folder, version):
         return library(

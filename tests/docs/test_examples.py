@@ -16,6 +16,8 @@ from elf_files import BUILD
 CANNOT_RUN = {
     r"pip install \.": "builds the wheel, and needs the network",
     r"scripts/(build-and-check|test)\b(?!-)": "builds gpuwhy; it is what runs this test",
+    r"cmake -B build|scripts/(release|test-aarch64)": "builds gpuwhy again",
+    r"rattler-build": "needs the release files, and the network",
     r"scripts/test-real": "needs the network, and hours",
     r"scripts/update_manual\.py": "writes into the checkout; test_generated.py has --check",
     r"scripts/try_on_gpu\.py": "needs a GPU; tests/recordings runs it on the stand-in",
@@ -109,6 +111,11 @@ def check_cpp(block, toy):
 
 
 def check_python(block, toy):
+    if block.text.startswith("import gpuwhy"):
+        healthy(toy.with_gpuwhy())
+        result = toy.run(toy.write("example.py", block.text), program=toy.python)
+        assert (result.status, result.errors) == (0, "")
+        return
     assert block.text.startswith("@scene")
     scenes = []
     exec(block.text, {"scene": scenes.append})
