@@ -4,7 +4,8 @@ cmake_minimum_required(VERSION 3.18)
 set(layers system formats model catalogue inventory startup rules repair report cli)
 # Only these touch the outside. The others may take plain types from `system`, and nothing else.
 set(impure system inventory cli)
-set(plain_headers system/result.hpp system/variables.hpp system/file_kind.hpp system/embedded.hpp)
+set(plain_headers system/result.hpp system/variables.hpp system/file_kind.hpp system/embedded.hpp
+                  system/limits.hpp)
 set(input_output "^(fstream|iostream|filesystem|cstdio|unistd\\.h|fcntl\\.h|dirent\\.h|dlfcn\\.h|sys/.*)$")
 
 file(GLOB_RECURSE files RELATIVE "${SOURCES}" "${SOURCES}/*.cpp" "${SOURCES}/*.hpp")

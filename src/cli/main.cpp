@@ -4,6 +4,10 @@
 
 #include "cli/commands.hpp"
 #include "cli/repairing.hpp"
+#include "inventory/deadline.hpp"
+#include "system/ending.hpp"
+#include "system/launch.hpp"
+#include "system/stall.hpp"
 
 namespace gpuwhy::cli {
 namespace {
@@ -16,29 +20,40 @@ Result<Reply> reply_to(std::vector<std::string> arguments) {
       });
 }
 
-int give_up(const std::string& cause, int status) {
-  say(cause);
-  return status;
+Result<int> write_reply(const Reply& reply) {
+  // NFS tells of a full disk only when the file is closed.
+  if (!reply.text.empty() &&
+      (std::fputs(reply.text.c_str(), stdout) == EOF || std::fclose(stdout) != 0)) {
+    return failure(std::string("cannot write the report: ") + std::strerror(errno));
+  }
+  return reply.status;
+}
+
+Result<int> work(const std::vector<std::string>& arguments, int status_of_failure) {
+  // Longer than a child's deadline, since a file server may be just starting again.
+  constexpr int kDeadlinesOfStall = 3;
+  try {
+    system::prepare_endings(status_of_failure);
+    const auto deadline =
+        std::chrono::ceil<std::chrono::seconds>(inventory::deadline(system::own_variables()));
+    system::watch_for_stalls(kDeadlinesOfStall * deadline, say, status_of_failure);
+    return reply_to(arguments).and_then(write_reply);
+  } catch (const std::bad_alloc&) {
+    return failure("out of memory");
+  } catch (const std::exception& error) {
+    return failure(std::string("internal error: ") + error.what());
+  }
 }
 
 }  // namespace
 }  // namespace gpuwhy::cli
 
-int main(int count, char** arguments) {
-  const auto give_up = [&](const std::string& cause) {
-    return gpuwhy::cli::give_up(cause,
-                                gpuwhy::cli::failure_status({arguments + 1, arguments + count}));
-  };
-  try {
-    const auto reply = gpuwhy::cli::reply_to({arguments + 1, arguments + count});
-    if (!reply) {
-      return give_up(reply.error());
-    }
-    if (std::fputs(reply->text.c_str(), stdout) == EOF || std::fflush(stdout) != 0) {
-      return give_up(std::string("cannot write the report: ") + std::strerror(errno));
-    }
-    return reply->status;
-  } catch (const std::exception& error) {
-    return give_up(std::string("internal error: ") + error.what());
+int main(int count, char** words) {
+  const std::vector<std::string> arguments(words + 1, words + count);
+  const int status_of_failure = gpuwhy::cli::failure_status(arguments);
+  const auto status = gpuwhy::cli::work(arguments, status_of_failure);
+  if (!status) {
+    gpuwhy::cli::say(status.error());
   }
+  return status.value_or(status_of_failure);
 }

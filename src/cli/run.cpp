@@ -14,9 +14,12 @@
 #include "startup/replay.hpp"
 #include "system/exec.hpp"
 #include "system/launch.hpp"
+#include "system/stall.hpp"
 
 namespace gpuwhy::cli {
 namespace {
+
+constexpr const char* kLeftAsItIs = "the launch is left as it is, since it could not be examined: ";
 
 // Says what it finds on the way. The inventory's children have ended by the time that it returns.
 Result<Fix> repair_launch(const Options& options, const Variables& variables) {
@@ -83,7 +86,15 @@ Result<Reply> run(const Options& options, const Variables& variables) {
     say(name + ": no such command is on PATH");
     return Reply{"", kNoSuchCommand};
   }
+  if (!options.print) {
+    // The command may need nothing of that disk, or wait for it.
+    system::divert_stalls([=](const std::string& cause) {
+      say(kLeftAsItIs + cause);
+      system::become(program, command, variables);
+    });
+  }
   const auto fix = repair_launch(options, variables);
+  system::divert_stalls({});
   if (options.print) {
     return fix.map([](const Fix& each) {
       const auto quoting =
@@ -93,7 +104,7 @@ Result<Reply> run(const Options& options, const Variables& variables) {
     });
   }
   if (!fix) {
-    say("the launch is left as it is, since it could not be examined: " + fix.error());
+    say(kLeftAsItIs + fix.error());
   }
   const int error = system::become(program, command, changed(variables, fix.value_or(Fix())));
   say("cannot start " + name + ": " + std::strerror(error));

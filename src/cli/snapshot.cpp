@@ -15,6 +15,7 @@
 #include "system/files.hpp"
 #include "system/input.hpp"
 #include "system/launch.hpp"
+#include "system/limits.hpp"
 
 namespace gpuwhy::cli {
 namespace {
@@ -114,13 +115,12 @@ Result<Snapshot> load_snapshot(const std::string& path) {
   return system::read_pieces(path,
                              [&](std::string_view piece) {
                                text += piece;
-                               return text.size() <= kLargestSnapshot;
+                               return text.size() <= limits::kSnapshot;
                              })
       .and_then([&] {
-        return text.size() <= kLargestSnapshot
+        return text.size() <= limits::kSnapshot
                    ? read_snapshot(decoded(std::move(text)))
-                   : failure(fmt::format("it is over {} MiB, which no snapshot is",
-                                         kLargestSnapshot / kMebibyte));
+                   : failure(limits::is_over(limits::kSnapshot) + ", which no snapshot is");
       })
       .map_error([&](const std::string& cause) {
         return "cannot read " + (path == "-" ? "standard input" : path) + ": " + cause;

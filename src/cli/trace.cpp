@@ -42,7 +42,10 @@ class Trace {
                                [&](std::string_view text) { overhear(text); });
     (end_.result.end == End::exited ? seen_.status : seen_.signal) = end_.result.status;
     seen_.end_in_words = replaced(end_.result.describe_end(), "crashed", "was ended by a signal");
-    auto processes = inventory::read_trace(audit.records_file());
+    auto processes = audit.has_filled_its_disk()
+                         ? failure("the disk of " + parent_of(parent_of(audit.records_file())) +
+                                   " is full; set TMPDIR to another")
+                         : inventory::read_trace(audit.records_file());
     if (!processes) {
       unknowns_.push_back(
           {"what the command loaded", "the records are lost: " + processes.error(), true});

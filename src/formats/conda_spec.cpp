@@ -58,11 +58,12 @@ std::vector<std::string> fields_of(std::string_view text) {
   for (size_t at = 0; at < text.size(); ++at) {
     const bool is_whole =
         !fields.back().empty() && !contains("<>=!~,|", std::string(1, fields.back().back()));
-    const bool goes_on =
-        text[at] == ' ' && text.find_first_of(",|", at) == text.find_first_not_of(' ', at);
-    if (is_whole && !goes_on && (text[at] == ' ' || text[at] == '=')) {
+    const bool is_space = text[at] == ' ';
+    at = is_space ? std::min(text.find_first_not_of(' ', at), text.size()) - 1 : at;
+    const bool goes_on = is_space && contains(",|", text.substr(at + 1, 1));
+    if (is_whole && !goes_on && (is_space || text[at] == '=')) {
       fields.emplace_back();
-    } else if (text[at] != ' ') {
+    } else if (!is_space) {
       fields.back() += text[at];
     }
   }

@@ -7,6 +7,7 @@
 #include <zlib.h>
 
 #include "formats/text.hpp"
+#include "system/limits.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -72,6 +73,7 @@ void LogDecoder::finish() {
 
 // Files that were appended to hold several members, and some tools pad the end.
 void LogDecoder::inflate(std::string_view bytes) {
+  bytes_fed_ += bytes.size();
   std::string text(size_t{256} << 10, '\0');
   gzip_->next_in = reinterpret_cast<const Bytef*>(bytes.data());
   gzip_->avail_in = static_cast<uInt>(bytes.size());
@@ -83,6 +85,11 @@ void LogDecoder::inflate(std::string_view bytes) {
     gzip_->avail_out = static_cast<uInt>(text.size());
     const int status = ::inflate(gzip_.get(), Z_NO_FLUSH);
     pass_on({text.data(), text.size() - gzip_->avail_out});
+    if (bytes_passed_on_ > limits::kGzipGrowthFrom &&
+        bytes_passed_on_ > limits::kGzipGrowth * (bytes_fed_ - gzip_->avail_in)) {
+      refusal_ = "it unpacks to over " + std::to_string(limits::kGzipGrowth) +
+                 " times its size; if it is a log, pipe it through zcat";
+    }
     between_members_ = status == Z_STREAM_END;
     if (between_members_) {
       inflateReset(gzip_.get());
@@ -97,6 +104,10 @@ void LogDecoder::pass_on(std::string_view text) {
     refusal_ = refusal_of(text);
     wide_ = is_utf16(text) ? text.substr(0, 2) : "";
     text.remove_prefix(text.starts_with("\xEF\xBB\xBF") ? 3 : wide_.size());
+  }
+  bytes_passed_on_ += text.size();
+  if (bytes_passed_on_ > limits::kLog) {
+    refusal_ = limits::is_over(limits::kLog);
   }
   if (wide_.empty()) {
     take_(text);

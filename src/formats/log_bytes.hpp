@@ -34,6 +34,8 @@ class LogDecoder {
   std::function<void(std::string_view)> take_;
   std::string held_;  // The first bytes, until there are enough to tell the form.
   bool begun_ = false;
+  uint64_t bytes_fed_ = 0;
+  uint64_t bytes_passed_on_ = 0;
   std::unique_ptr<z_stream_s> gzip_;
   bool between_members_ = false;
   bool cut_short_ = false;

@@ -27,8 +27,7 @@ struct Anchor {
 
 class LogSieve {
  public:
-  // The anchors must outlive it.
-  explicit LogSieve(const std::vector<Anchor>& anchors) : anchors_(anchors) {}
+  explicit LogSieve(std::vector<Anchor> anchors) : anchors_(std::move(anchors)) {}
 
   void feed(std::string_view text);
   std::vector<Passage> finish();
@@ -45,7 +44,7 @@ class LogSieve {
   void keep(size_t begin, size_t end);
   void count_lines_to(size_t at);
 
-  const std::vector<Anchor>& anchors_;
+  std::vector<Anchor> anchors_;
   std::optional<AnchorSearch> search_;  // Only a long log needs it.
   std::vector<Seen> seen_;
   std::string buffer_;

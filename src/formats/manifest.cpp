@@ -5,12 +5,11 @@
 
 #include "formats/metadata.hpp"
 #include "formats/text.hpp"
+#include "system/limits.hpp"
 
 namespace gpuwhy {
 namespace {
 
-constexpr size_t kMostFiles = 100;
-constexpr size_t kLargestFile = size_t{32} << 20;
 constexpr size_t kLongestQuotation = 80;
 
 std::string not_understood(const Wanted& place, std::string_view text, const std::string& why) {
@@ -52,9 +51,7 @@ bool is_address(std::string_view text) {
 
 }  // namespace
 
-Wanted place_in(const Manifest& manifest, size_t file, size_t offset) {
-  const std::string& text = manifest.files[file].text;
-  const auto line = std::count(text.data(), text.data() + std::min(offset, text.size()), '\n') + 1;
+Wanted place_in(const Manifest& manifest, size_t file, size_t offset, int64_t line) {
   return {.requirement = {},
           .file = file,
           .begin = offset,
@@ -65,12 +62,16 @@ Result<void> ManifestReader::read_file(const std::string& path, bool only_constr
   if (has(being_read_, normal_path(path))) {
     return failure(path + " includes itself, through " + listed(being_read_));
   }
-  if (manifest_.files.size() >= kMostFiles) {
-    return failure("more than " + std::to_string(kMostFiles) + " files include each other");
+  if (manifest_.files.size() >= limits::kManifestFiles) {
+    return failure("more than " + std::to_string(limits::kManifestFiles) +
+                   " files include each other");
   }
   const auto bytes = open_(path);
-  if (!bytes || bytes->size() > kLargestFile) {
-    return failure("cannot read " + path + ": " + (bytes ? "it is over 32 MiB" : bytes.error()));
+  const std::string name = lowered(path);
+  const bool is_yaml = name.ends_with(".yml") || name.ends_with(".yaml");
+  const size_t limit = is_yaml ? limits::kYamlManifest : limits::kManifest;
+  if (!bytes || bytes->size() > limit) {
+    return failure("cannot read " + path + ": " + (bytes ? limits::is_over(limit) : bytes.error()));
   }
   const size_t file = manifest_.files.size();
   std::string text = decoded(*bytes);
@@ -82,9 +83,8 @@ Result<void> ManifestReader::read_file(const std::string& path, bool only_constr
     return failure("cannot read " + path + ": it is not text");
   }
   being_read_.push_back(normal_path(path));
-  const std::string name = lowered(path);
   Result<void> read;
-  if (name.ends_with(".yml") || name.ends_with(".yaml")) {
+  if (is_yaml) {
     read = read_environment(file);
   } else {
     read = name.ends_with(".toml") || name.ends_with("uv.lock") || name.ends_with("poetry.lock")
@@ -101,11 +101,8 @@ Result<void> ManifestReader::read_requirements(size_t file, bool only_constrains
   int64_t line = 1;
   for (size_t begin = 0; begin < text.size();) {
     const size_t end = std::min(text.find_first_of("\r\n", begin), text.size());
-    const Wanted place{.requirement = {},
-                       .only_constrains = only_constrains,
-                       .file = file,
-                       .begin = begin,
-                       .where = source.path + ":" + std::to_string(line)};
+    Wanted place = place_in(manifest_, file, begin, line);
+    place.only_constrains = only_constrains;
     if (auto read = read_line(std::string_view(text).substr(begin, end - begin), place); !read) {
       return read;
     }
@@ -119,8 +116,14 @@ Result<void> ManifestReader::read_requirements(size_t file, bool only_constrains
 Result<void> ManifestReader::read_line(std::string_view text, Wanted place) {
   place.begin += std::min(text.find_first_not_of(" \t"), text.size());
   text = trimmed(text);
-  if (text.empty() || text.starts_with('-')) {
-    return text.empty() ? Result<void>() : read_option(text, place);
+  if (text.empty()) {
+    return {};
+  }
+  if (auto counted = count_entry(place); !counted) {
+    return counted;
+  }
+  if (text.starts_with('-')) {
+    return read_options(text, place);
   }
   place.has_hashes = contains(text, "--hash");
   text = trimmed(before(before(text, " --"), "\t--"));
@@ -146,7 +149,23 @@ Result<void> ManifestReader::read_line(std::string_view text, Wanted place) {
   return {};
 }
 
-Result<void> ManifestReader::read_option(std::string_view text, const Wanted& place) {
+Result<void> ManifestReader::count_entry(const Wanted& place) {
+  if (++entries_ > limits::kRequirements) {
+    return failure(place.where + ": there are more than " + std::to_string(limits::kRequirements) +
+                   " requirements");
+  }
+  return {};
+}
+
+Result<void> ManifestReader::read_options(std::string_view text, const Wanted& place) {
+  Result<std::string_view> rest = text;
+  while (rest && !rest->empty()) {
+    rest = read_option(*rest, place);
+  }
+  return rest ? Result<void>() : failure(rest.error());
+}
+
+Result<std::string_view> ManifestReader::read_option(std::string_view text, const Wanted& place) {
   constexpr std::array kWithoutEffect{"--trusted-host",  "--no-binary",      "--only-binary",
                                       "--prefer-binary", "--require-hashes", "--pre",
                                       "--use-feature",   "--no-index",       "-U",
@@ -169,6 +188,7 @@ Result<void> ManifestReader::read_option(std::string_view text, const Wanted& pl
     const std::string path = value.starts_with("file:") ? value.substr(5) : value;
     return read_file(folder == "." ? path : join_path(folder, path),
                      constrains || place.only_constrains)
+        .map([] { return std::string_view(); })
         .map_error([&](const std::string& error) {
           return place.where.empty() ? error : place.where + ": " + error;
         });
@@ -190,8 +210,7 @@ Result<void> ManifestReader::read_option(std::string_view text, const Wanted& pl
     return failure(not_understood(
         place, text, "it is not an option of a requirements file, or it lacks its value"));
   }
-  return contains(rest, " -") ? read_option(rest.substr(rest.find(" -") + 1), place)
-                              : Result<void>();
+  return contains(rest, " -") ? rest.substr(rest.find(" -") + 1) : "";
 }
 
 }  // namespace gpuwhy

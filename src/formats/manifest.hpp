@@ -71,17 +71,21 @@ class ManifestReader {
 
  private:
   Result<void> read_requirements(size_t file, bool only_constrains);
-  Result<void> read_option(std::string_view text, const Wanted& place);
+  Result<void> read_options(std::string_view text, const Wanted& place);
+  // Gives the options that follow it.
+  Result<std::string_view> read_option(std::string_view text, const Wanted& place);
+  Result<void> count_entry(const Wanted& place);
   Result<void> read_environment(size_t file);
   Result<void> read_toml(size_t file);
 
   Open open_;
   Manifest manifest_;
   std::vector<std::string> being_read_;
+  size_t entries_ = 0;
   bool has_extra_index_ = false;
 };
 
-// The place of a byte of one of the manifest's files.
-Wanted place_in(const Manifest& manifest, size_t file, size_t offset);
+// The place of a byte of one of the manifest's files. Lines count from 1.
+Wanted place_in(const Manifest& manifest, size_t file, size_t offset, int64_t line);
 
 }  // namespace gpuwhy

@@ -1,13 +1,40 @@
 // conda's environment.yml. Only its top two levels are walked, so aliases cannot multiply the work.
+#include <yaml-cpp/depthguard.h>
 #include <yaml-cpp/yaml.h>
 
 #include "formats/manifest.hpp"
 #include "formats/text.hpp"
+#include "system/limits.hpp"
 
 namespace gpuwhy {
 namespace {
 
-constexpr size_t kMostAliases = 100;
+// yaml-cpp recurses, and takes quadratic time over brackets that are never closed.
+Result<void> check_shape(const ManifestFile& source) {
+  size_t aliases = 0;
+  size_t depth = 0;
+  size_t deepest = 0;
+  for (const std::string& line : lines(source.text)) {
+    const std::string_view code = trimmed(line).starts_with('#') ? "" : before(line, " #");
+    for (const std::string& word : words(code, " \t,[")) {
+      aliases += static_cast<size_t>(word.starts_with('*') && word.size() > 1);
+    }
+    for (const char letter : code) {
+      depth += static_cast<size_t>(letter == '[' || letter == '{');
+      depth -= static_cast<size_t>(depth > 0 && (letter == ']' || letter == '}'));
+      deepest = std::max(deepest, depth);
+    }
+  }
+  if (aliases > limits::kYamlAliases) {
+    return failure(source.path + " has more than " + std::to_string(limits::kYamlAliases) +
+                   " YAML aliases, which no environment needs");
+  }
+  if (deepest > limits::kYamlDepth) {
+    return failure(source.path + " has brackets nested over " + std::to_string(limits::kYamlDepth) +
+                   " deep");
+  }
+  return {};
+}
 
 void read_conda_spec(const std::string& text, Wanted place, Manifest& manifest) {
   const std::string name = CondaSpec::name_in(text);
@@ -40,16 +67,13 @@ Result<void> ManifestReader::read_environment(size_t file) {
   const auto place_of = [&](const YAML::Node& node, const YAML::Node& list) {
     const auto at = static_cast<size_t>(std::max(node.Mark().pos, 0));
     Wanted place = place_in(manifest_, file,
-                            std::min(source.text.find_first_not_of("\"'", at), source.text.size()));
+                            std::min(source.text.find_first_not_of("\"'", at), source.text.size()),
+                            node.Mark().line + 1);
     place.in_array = list.Style() == YAML::EmitterStyle::Flow;
     return place;
   };
-  const auto tokens = words(source.text, " \t\r\n,[");
-  if (static_cast<size_t>(std::ranges::count_if(tokens, [](const std::string& each) {
-        return each.starts_with('*') && each.size() > 1;
-      })) > kMostAliases) {
-    return failure(source.path + " has more than " + std::to_string(kMostAliases) +
-                   " YAML aliases, which no environment needs");
+  if (auto shape = check_shape(source); !shape) {
+    return shape;
   }
   try {
     // A no-break space takes two bytes, so every place stays.
@@ -62,10 +86,14 @@ Result<void> ManifestReader::read_environment(size_t file) {
                                   "plan does not set them"});
     }
     manifest_.first_channel = first_channel_of(root);
-    for (const YAML::Node& entry : root["dependencies"]) {
+    const YAML::Node dependencies = root["dependencies"];
+    for (const YAML::Node& entry : dependencies) {
+      if (auto counted = count_entry(place_of(entry, dependencies)); !counted) {
+        return counted;
+      }
       const YAML::Node pip = entry.IsMap() && entry["pip"] ? entry["pip"] : YAML::Node();
       if (entry.IsScalar()) {
-        read_conda_spec(entry.Scalar(), place_of(entry, root["dependencies"]), manifest_);
+        read_conda_spec(entry.Scalar(), place_of(entry, dependencies), manifest_);
       } else if (!pip.IsSequence() && !(entry.IsMap() && entry["pip"] && pip.IsNull())) {
         return failure(place_of(entry, root).where +
                        ": this is neither a package nor a list under \"pip\"");
@@ -79,6 +107,8 @@ Result<void> ManifestReader::read_environment(size_t file) {
         }
       }
     }
+  } catch (const YAML::DeepRecursion&) {
+    return failure(source.path + " is nested too deeply");
   } catch (const YAML::Exception& error) {
     return failure(source.path + ":" + std::to_string(error.mark.line + 1) +
                    ": this is not YAML: " + error.msg);

@@ -27,10 +27,12 @@ Edit insertion(const std::string& text, const Wanted& beside,
   const std::string lead = text.substr(start_of_line(text, at), at - start_of_line(text, at));
   const bool starts_line = lead.find_first_not_of(" \t-") == std::string::npos;
   const std::string ending = contains(text, "\r\n") ? "\r\n" : "\n";
-  Edit edit{at, at, ""};
+  // Whole lines go before the neighbour's own, which may be removed.
+  const size_t place = starts_line ? at - lead.size() : at;
+  Edit edit{place, place, ""};
   for (const std::string& entry : entries) {
-    edit.text +=
-        quote + entry + quote + (beside.in_array ? "," : "") + (starts_line ? ending + lead : " ");
+    const std::string written = quote + entry + quote + (beside.in_array ? "," : "");
+    edit.text += starts_line ? lead + written + ending : written + " ";
   }
   return edit;
 }
@@ -143,8 +145,9 @@ bool is_written_plainly(const Manifest& manifest, const Wanted& wanted) {
   return (parsed && parsed->text() == wanted.requirement.text()) || written.ends_with(".whl");
 }
 
-std::vector<EditedFile> edited_files(const Manifest& manifest, const std::vector<Wanted>& places,
-                                     const Changes& changes, const Wanted& neighbour) {
+Result<std::vector<EditedFile>> edited_files(const Manifest& manifest,
+                                             const std::vector<Wanted>& places,
+                                             const Changes& changes, const Wanted& neighbour) {
   std::map<size_t, std::vector<Edit>> edits;
   std::vector<std::string> entries = changes.options;
   entries.insert(entries.end(), changes.added.begin(), changes.added.end());
@@ -162,6 +165,11 @@ std::vector<EditedFile> edited_files(const Manifest& manifest, const std::vector
   for (auto& [index, its_edits] : edits) {
     const ManifestFile& file = manifest.files[index];
     std::ranges::stable_sort(its_edits, {}, &Edit::begin);
+    // As where a YAML alias names an entry a second time.
+    const auto overlap = [](const Edit& one, const Edit& next) { return next.begin < one.end; };
+    if (std::ranges::adjacent_find(its_edits, overlap) != its_edits.end()) {
+      return failure(file.path + " has two of the entries to change in one place");
+    }
     edited.push_back({file.path, encoded_like(file, applied(file.text, 0, its_edits)),
                       diff_of(file, its_edits)});
   }

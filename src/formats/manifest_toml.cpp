@@ -2,6 +2,7 @@
 #include "formats/manifest.hpp"
 #include "formats/text.hpp"
 #include "formats/toml_nodes.hpp"
+#include "system/limits.hpp"
 
 #include <set>
 
@@ -12,17 +13,52 @@ using namespace toml_nodes;
 
 const Variables kLinux{{"sys_platform", "linux"}, {"platform_system", "Linux"}};
 
-// toml++ counts columns in characters, so a string is sought in its line.
-Wanted place_of(const Manifest& manifest, size_t file, Node node) {
-  const std::string& source = manifest.files[file].text;
-  size_t line = 0;
-  for (auto number = node.node()->source().begin.line; number > 1; --number) {
-    line = source.find('\n', line) + 1;
+// toml++ limits the nesting of values, but recurses without a limit over the parts of a dotted key.
+bool has_too_long_key(std::string_view line) {
+  size_t parts = 1;
+  char quote = 0;
+  for (size_t at = 0; at < line.size() && parts <= limits::kTomlKeyParts; ++at) {
+    const char letter = line[at];
+    if (quote != 0) {
+      at += static_cast<size_t>(quote == '"' && letter == '\\');
+      quote = letter == quote ? '\0' : quote;
+    } else if (letter == '"' || letter == '\'') {
+      quote = letter;
+    } else if (letter == '#') {
+      break;
+    } else if (letter == '=' || letter == ',') {
+      parts = 1;
+    } else if (letter == '.' && !line.substr(at).starts_with("..")) {
+      ++parts;
+    }
   }
+  return parts > limits::kTomlKeyParts;
+}
+
+// Gives where each line starts.
+Result<std::vector<size_t>> check_lines(const ManifestFile& file) {
+  std::vector<size_t> starts;
+  for (size_t start = 0; start <= file.text.size();) {
+    const std::string_view line = before(std::string_view(file.text).substr(start), "\n");
+    starts.push_back(start);
+    if (has_too_long_key(line)) {
+      return failure(file.path + ":" + std::to_string(starts.size()) + ": this key has more than " +
+                     std::to_string(limits::kTomlKeyParts) + " parts");
+    }
+    start += line.size() + 1;
+  }
+  return starts;
+}
+
+// toml++ counts columns in characters, so a string is sought in its line.
+Wanted place_of(const Manifest& manifest, size_t file, const std::vector<size_t>& line_starts,
+                Node node) {
+  const std::string& source = manifest.files[file].text;
+  const toml::source_position begin = node.node()->source().begin;
   const size_t start =
-      std::min<size_t>(line + node.node()->source().begin.column - 1, source.size());
-  Wanted place =
-      place_in(manifest, file, std::min(source.find_first_of("\"'", start) + 1, source.size()));
+      std::min<size_t>(line_starts.at(begin.line - 1) + begin.column - 1, source.size());
+  Wanted place = place_in(
+      manifest, file, std::min(source.find_first_of("\"'", start) + 1, source.size()), begin.line);
   place.in_array = true;
   place.takes_options = false;
   return place;
@@ -38,8 +74,9 @@ std::string marker_of_locked(Node package) {
 // reach.
 class Reach {
  public:
-  explicit Reach(std::vector<Node> packages) : packages_(std::move(packages)) {
-    for (const Node package : packages_) {
+  explicit Reach(const std::vector<Node>& packages) {
+    for (const Node package : packages) {
+      by_name_[text(package["name"])].push_back(package);
       if (text(package["source"]["virtual"]) == "." || text(package["source"]["editable"]) == ".") {
         project_ = package;
       }
@@ -70,9 +107,8 @@ class Reach {
     if (contains(marker, "extra") && !marker_holds(marker, kLinux).value_or(true)) {
       return;
     }
-    for (const Node package : packages_) {
-      if (text(package["name"]) == text(dependency["name"]) &&
-          (!dependency["version"] || text(package["version"]) == text(dependency["version"]))) {
+    for (const Node package : by_name_[text(dependency["name"])]) {
+      if (!dependency["version"] || text(package["version"]) == text(dependency["version"])) {
         seen_.insert(package.node());
         add(package["dependencies"]);
         for (const std::string& extra : texts(dependency["extra"])) {
@@ -82,7 +118,7 @@ class Reach {
     }
   }
 
-  std::vector<Node> packages_;
+  std::map<std::string, std::vector<Node>> by_name_;
   Node project_;
   std::vector<Node> waiting_;
   std::set<const toml::node*> seen_;
@@ -100,6 +136,9 @@ void admit_optional(Node groups, const std::string& path, Manifest& manifest) {
 Result<void> read_lock(Node root, const std::string& path, Manifest& manifest) {
   manifest.is_locked = true;
   const std::vector<Node> packages = elements(root["package"] ? root["package"] : root["packages"]);
+  if (packages.size() > limits::kRequirements) {
+    return failure(path + " has more than " + std::to_string(limits::kRequirements) + " packages");
+  }
   const Reach reach(packages);
   admit_optional(reach.project()["optional-dependencies"], path, manifest);
   for (const Node package : packages) {
@@ -148,6 +187,10 @@ void read_indexes(Node uv, Manifest& manifest) {
 
 Result<void> ManifestReader::read_toml(size_t file) {
   const std::string path = manifest_.files[file].path;
+  const auto line_starts = check_lines(manifest_.files[file]);
+  if (!line_starts) {
+    return failure(line_starts.error());
+  }
   toml::table table;
   try {
     table = toml::parse(manifest_.files[file].text);
@@ -171,7 +214,7 @@ Result<void> ManifestReader::read_toml(size_t file) {
   for (const bool constrains : {false, true}) {
     for (const Node entry : elements(constrains ? root["tool"]["uv"]["constraint-dependencies"]
                                                 : project["dependencies"])) {
-      Wanted place = place_of(manifest_, file, entry);
+      Wanted place = place_of(manifest_, file, *line_starts, entry);
       place.only_constrains = constrains;
       if (auto read = entry.is_string() ? read_line(text(entry), place)
                                         : failure(place.where + ": this is not a requirement");

@@ -4,7 +4,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "formats/json_text.hpp"
 #include "formats/text.hpp"
+#include "system/limits.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -12,13 +14,13 @@ namespace {
 using Json = nlohmann::json;
 
 template <typename Value, typename Reader>
-Result<Value> read_json(std::string_view text, Reader reader, const char* unwanted = "outputs") {
-  // Outputs, and above all their pictures, hold most of a notebook's bytes.
-  const auto keep = [&](int /*depth*/, Json::parse_event_t event, const Json& value) {
-    return event != Json::parse_event_t::key || value != unwanted;
-  };
+Result<Value> read_json(std::string_view bytes, Reader reader) {
+  const std::string text = with_plain_numbers(decoded(std::string(bytes)));
+  if (json_is_deeper_than(text, limits::kJsonDepth)) {
+    return failure("it is nested over " + std::to_string(limits::kJsonDepth) + " deep");
+  }
   try {
-    return reader(Json::parse(decoded(std::string(text)), keep));
+    return reader(Json::parse(text));
   } catch (const Json::exception& error) {
     return failure(std::string(before(after(error.what(), "] "), "; last read")));
   }
@@ -61,11 +63,27 @@ std::string magic_as_python(std::string_view magic) {
          "] = " + (literal ? quoted(value) : "unknown");
 }
 
-bool ends_between_statements(std::string_view python) {
-  python::LineReader reader(python);
-  while (reader.next()) {
+std::string_view first_line(std::string_view text) {
+  return text.substr(0, before(text, "\n").size() + 1);
+}
+
+// Each of these takes one statement off `rest`, and gives as many lines of Python.
+std::string take_magic(std::string_view& rest) {
+  std::string python = std::string(rest.substr(0, rest.find_first_not_of(" \t"))) +
+                       magic_as_python(trimmed(first_line(rest)));
+  for (bool continued = true; continued && !rest.empty(); python += "\n") {
+    continued = trimmed(first_line(rest)).ends_with('\\');
+    rest.remove_prefix(first_line(rest).size());
   }
-  return !reader.problem();
+  return python;
+}
+
+std::string_view take_python(std::string_view& rest) {
+  python::LineReader reader(rest);
+  reader.next();
+  const std::string_view statement = rest.substr(0, reader.offset());
+  rest.remove_prefix(statement.size());
+  return statement;
 }
 
 std::string cell_as_python(const std::string& source) {
@@ -75,23 +93,19 @@ std::string cell_as_python(const std::string& source) {
     return "";
   }
   std::string python;
-  size_t checked = 0;  // All before this is whole statements.
-  bool continued = false;
-  for (const std::string& line : split(source, "\n")) {
-    const std::string_view text = trimmed(line);
+  const std::string whole_lines = replaced(replaced(source + "\n", "\r\n", "\n"), "\r", "\n");
+  for (std::string_view rest = whole_lines; !rest.empty();) {
+    const std::string_view text = trimmed(first_line(rest));
     const std::string_view assigned = trimmed(after(text, "="));
-    const bool looks_magic = text.starts_with('%') || text.starts_with('!') ||
-                             assigned.starts_with('!') || assigned.starts_with('%');
-    if (continued ||
-        (looks_magic && ends_between_statements(std::string_view(python).substr(checked)))) {
-      python +=
-          continued ? "" : line.substr(0, line.find_first_not_of(" \t")) + magic_as_python(text);
-      continued = text.ends_with('\\');
-      checked = python.size();
+    if (text.empty() || text.starts_with('#')) {
+      python += "\n";
+      rest.remove_prefix(first_line(rest).size());
+    } else if (text.starts_with('%') || text.starts_with('!') || assigned.starts_with('!') ||
+               assigned.starts_with('%')) {
+      python += take_magic(rest);
     } else {
-      python += line;
+      python += take_python(rest);
     }
-    python += "\n";
   }
   return python;
 }
@@ -105,13 +119,17 @@ std::string source_of(const Json& cell) {
 }  // namespace
 
 Result<Notebook> parse_notebook(std::string_view text) {
-  return read_json<Notebook>(text, [](const Json& json) {
+  return read_json<Notebook>(text, [](const Json& json) -> Result<Notebook> {
     Notebook notebook;
     int number = 0;
     for (const Json& cell : json.at("cells")) {
       ++number;
-      if (cell.at("cell_type") == "code") {
+      const Json& type = cell.at("cell_type");
+      if (type == "code") {
         notebook.cells.push_back({number, cell_as_python(source_of(cell))});
+      } else if (type != "markdown" && type != "raw") {
+        return failure("the type of cell " + std::to_string(number) +
+                       " is not code, markdown or raw");
       }
     }
     notebook.kernel = json.value(Json::json_pointer("/metadata/kernelspec/name"), "");
@@ -130,7 +148,7 @@ Result<std::vector<CellOutput>> parse_notebook_outputs(std::string_view text) {
     }
     return cells;
   };
-  return read_json<std::vector<CellOutput>>(text, read, "image/png");
+  return read_json<std::vector<CellOutput>>(text, read);
 }
 
 Result<KernelSpec> parse_kernel_spec(std::string_view text, const Variables& outer) {

@@ -5,6 +5,7 @@
 
 #include "formats/python_effects.hpp"
 #include "formats/text.hpp"
+#include "system/limits.hpp"
 
 namespace gpuwhy::python {
 namespace {
@@ -176,6 +177,11 @@ class Scanner {
 
 }  // namespace
 
-Code scan(std::string_view source, const Context& context) { return Scanner(context).scan(source); }
+Code scan(std::string_view source, const Context& context) {
+  if (source.size() > limits::kPythonSource) {
+    return {{}, false, SyntaxProblem{1, limits::is_over(limits::kPythonSource)}};
+  }
+  return Scanner(context).scan(source);
+}
 
 }  // namespace gpuwhy::python

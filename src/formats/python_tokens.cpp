@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "system/limits.hpp"
+
 namespace gpuwhy::python {
 namespace {
 
@@ -149,6 +151,9 @@ void LineReader::read_symbol() {
   at_ += length;
   if (letter == '(' || letter == '[' || letter == '{') {
     open_brackets_.push_back(line_);
+    if (open_brackets_.size() > limits::kPythonBrackets) {
+      fail(line_, "brackets are nested over " + std::to_string(limits::kPythonBrackets) + " deep");
+    }
   } else if (letter == ')' || letter == ']' || letter == '}') {
     if (open_brackets_.empty()) {
       fail(line_, "a bracket is closed that was never opened");

@@ -41,6 +41,8 @@ class LineReader {
   // False at the end, or at the first problem.
   bool next();
   [[nodiscard]] Tokens tokens() const { return tokens_; }
+  // How much of the source has been read.
+  [[nodiscard]] size_t offset() const { return std::min(at_, source_.size()); }
   [[nodiscard]] int indent() const { return indent_; }
   [[nodiscard]] const std::optional<SyntaxProblem>& problem() const { return problem_; }
 

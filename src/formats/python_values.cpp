@@ -85,6 +85,9 @@ void Evaluator::bind_import(std::string_view local_name, std::string full_name) 
 }
 
 void Evaluator::bind_value(std::string_view name, Value value) {
+  if (value && too_long(*value)) {
+    value.reset();
+  }
   if (value || values_.contains(name)) {
     values_.insert_or_assign(std::string(name), std::move(value));
   }

@@ -5,13 +5,13 @@
 
 #include "formats/metadata.hpp"
 #include "formats/text.hpp"
+#include "system/limits.hpp"
 
 namespace gpuwhy {
 namespace {
 
 constexpr std::string_view kNameLetters =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
-constexpr int kDeepestMarker = 50;
 
 bool is_name(std::string_view text) {
   return !text.empty() && text.find_first_not_of(kNameLetters) == std::string_view::npos &&
@@ -57,7 +57,7 @@ class MarkerReader {
   }
 
   bool read_condition(int depth) {
-    if (depth < kDeepestMarker && take("(")) {
+    if (depth < limits::kMarkerDepth && take("(")) {
       const bool holds = read_alternatives(depth + 1);
       is_valid_ = take(")") && is_valid_;
       return holds;

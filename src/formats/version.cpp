@@ -13,6 +13,7 @@ Version::Version(std::initializer_list<int> parts) : parts_(parts) {
 }
 
 std::optional<Version> Version::parse(std::string_view text) {
+  constexpr int kLargestPart = 99'999'999;  // Leaves room for the sums that callers do.
   Version version;
   const char* const end = text.data() + text.size();
   for (const char* at = text.data(); at < end && *at != '-';) {
@@ -21,7 +22,7 @@ std::optional<Version> Version::parse(std::string_view text) {
     if (error != std::errc()) {
       break;
     }
-    version.parts_.push_back(part);
+    version.parts_.push_back(std::min(part, kLargestPart));
     version.text_.append(version.text_.empty() ? "" : ".").append(at, next);
     at = next < end && *next == '.' ? next + 1 : end;
   }

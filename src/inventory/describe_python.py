@@ -26,6 +26,9 @@ def check_syntax(script: str) -> None:
     except ValueError as error:
         say("syntax_line", "1")
         say("syntax_error", str(error))
+    except (MemoryError, RecursionError):
+        say("syntax_line", "1")
+        say("syntax_error", "an expression in it is too long or nested too deeply")
 
 
 def describe(environment: str) -> None:

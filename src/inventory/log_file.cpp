@@ -6,6 +6,7 @@
 #include "formats/text.hpp"
 #include "system/files.hpp"
 #include "system/input.hpp"
+#include "system/limits.hpp"
 
 namespace gpuwhy::inventory {
 namespace {
@@ -34,6 +35,9 @@ std::vector<Passage> passages_of(const std::vector<CellOutput>& cells,
 }  // namespace
 
 Result<LogFile> read_log(const std::string& path, const std::vector<Anchor>& anchors) {
+  if (path != "-" && system::file_size(path) > limits::kLog) {
+    return failure(limits::is_over(limits::kLog) + "; pipe its end through tail");
+  }
   LogFile log;
   LogSieve sieve(anchors);
   std::string whole;  // Kept for as long as this may be a notebook.
@@ -44,7 +48,7 @@ Result<LogFile> read_log(const std::string& path, const std::vector<Anchor>& anc
     if (may_be_notebook) {
       whole += text;
       may_be_notebook = whole.size() < kTellingStart ||
-                        (starts_like_notebook(whole) && whole.size() <= system::kLargestTextFile);
+                        (starts_like_notebook(whole) && whole.size() <= limits::kTextFile);
     }
   });
   if (auto read =
@@ -55,12 +59,12 @@ Result<LogFile> read_log(const std::string& path, const std::vector<Anchor>& anc
   decoder.finish();
   log.is_cut_short = decoder.is_cut_short();
   if (!decoder.refusal().empty() || (log.is_cut_short && log.is_empty)) {
-    return failure(log.is_cut_short ? "its gzip data is damaged" : decoder.refusal());
+    return failure(decoder.refusal().empty() ? "its gzip data is damaged" : decoder.refusal());
   }
   if (starts_like_notebook(whole)) {
     // As plain text, its source would be read as if it had been printed.
-    const auto cells =
-        may_be_notebook ? parse_notebook_outputs(whole) : failure("it is over 256 MiB");
+    const auto cells = may_be_notebook ? parse_notebook_outputs(whole)
+                                       : failure(limits::is_over(limits::kTextFile));
     if (cells) {
       log.passages = passages_of(*cells, anchors);
       return log;

@@ -2,21 +2,39 @@
 
 #include "formats/text.hpp"
 #include "system/files.hpp"
+#include "system/limits.hpp"
 
 namespace gpuwhy::inventory {
+namespace {
+
+size_t size_of_code(const Notebook& notebook) {
+  size_t size = 0;
+  for (const NotebookCell& cell : notebook.cells) {
+    size += cell.python.size();
+  }
+  return size;
+}
+
+}  // namespace
 
 Result<ProgramText> read_program(const std::string& given) {
-  auto source = system::read_file(given);
+  const bool is_notebook = lowered(given).ends_with(".ipynb");
+  auto source =
+      system::read_at_most(given, is_notebook ? limits::kTextFile : limits::kPythonSource);
   if (!source) {
     return failure("cannot read " + given + ": " + source.error());
   }
   ProgramText text{given, system::real_path(given), std::move(*source), std::nullopt};
-  if (lowered(given).ends_with(".ipynb")) {
+  if (is_notebook) {
     auto notebook = parse_notebook(text.source);
     if (!notebook) {
       return failure(given + " is not a notebook: " + notebook.error());
     }
     text.notebook = std::move(*notebook);
+    if (size_of_code(*text.notebook) > limits::kPythonSource) {
+      return failure("cannot read the code of " + given + ": " +
+                     limits::is_over(limits::kPythonSource));
+    }
   } else if (is_utf16(text.source)) {
     return failure(given + " is saved as UTF-16, which Python cannot run. Save it as UTF-8");
   }

@@ -7,8 +7,10 @@
 #include <zlib.h>
 #include <nlohmann/json.hpp>
 
+#include "formats/json_text.hpp"
 #include "formats/text.hpp"
 #include "model/snapshot_fields.hpp"
+#include "system/limits.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -225,17 +227,15 @@ std::string checksum_of(const Json& json) {
 }
 
 Result<Json> parse(std::string_view text) {
-  constexpr int kDeepest = 32;
-  // Writing a value out again, as for its checksum, recurses.
-  const auto limit_depth = [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
-    return depth < kDeepest ? true : throw Malformed("it is nested too deeply");
-  };
   if (!trimmed(text).starts_with('{')) {
     return failure(text.empty() ? "it is empty"
                                 : "it is not a snapshot, which `gpuwhy snapshot` writes as JSON");
   }
+  if (json_is_deeper_than(text, limits::kSnapshotDepth)) {
+    return failure("it is damaged: it is nested too deeply");
+  }
   try {
-    return Json::parse(text, limit_depth);
+    return Json::parse(text);
   } catch (const Json::parse_error& error) {
     return failure(error.byte > text.size()
                        ? "it is cut short. Attach a snapshot as a file; it is too long to paste"
@@ -263,7 +263,7 @@ Result<Snapshot> read_content(Json& json) {
         "it has been edited, so a replay of it would prove nothing. To keep a word out of a "
         "snapshot, take it again with --hide WORD");
   }
-  size_t room = 8 * kLargestSnapshot;
+  size_t room = 8 * limits::kSnapshot;
   Folders folders;
   for (const char* name : {"site", "prefix"}) {
     if (const Json path = json.value(std::string(name) + "_folder", Json()); path.is_string()) {

@@ -10,7 +10,6 @@
 namespace gpuwhy {
 
 inline constexpr int kSnapshotFormat = 1;
-inline constexpr size_t kLargestSnapshot = size_t{32} << 20;
 
 struct Snapshot {
   World world;

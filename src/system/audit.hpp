@@ -14,6 +14,8 @@ class Audit {
   // Those to start the command with.
   [[nodiscard]] Result<Variables> added_to(Variables variables) const;
   [[nodiscard]] std::string records_file() const { return scratch_.path() + "/records"; }
+  // The library cannot tell of a record that it failed to write.
+  [[nodiscard]] bool has_filled_its_disk() const { return !scratch_.has_room(); }
 
  private:
   ScratchFolder scratch_;

@@ -14,6 +14,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "system/ending.hpp"
 #include "system/message.hpp"
 
 namespace gpuwhy::system {
@@ -36,6 +37,8 @@ struct Start {
 int become_program(void* argument) {
   auto& start = *static_cast<Start*>(argument);
   setpgid(0, 0);
+  // Here, since a signal may reach the parent before it has run again.
+  note_child_group(getpid());
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   const rlimit no_core_file{0, 0};
   setrlimit(RLIMIT_CORE, &no_core_file);
@@ -121,6 +124,7 @@ void Child::stop() {
     return;
   }
   kill(-id_, SIGKILL);
+  forget_child_group(id_);
   const auto give_up = Clock::now() + std::chrono::milliseconds(200);
   while (waitpid(id_, nullptr, WNOHANG) == 0 && Clock::now() < give_up) {
     std::this_thread::sleep_for(std::chrono::microseconds(100));
@@ -192,7 +196,11 @@ ChildResult Child::wait() {
     }
     std::this_thread::sleep_for(std::chrono::microseconds(20));
   }
-  id_ = -1;
+  // What it started in turn still holds its output.
+  if (!streams_closed) {
+    kill(-id_, SIGKILL);
+  }
+  forget_child_group(std::exchange(id_, -1));
   result.end = WIFEXITED(status) ? ChildResult::End::exited : ChildResult::End::crashed;
   result.status = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
   return result;

@@ -1,9 +1,13 @@
 #include "system/exec.hpp"
 #include "system/child.hpp"
+#include "system/files.hpp"
 
 #include <cerrno>
 #include <chrono>
 #include <cstring>
+#include <iterator>
+#include <set>
+#include <sstream>
 #include <thread>
 
 #include <fcntl.h>
@@ -17,6 +21,29 @@ namespace {
 volatile std::sig_atomic_t interrupted = 0;
 
 void note_interruption(int /*signal*/) { interrupted = 1; }
+
+std::set<pid_t> own_children() {
+  std::istringstream list(
+      read_file("/proc/self/task/" + std::to_string(getpid()) + "/children").value_or(""));
+  return {std::istream_iterator<pid_t>(list), {}};
+}
+
+// What an installer has started would go on writing while its change is rolled back. Such orphans
+// come to this process, a generation at a time.
+void end_orphans(const std::set<pid_t>& spared) {
+  const auto give_up = std::chrono::steady_clock::now() + std::chrono::seconds(2);
+  for (bool found = true; found && std::chrono::steady_clock::now() < give_up;) {
+    found = false;
+    for (const pid_t id : own_children()) {
+      if (!spared.contains(id)) {
+        found = true;
+        kill(id, SIGKILL);
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+        waitpid(id, nullptr, WNOHANG);
+      }
+    }
+  }
+}
 
 }  // namespace
 
@@ -52,6 +79,9 @@ bool Interruptions::have_come() { return interrupted != 0; }
 Result<void> run_to_end(const std::string& program, const std::vector<std::string>& arguments,
                         const Variables& variables, const std::function<void()>& while_waiting) {
   constexpr int kCannotStart = 126;
+  constexpr int kRoundsOfGrace = 25;  // About five seconds.
+  const std::set<pid_t> others = own_children();
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
   const pid_t id = fork();
   if (id < 0) {
     return failure(std::string("could not be started: ") + std::strerror(errno));
@@ -66,14 +96,19 @@ Result<void> run_to_end(const std::string& program, const std::vector<std::strin
   }
   int status = 0;
   pid_t ended = 0;
+  int rounds = 0;
   for (int waited = 1; (ended = waitpid(id, &status, WNOHANG)) == 0;
        waited = std::min(waited * 2, 200)) {
     if (Interruptions::have_come()) {
-      kill(id, SIGTERM);
+      kill(id, ++rounds > kRoundsOfGrace ? SIGKILL : SIGTERM);
     }
     while_waiting();
     std::this_thread::sleep_for(std::chrono::milliseconds(waited));
   }
+  if (Interruptions::have_come() || WIFSIGNALED(status)) {
+    end_orphans(others);
+  }
+  prctl(PR_SET_CHILD_SUBREAPER, 0);
   if (ended < 0 || WIFSIGNALED(status)) {
     return failure(ended < 0 ? "could not be waited for"
                              : "was ended (" + std::string(strsignal(WTERMSIG(status))) + ")");

@@ -13,6 +13,7 @@
 #include <sys/stat.h>
 
 #include "system/descriptor.hpp"
+#include "system/limits.hpp"
 
 namespace gpuwhy::system {
 namespace {
@@ -127,11 +128,15 @@ std::vector<std::string> list_directory(const std::string& path, std::string_vie
 }
 
 Result<std::string> read_file(const std::string& path) {
-  return open_regular(path).and_then([](const OpenFile& file) -> Result<std::string> {
-    if (static_cast<size_t>(file.status.st_size) > kLargestTextFile) {
-      return failure("it is larger than " + std::to_string(kLargestTextFile >> 20) + " MiB");
+  return read_at_most(path, limits::kTextFile);
+}
+
+Result<std::string> read_at_most(const std::string& path, size_t limit) {
+  return open_regular(path).and_then([&](const OpenFile& file) -> Result<std::string> {
+    if (static_cast<size_t>(file.status.st_size) > limit) {
+      return failure(limits::is_over(limit));
     }
-    return read_up_to(file, kLargestTextFile);
+    return read_up_to(file, limit);
   });
 }
 
@@ -141,7 +146,11 @@ Result<std::string> read_start(const std::string& path, size_t bytes) {
 
 Result<void> write_file(const std::string& path, std::string_view text) {
   std::ofstream stream(path, std::ios::binary);
-  if (!(stream << text << std::flush)) {
+  // NFS tells of a full disk only when the file is closed.
+  if (stream << text) {
+    stream.close();
+  }
+  if (!stream) {
     return failure("cannot write " + path + ": " + std::strerror(errno));
   }
   return {};

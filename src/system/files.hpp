@@ -29,9 +29,9 @@ std::string working_directory();
 // Sorted names. Those of directories end in '/'; an unreadable directory is empty.
 std::vector<std::string> list_directory(const std::string& path, std::string_view prefix = "");
 
-inline constexpr size_t kLargestTextFile = size_t{256} << 20;
-
+// Both refuse a file that is too large.
 Result<std::string> read_file(const std::string& path);
+Result<std::string> read_at_most(const std::string& path, size_t limit);
 Result<std::string> read_start(const std::string& path, size_t bytes);
 Result<void> write_file(const std::string& path, std::string_view text);
 

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/stat.h>
 
 #include "system/descriptor.hpp"
@@ -13,16 +14,28 @@ namespace gpuwhy::system {
 Result<void> read_pieces(const std::string& path,
                          const std::function<bool(std::string_view)>& take) {
   constexpr size_t kPiece = size_t{256} << 10;
-  const Descriptor file(path == "-" ? dup(STDIN_FILENO)
-                                    : open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY));
-  if (!file.valid()) {
+  // The wait for a FIFO's writer is in poll, where it is not taken for a stalled file system.
+  const Descriptor file(path == "-"
+                            ? dup(STDIN_FILENO)
+                            : open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK));
+  struct stat status {};
+  if (!file.valid() || fstat(file.get(), &status) != 0) {
     return failure(std::strerror(errno));
   }
+  const bool is_device =
+      (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode)) && isatty(file.get()) == 0;
   std::string piece(kPiece, '\0');
   while (true) {
+    if (pollfd ready{file.get(), POLLIN, 0}; !S_ISREG(status.st_mode)) {
+      poll(&ready, 1, -1);
+    }
     const ssize_t count = read(file.get(), piece.data(), piece.size());
-    if (count < 0 && errno != EINTR) {
+    if (count < 0 && errno != EINTR && errno != EAGAIN) {
       return failure(std::strerror(errno));
+    }
+    // /dev/null is only empty.
+    if (count > 0 && is_device) {
+      return failure("it is a device, and not a file");
     }
     if (count == 0 || (count > 0 && !take({piece.data(), static_cast<size_t>(count)}))) {
       return {};

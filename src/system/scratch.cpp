@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 
+#include "system/ending.hpp"
 #include "system/files.hpp"
 
 namespace gpuwhy::system {
@@ -15,19 +16,30 @@ ScratchFolder::ScratchFolder(const Variables& variables) {
     std::string pattern = parent + "/gpuwhy-XXXXXX";
     if (parent.starts_with('/') && mkdtemp(pattern.data()) != nullptr) {
       path_ = pattern;
-      return;
+      note_scratch_folder(path_);
+      if (has_room()) {
+        return;
+      }
+      remove_scratch_folder(std::exchange(path_, "").c_str());
+      note_scratch_folder("");
     }
   }
+}
+
+bool ScratchFolder::has_room() const {
+  constexpr size_t kTrial = size_t{64} << 10;
+  const std::string trial = path_ + "/room";
+  const bool is_written = write_file(trial, std::string(kTrial, ' ')).has_value();
+  unlink(trial.c_str());
+  return is_written;
 }
 
 ScratchFolder::~ScratchFolder() {
   if (path_.empty()) {
     return;
   }
-  for (const std::string& name : list_directory(path_)) {
-    unlink((path_ + "/" + name).c_str());
-  }
-  rmdir(path_.c_str());
+  remove_scratch_folder(path_.c_str());
+  note_scratch_folder("");
 }
 
 InFolder::InFolder(const std::string& folder) : earlier_(open(".", O_PATH | O_CLOEXEC)) {

@@ -8,7 +8,8 @@
 
 namespace gpuwhy::system {
 
-// A private folder in TMPDIR, or else in /tmp or /dev/shm. It goes with this object.
+// A private folder in TMPDIR, or else in /tmp or /dev/shm, whichever has room. It goes with this
+// object.
 class ScratchFolder {
  public:
   explicit ScratchFolder(const Variables& variables);
@@ -20,6 +21,7 @@ class ScratchFolder {
 
   // Empty where none could be made.
   [[nodiscard]] const std::string& path() const { return path_; }
+  [[nodiscard]] bool has_room() const;
 
  private:
   std::string path_;

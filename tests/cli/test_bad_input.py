@@ -1,3 +1,5 @@
+import json
+import math
 import os
 import random
 import time
@@ -51,11 +53,19 @@ def test_an_interpreter_that_does_not_work(toy, body, words):
         ("a.ipynb", '{"cells": [', "not a notebook"),
         ("a.ipynb", '{"worksheets": []}', "'cells' not found"),
         ("a.ipynb", "[" * 100000, "not a notebook"),
+        ("a.ipynb", '{"cells": [{"cell_type": "Code", "source": ""}]}', "the type of cell 1"),
     ],
-    ids=["syntax", "utf-16", "binary", "cut-short", "no-cells", "deep"],
+    ids=["syntax", "utf-16", "binary", "cut-short", "no-cells", "deep", "cell-type"],
 )
 def test_a_script_that_does_not_parse(toy, name, content, words):
     assert_refused(toy.run(toy.write(name, content).name), words)
+
+
+def test_a_notebook_may_hold_the_numbers_that_only_python_writes(clash):
+    output = {"data": {"application/json": [math.nan, math.inf, -math.inf]}}
+    cell = {"cell_type": "code", "source": "import jax, torch", "outputs": [output]}
+    clash.write("a.ipynb", json.dumps({"cells": [cell]}))
+    assert clash.check("a.ipynb").findings == ["error library-too-old"]
 
 
 def test_a_script_that_cannot_be_read(toy):

@@ -122,6 +122,16 @@ def test_the_programs_errors_are_joined_with_its_files(clash, way):
     assert "broken: 1 error." in text
 
 
+def test_an_error_amid_megabytes_of_other_errors_is_found(clash):
+    make_importable(clash).write(clash.site / "jax/__init__.py", "")
+    script = f"""import sys, torch, jax
+bars = "step 1 of many\\n" * 40000
+sys.exit(bars + {DNN_FAILED!r} + "\\n" + bars)"""
+    result, report = trace(clash, script)
+    assert (result.status, report["findings"][0]["code"]) == (1, "library-too-old")
+    assert DNN_FAILED in json.dumps(report["findings"])
+
+
 def test_a_guess_from_the_errors_that_the_files_rule_out_is_not_reported(toy):
     toy.jax()
     xla = toy.site / "jaxlib/xla_extension.so"
