@@ -39,3 +39,5 @@ add_suite(journal tests/cli/test_journal.py)
 foreach(suite docs loader python requirements recordings)
   add_suite(${suite} tests/${suite})
 endforeach()
+
+add_subdirectory(fuzz)

@@ -1,0 +1,86 @@
+// Versions, specifiers, requirements, markers, conda's specs, the records of installed packages,
+// and command lines.
+#include "../target.hpp"
+#include "formats/command_line.hpp"
+#include "formats/conda_spec.hpp"
+#include "formats/escaping.hpp"
+#include "formats/metadata.hpp"
+#include "formats/requirement.hpp"
+#include "formats/text.hpp"
+
+namespace gpuwhy {
+namespace {
+
+void read_versions(std::string_view text, std::string_view other_text) {
+  if (const std::optional<Version> version = Version::parse(text)) {
+    const VersionRange range = VersionRange::compatible_with(*version);
+    std::ignore = range.specifier() + range.in_words();
+    std::ignore = range.admits(version->first(2));
+  }
+  const std::optional<PackageVersion> version = PackageVersion::parse(other_text);
+  const std::optional<Specifiers> specifiers = parse_specifiers(text);
+  const std::optional<CondaSpec> spec = CondaSpec::parse(text);
+  CondaSpec::name_in(text);
+  if (!version) {
+    return;
+  }
+  if (const std::optional<PackageVersion> other = PackageVersion::parse(text)) {
+    require((*version < *other) == (*other > *version), "versions have one order");
+  }
+  if (specifiers) {
+    admits(*specifiers, *version);
+  }
+  if (spec) {
+    std::ignore = spec->admits(*version, "cuda120_py311h1234567_0");
+  }
+}
+
+void read_requirement(std::string_view text) {
+  static const Variables kEnvironment{
+      {"python_version", "3.11"}, {"sys_platform", "linux"}, {"extra", "cuda"}};
+  if (const Result<Requirement> requirement = Requirement::parse(text)) {
+    std::ignore = requirement->text();
+    std::ignore = requirement->is_exact();
+    marker_holds(requirement->marker, kEnvironment);
+  }
+  marker_holds(text, kEnvironment);
+  cuda_major_in(normal_package_name(requirement_name(text)));
+  lowest_admitted(text);
+}
+
+void read_records(std::string_view text) {
+  wheel_requirements(text);
+  conda_requirements(text);
+  find_in_wheel_record(text, "lib/libcudnn.so.8");
+  find_in_conda_record(text, "lib/libcudnn.so.8");
+  config_value(text, "home");
+  header_constant(text, "CUDNN_MAJOR");
+}
+
+void read_command(CommandLine command) {
+  parse_python_call(command);
+  strip_wrappers(command);
+  if (command.empty()) {
+    return;
+  }
+  parse_managed_call(command);
+  names_python(command[0]);
+  call_behind_launcher(command[0], {command.begin() + 1, command.end()});
+}
+
+}  // namespace
+
+// The second line, if any, is the version that the first is tried on.
+void fuzz(std::string_view input) {
+  const std::string_view first = before(input, "\n");
+  read_versions(first, after(input, "\n"));
+  read_requirement(first);
+  read_records(input);
+  read_command(split(first, " "));
+  require(unescaped(escaped(input)) == input, "escaping can be undone");
+  unescaped(input);
+  parse_integer(first);
+  is_inside(normal_path(join_path(parent_of(first), base_name(input))), first);
+}
+
+}  // namespace gpuwhy

@@ -1,0 +1,21 @@
+// Python source, notebooks and kernel specifications.
+#include "../target.hpp"
+#include "formats/notebook.hpp"
+#include "formats/text.hpp"
+
+namespace gpuwhy {
+
+void fuzz(std::string_view input) {
+  const python::Context context{.file = "/project/train.py", .minor = 11};
+  python::scan(is_utf16(input) ? decoded(std::string(input)) : input, context);
+  python::block_literals(input, "def load");
+  if (const Result<Notebook> notebook = parse_notebook(input)) {
+    for (const NotebookCell& cell : notebook->cells) {
+      python::scan(cell.python, context);
+    }
+  }
+  parse_notebook_outputs(input);
+  parse_kernel_spec(input, {{"PATH", "/usr/bin"}});
+}
+
+}  // namespace gpuwhy
