@@ -3,6 +3,7 @@
 import os
 import random
 import shutil
+import subprocess
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,13 +13,16 @@ from layout import Layout
 LAYOUTS = int(os.environ.get("GPUWHY_LAYOUTS", "1000"))
 NAMES = [f"lib{letter}.so.1" for letter in "abcde"]
 FOLDERS = ["d0", "d1", "d2", "d3"]
-SUBFOLDERS = [
-    "glibc-hwcaps/x86-64-v2",
-    "glibc-hwcaps/x86-64-v3",
-    "glibc-hwcaps/never",
-    "tls",
-    "x86_64",
-]
+SUBFOLDERS = {
+    "x86_64": [
+        "glibc-hwcaps/x86-64-v2",
+        "glibc-hwcaps/x86-64-v3",
+        "glibc-hwcaps/never",
+        "tls",
+        "x86_64",
+    ],
+    "aarch64": ["atomics", "aarch64/atomics", "glibc-hwcaps/never", "tls", "aarch64"],
+}[subprocess.check_output(["cc", "-dumpmachine"], text=True).partition("-")[0]]
 PROGRAMS = [
     {},
     {},
