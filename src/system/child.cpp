@@ -46,6 +46,8 @@ int become_program(void* argument) {
   dup2(start.output, STDOUT_FILENO);
   dup2(start.errors, STDERR_FILENO);
   if (start.program >= 0) {
+    // An emulator, as in an image build for another CPU, opens the program after the exec.
+    fcntl(start.program, F_SETFD, 0);
     fexecve(start.program, start.arguments, start.variables);
   } else {
     execve(start.arguments[0], start.arguments, start.variables);
