@@ -75,7 +75,8 @@ Wait wait_of(const std::string& task) {
   }
   // This has the state, and the count of page faults.
   const std::string counts = text_of(task + "stat");
-  if ((number != kInPageFault && number != SYS_clone) || counts.find(") D ") == std::string::npos) {
+  const auto is_in = [&](const char* state) { return counts.find(state) != std::string::npos; };
+  if ((number != kInPageFault && number != SYS_clone) || !(is_in(") D ") || is_in(") S "))) {
     return {};
   }
   return {

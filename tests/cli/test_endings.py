@@ -192,6 +192,26 @@ def test_a_stalled_file_system_is_named_by_every_command(stalling):
         assert "stalled/" in errors
 
 
+@pytest.mark.parametrize(
+    ("seconds", "words"),
+    [(6, "3 s, at a library that was being read"), (0.1, "cut short or became unreadable")],
+)
+def test_a_library_whose_server_stalls_or_dies_once_it_is_mapped(stalling, seconds, words):
+    stalling.jax()
+    stalling.write("a.py", f"import ctypes, jax\nctypes.CDLL('{stalling.root}/stalled/liba.so')")
+    server = f"{sys.executable} {Path(__file__).with_name('half_dead_server.py')} {seconds}"
+    serve = f'{{ {server} > /dev/null 2>&1 & }}; exec "$@" 9<&-'
+    status, _, errors = finish(start(stalling, "a.py", set_up=STALL.replace('exec "$@"', serve)))
+    assert (status, words in errors) == (2, True), errors
+
+
+def test_a_stalled_folder_on_the_library_path(stalling):
+    stalling.jax()
+    stalling.put_first("LD_LIBRARY_PATH", stalling.root / "stalled")
+    status, _, errors = finish(start(stalling, set_up=STALL))
+    assert (status, "did not answer in time" in errors) == (2, True), errors
+
+
 def test_run_starts_its_command_in_spite_of_a_stall(stalling):
     command = ("run", "--python", "stalled/python", "--", sys.executable, "-c", "exit(7)")
     status, _, errors = finish(start(stalling, *command, set_up=STALL))
@@ -225,13 +245,3 @@ def test_a_stall_in_an_open_file_is_named_but_a_slow_file_or_an_idle_pipe_is_non
     idle = explain([GPUWHY, "explain", "-"], stdin=subprocess.PIPE)
     assert f"has not answered for 3 s, at {log}" in finish(stalled)[2]
     assert (finish(slow)[2], finish(idle)[2]) == ("", "")
-
-
-def test_a_library_that_is_cut_short_while_it_is_read(toy):
-    os.mkfifo(toy.root / "log")
-    process = start(toy, "explain", "log")
-    with open(toy.root / "log", "w"):
-        # What the kernel sends for a mapped page that is no longer there.
-        process.send_signal(signal.SIGBUS)
-        status, _, errors = finish(process)
-    assert (status, "cut short or became unreadable" in errors) == (2, True)
