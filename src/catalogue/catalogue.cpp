@@ -1,5 +1,7 @@
 #include "catalogue/catalogue.hpp"
 
+#include <unordered_map>
+
 #include <nlohmann/json.hpp>
 
 #include "formats/text.hpp"
@@ -10,16 +12,32 @@ namespace {
 
 using Json = nlohmann::json;
 
-// The lines of a sorted table that start with `key` and a tab.
-std::vector<std::vector<std::string>> rows_of(std::string_view table, const std::string& key) {
-  std::vector<std::vector<std::string>> rows;
-  const std::string start = key + "\t";
-  const size_t first =
-      table.starts_with(start) ? 0 : std::min(table.find("\n" + start), table.size() - 1) + 1;
-  for (table.remove_prefix(first); table.starts_with(start); table = after(table, "\n")) {
-    rows.push_back(split(before(table, "\n"), "\t"));
+// A table whose lines start with a key and a tab. Those with one key stand together.
+class KeyedLines {
+ public:
+  explicit KeyedLines(std::string_view table) {
+    for (; !table.empty(); table = after(table, "\n")) {
+      starts_.emplace(before(table, "\t"), table);
+    }
   }
-  return rows;
+
+  [[nodiscard]] std::vector<std::vector<std::string>> rows_of(const std::string& key) const {
+    std::vector<std::vector<std::string>> rows;
+    const auto start = starts_.find(key);
+    for (std::string_view rest = start != starts_.end() ? start->second : "";
+         !rest.empty() && before(rest, "\t") == key; rest = after(rest, "\n")) {
+      rows.push_back(split(before(rest, "\n"), "\t"));
+    }
+    return rows;
+  }
+
+ private:
+  std::unordered_map<std::string_view, std::string_view> starts_;
+};
+
+const KeyedLines& release_lines() {
+  static const KeyedLines lines(after(embedded::catalogue_releases(), "\n"));
+  return lines;
 }
 
 // "sm_90a", or "compute_90:8.4" with the version of its PTX.
@@ -75,7 +93,7 @@ const std::vector<Release>& releases_of(const std::string& name) {
   static Table<std::vector<Release>> known;
   const auto [entry, is_new] = known.try_emplace(name);
   if (is_new) {
-    for (const auto& row : rows_of(embedded::catalogue_releases(), name)) {
+    for (const auto& row : release_lines().rows_of(name)) {
       entry->second.push_back({name,
                                *PackageVersion::parse(row[kVersion]),
                                row[kDate],
@@ -96,7 +114,7 @@ const std::vector<Release>& conda_builds_of(const std::string& name) {
   static Table<std::vector<Release>> known;
   const auto [entry, is_new] = known.try_emplace(name);
   if (is_new) {
-    for (const auto& row : rows_of(embedded::catalogue_releases(), "conda:" + name)) {
+    for (const auto& row : release_lines().rows_of("conda:" + name)) {
       Release& build = entry->second.emplace_back();
       build.name = name;
       build.version = *PackageVersion::parse(row[kVersion]);
@@ -119,8 +137,8 @@ const Layout& layout_of(const Release& release) {
   static Table<Layout> known;
   const auto [entry, is_new] = known.try_emplace(release.layout);
   if (is_new && !release.layout.empty()) {
-    const Json files =
-        Json::parse(rows_of(embedded::catalogue_layouts(), release.layout).at(0).at(1));
+    static const KeyedLines lines(embedded::catalogue_layouts());
+    const Json files = Json::parse(lines.rows_of(release.layout).at(0).at(1));
     for (const auto& [path, file] : files.items()) {
       entry->second[path] = file_of(file);
     }

@@ -11,6 +11,7 @@ namespace {
 
 constexpr uint16_t kHiddenVersion = 0x8000;
 constexpr uint16_t kOldestVersion = 2;
+constexpr uint32_t kLookAhead = 8;
 
 struct GnuHashHeader {
   uint32_t bucket_count;
@@ -19,10 +20,17 @@ struct GnuHashHeader {
   uint32_t bloom_shift;
 };
 
+// Four letters at a step, since mangled names are long and each step waits for the last.
 uint32_t gnu_hash(std::string_view name) {
+  constexpr uint32_t kBase = 33;
   uint32_t hash = 5381;
+  for (; name.size() >= 4; name.remove_prefix(4)) {
+    const auto letter = [&](size_t at) -> uint32_t { return static_cast<uint8_t>(name[at]); };
+    hash = hash * (kBase * kBase * kBase * kBase) +
+           (((letter(0) * kBase + letter(1)) * kBase + letter(2)) * kBase + letter(3));
+  }
   for (const char letter : name) {
-    hash = hash * 33 + static_cast<uint8_t>(letter);
+    hash = hash * kBase + static_cast<uint8_t>(letter);
   }
   return hash;
 }
@@ -45,10 +53,15 @@ std::string_view version_name(const ElfTables& tables, uint16_t entry) {
   return index < tables.version_names.size() ? tables.version_names[index] : "";
 }
 
+bool holds_name(std::string_view strings, uint64_t offset, std::string_view name) {
+  return fits(strings, offset, name.size() + 1) && strings.substr(offset).starts_with(name) &&
+         strings[offset + name.size()] == '\0';
+}
+
 bool matches(const ElfTables& tables, uint32_t index, const SymbolReference& wanted) {
   const auto symbol = read_record<Elf64_Sym>(tables.symbols, 0, index);
   if (!symbol || symbol->st_shndx == SHN_UNDEF || ELF64_ST_BIND(symbol->st_info) == STB_LOCAL ||
-      read_string(tables.strings, symbol->st_name) != wanted.name) {
+      !holds_name(tables.strings, symbol->st_name, wanted.name)) {
     return false;
   }
   const uint16_t entry = version_entry(tables, index);
@@ -60,34 +73,57 @@ bool matches(const ElfTables& tables, uint32_t index, const SymbolReference& wan
   return version == wanted.version || (version.empty() && !hidden);
 }
 
-bool find_by_gnu_hash(const ElfTables& tables, const SymbolReference& symbol) {
-  const std::string_view table = tables.gnu_hash;
-  const auto header = read_record<GnuHashHeader>(table, 0);
-  if (!header || header->bucket_count == 0 || header->bloom_count == 0) {
-    return false;
+class GnuHashTable {
+ public:
+  explicit GnuHashTable(std::string_view table)
+      : table_(table),
+        header_(read_record<GnuHashHeader>(table, 0).value_or(GnuHashHeader{})),
+        buckets_(sizeof(GnuHashHeader) + uint64_t{header_.bloom_count} * sizeof(uint64_t)),
+        chains_(buckets_ + uint64_t{header_.bucket_count} * sizeof(uint32_t)) {}
+
+  // Its Bloom filter turns away nearly all names that are not there.
+  [[nodiscard]] bool may_hold(uint32_t hash) const {
+    const auto bloom = read_record<uint64_t>(table_, sizeof(GnuHashHeader),
+                                             (hash / 64) & (header_.bloom_count - 1));
+    const uint64_t bits =
+        (uint64_t{1} << (hash % 64)) | (uint64_t{1} << ((hash >> (header_.bloom_shift % 32)) % 64));
+    return header_.bucket_count != 0 && header_.bloom_count != 0 &&
+           (bloom.value_or(0) & bits) == bits;
   }
-  const auto bloom = read_record<uint64_t>(table, sizeof(GnuHashHeader),
-                                           (symbol.hash / 64) & (header->bloom_count - 1));
-  const uint64_t bits = (uint64_t{1} << (symbol.hash % 64)) |
-                        (uint64_t{1} << ((symbol.hash >> (header->bloom_shift % 32)) % 64));
-  if ((bloom.value_or(0) & bits) != bits) {
-    return false;
-  }
-  const uint64_t buckets = sizeof(GnuHashHeader) + uint64_t{header->bloom_count} * sizeof(uint64_t);
-  const uint64_t chains = buckets + uint64_t{header->bucket_count} * sizeof(uint32_t);
-  uint32_t index =
-      read_record<uint32_t>(table, buckets, symbol.hash % header->bucket_count).value_or(0);
-  for (; index != 0 && index >= header->first_hashed; ++index) {
-    const uint32_t link =
-        read_record<uint32_t>(table, chains, index - header->first_hashed).value_or(1);
-    if ((link | 1U) == (symbol.hash | 1U) && matches(tables, index, symbol)) {
-      return true;
+
+  // The index of the first symbol with this hash that is accepted, or zero. `may_hold` comes first.
+  template <typename Accepts>
+  [[nodiscard]] uint32_t find(uint32_t hash, Accepts accepts) const {
+    uint32_t index =
+        read_record<uint32_t>(table_, buckets_, hash % header_.bucket_count).value_or(0);
+    for (; index != 0 && index >= header_.first_hashed; ++index) {
+      const uint32_t link =
+          read_record<uint32_t>(table_, chains_, index - header_.first_hashed).value_or(1);
+      if ((link | 1U) == (hash | 1U) && accepts(index)) {
+        return index;
+      }
+      if ((link & 1U) != 0) {
+        break;
+      }
     }
-    if ((link & 1U) != 0) {
-      break;
-    }
+    return 0;
   }
-  return false;
+
+ private:
+  std::string_view table_;
+  GnuHashHeader header_;
+  uint64_t buckets_;
+  uint64_t chains_;
+};
+
+// Names lie scattered over megabytes, and waiting for each in turn would be most of the time.
+void prefetch_name(const ElfTables& tables, uint32_t index) {
+  constexpr size_t kCacheLine = 64;
+  const auto symbol = read_record<Elf64_Sym>(tables.symbols, 0, index);
+  if (symbol && fits(tables.strings, symbol->st_name, kCacheLine + 1)) {
+    __builtin_prefetch(tables.strings.data() + symbol->st_name);
+    __builtin_prefetch(tables.strings.data() + symbol->st_name + kCacheLine);
+  }
 }
 
 bool find_by_sysv_hash(const ElfTables& tables, const SymbolReference& symbol) {
@@ -135,10 +171,17 @@ uint64_t end_of_undefined(const ElfTables& tables) {
 
 }  // namespace
 
-std::vector<SymbolReference> undefined_symbols(const ElfTables& tables) {
+std::vector<SymbolReference> undefined_symbols(const ElfTables& tables,
+                                               const BeforeReads& before_reads) {
   std::vector<SymbolReference> references;
   const uint64_t end = end_of_undefined(tables);
+  if (before_reads) {
+    before_reads(end);
+  }
   for (uint32_t index = 1; index < end; ++index) {
+    if (index + kLookAhead < end) {
+      prefetch_name(tables, index + kLookAhead);
+    }
     const auto symbol = read_record<Elf64_Sym>(tables.symbols, 0, index);
     if (!symbol) {
       break;
@@ -153,8 +196,36 @@ std::vector<SymbolReference> undefined_symbols(const ElfTables& tables) {
 }
 
 bool defines(const ElfTables& tables, const SymbolReference& symbol) {
-  return tables.gnu_hash.empty() ? find_by_sysv_hash(tables, symbol)
-                                 : find_by_gnu_hash(tables, symbol);
+  if (tables.gnu_hash.empty()) {
+    return find_by_sysv_hash(tables, symbol);
+  }
+  const GnuHashTable table(tables.gnu_hash);
+  return table.may_hold(symbol.hash) && table.find(symbol.hash, [&](uint32_t index) {
+    return matches(tables, index, symbol);
+  }) != 0;
+}
+
+size_t remove_defined(const ElfTables& tables, std::vector<SymbolReference>& symbols,
+                      const BeforeReads& before_reads) {
+  const GnuHashTable table(tables.gnu_hash);
+  const auto candidates = std::partition(symbols.begin(), symbols.end(), [&](const auto& symbol) {
+    return !tables.gnu_hash.empty() && !table.may_hold(symbol.hash);
+  });
+  if (before_reads) {
+    before_reads(static_cast<size_t>(symbols.end() - candidates));
+  }
+  auto kept = candidates;
+  for (auto symbol = candidates; symbol != symbols.end(); ++symbol) {
+    if (!tables.gnu_hash.empty() && symbols.end() - symbol > kLookAhead) {
+      prefetch_name(tables, table.find(symbol[kLookAhead].hash, [](uint32_t) { return true; }));
+    }
+    if (!defines(tables, *symbol)) {
+      *kept++ = *symbol;
+    }
+  }
+  const auto removed = static_cast<size_t>(symbols.end() - kept);
+  symbols.erase(kept, symbols.end());
+  return removed;
 }
 
 RelocatedSymbols relocated_symbols(const ElfTables& tables) {

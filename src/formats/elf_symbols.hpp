@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include <functional>
+
 #include "formats/elf.hpp"
 
 namespace gpuwhy {
@@ -20,10 +22,17 @@ struct SymbolReference {
   uint32_t index = 0;
 };
 
+// Is told how many of the file's symbols are about to be read.
+using BeforeReads = std::function<void(size_t count)>;
+
 // The undefined symbols that are not weak.
-std::vector<SymbolReference> undefined_symbols(const ElfTables& tables);
+std::vector<SymbolReference> undefined_symbols(const ElfTables& tables,
+                                               const BeforeReads& before_reads = {});
 
 bool defines(const ElfTables& tables, const SymbolReference& symbol);
+// Gives how many it removed. The rest lose their order.
+size_t remove_defined(const ElfTables& tables, std::vector<SymbolReference>& symbols,
+                      const BeforeReads& before_reads = {});
 
 // A symbol that no relocation names is never looked up, and a call can wait until it is made.
 struct RelocatedSymbols {

@@ -109,6 +109,19 @@ std::optional<RecordedFile> find_in_conda_record(std::string_view record, std::s
   return with_size(before(size, ","));
 }
 
+std::string library_names_in(std::string_view record) {
+  constexpr const char* kAroundName = "/\n";
+  std::string names;
+  while (const auto rest = text_after(record, ".so")) {
+    const size_t found = record.size() - rest->size();
+    const size_t start = record.find_last_of(kAroundName, found - 1) + 1;
+    const size_t end = std::min(record.find_first_of(kAroundName, found), record.size());
+    names.append(record.substr(start, end - start));
+    record.remove_prefix(end);
+  }
+  return names;
+}
+
 std::string config_value(std::string_view text, std::string_view key) {
   std::string value;
   for (const std::string& line : lines(text)) {

@@ -34,6 +34,9 @@ struct RecordedFile {
 std::optional<RecordedFile> find_in_wheel_record(std::string_view record, std::string_view path);
 std::optional<RecordedFile> find_in_conda_record(std::string_view record, std::string_view path);
 
+// Of either kind of record: a short text that holds every file name with ".so" in it.
+std::string library_names_in(std::string_view record);
+
 // The value of "key = value" in pyvenv.cfg.
 std::string config_value(std::string_view text, std::string_view key);
 

@@ -23,7 +23,7 @@ void append_utf8(std::string& text, uint32_t point) {
 std::vector<std::string> split(std::string_view text, std::string_view separators) {
   std::vector<std::string> fields;
   for (size_t end = 0; end != std::string_view::npos; text.remove_prefix(end + 1)) {
-    end = text.find_first_of(separators);
+    end = separators.size() == 1 ? text.find(separators[0]) : text.find_first_of(separators);
     fields.emplace_back(text.substr(0, end));
   }
   return fields;
@@ -137,15 +137,18 @@ std::string join_path(std::string_view directory, std::string_view path) {
 }
 
 std::string normal_path(std::string_view path) {
-  std::vector<std::string> parts;
-  for (std::string& part : words(path, "/")) {
-    if (part == ".." && !parts.empty() && parts.back() != "..") {
-      parts.pop_back();
-    } else if (part != "." && (part != ".." || !path.starts_with('/'))) {
-      parts.push_back(std::move(part));
+  const bool is_absolute = path.starts_with('/');
+  std::string normal;
+  normal.reserve(path.size() + 1);
+  for (; !path.empty(); path = after(path, "/")) {
+    const std::string_view part = before(path, "/");
+    if (part == ".." && !normal.empty() && !normal.ends_with("/..")) {
+      normal.resize(normal.rfind('/'));
+    } else if (!part.empty() && part != "." && (part != ".." || !is_absolute)) {
+      normal.append("/").append(part);
     }
   }
-  return (path.starts_with('/') ? "/" : "") + join(parts, "/");
+  return is_absolute ? (normal.empty() ? "/" : normal) : normal.erase(0, 1);
 }
 
 bool is_inside(std::string_view path, std::string_view directory) {

@@ -12,8 +12,7 @@ namespace {
 std::vector<UnresolvedSymbol> those_looked_up(const std::vector<SymbolReference>& symbols,
                                               const ElfTables& tables) {
   std::vector<UnresolvedSymbol> unresolved;
-  const RelocatedSymbols relocated =
-      symbols.empty() ? RelocatedSymbols() : relocated_symbols(tables);
+  const RelocatedSymbols relocated = relocated_symbols(tables);
   for (const SymbolReference& symbol : symbols) {
     const bool at_load = std::ranges::binary_search(relocated.at_load, symbol.index);
     if (at_load || std::ranges::binary_search(relocated.at_call, symbol.index)) {
@@ -25,13 +24,24 @@ std::vector<UnresolvedSymbol> those_looked_up(const std::vector<SymbolReference>
 
 }  // namespace
 
+// Most libraries are asked for a few pages. Where it is many, each would be a wait of its own.
+BeforeReads DiskSource::OpenLibrary::counting_reads() {
+  return [this](size_t count) {
+    constexpr size_t kManySymbols = 400;
+    if (symbols_read < kManySymbols && symbols_read + count >= kManySymbols) {
+      file.read_ahead();
+    }
+    symbols_read += count;
+  };
+}
+
 DiskSource::DiskSource(const World& world, Variables variables)
     : world_(world),
       variables_(std::move(variables)),
       owners_(world.packages),
       driver_(variables_) {}
 
-FileKind DiskSource::file(const std::string& path) { return system::file_kind(path); }
+FileKind DiskSource::file(const std::string& path) { return files_.kind_of(path); }
 
 std::vector<std::string> DiskSource::listing(const std::string& folder, const std::string& prefix) {
   return system::list_directory(folder, prefix);
@@ -69,19 +79,22 @@ Library DiskSource::library(const std::string& path) {
 // for all that is still open, and the tables of those at the end of the scope are seldom touched.
 Binding DiskSource::bind(const Library& library, Scope scope) {
   Binding binding;
-  const ElfTables& own = open_.at(library.real_path).tables;
-  std::vector<SymbolReference> open = undefined_symbols(own);
+  OpenLibrary& own = open_.at(library.real_path);
+  std::vector<SymbolReference> open = undefined_symbols(own.tables, own.counting_reads());
   for (const Library* provider : scope) {
     if (open.empty()) {
       break;
     }
-    const ElfTables& tables = open_.at(provider->real_path).tables;
-    if (std::erase_if(open, [&](const SymbolReference& each) { return defines(tables, each); }) >
-        0) {
+    OpenLibrary& other = open_.at(provider->real_path);
+    if (remove_defined(other.tables, open, other.counting_reads()) > 0) {
       binding.providers.push_back(provider->real_path);
     }
   }
-  binding.unresolved = those_looked_up(open, own);
+  if (!open.empty()) {
+    own.file.read_ahead();
+    std::ranges::sort(open, {}, &SymbolReference::index);
+    binding.unresolved = those_looked_up(open, own.tables);
+  }
   if (!binding.unresolved.empty()) {
     for (const Library* provider : scope) {
       binding.scope.push_back(provider->real_path);
@@ -125,7 +138,11 @@ python::Code DiskSource::module(const std::string& path) {
 }
 
 std::vector<std::string> DiskSource::literals(const std::string& path, const std::string& opening) {
-  const std::string text = system::read_file(path).value_or("");
+  // Questions about one file come in a row.
+  if (last_text_.path != path) {
+    last_text_ = {path, system::read_file(path).value_or("")};
+  }
+  const std::string& text = last_text_.text;
   std::vector<std::string> found;
   if (path.ends_with(".py")) {
     found = python::block_literals(text, opening);

@@ -3,8 +3,10 @@
 
 #include <unordered_map>
 
+#include "formats/elf_symbols.hpp"
 #include "inventory/driver.hpp"
-#include "inventory/packages.hpp"
+#include "inventory/file_lookup.hpp"
+#include "inventory/owners.hpp"
 #include "model/explorer.hpp"
 #include "system/files.hpp"
 
@@ -35,13 +37,21 @@ class DiskSource : public Source {
   struct OpenLibrary {
     system::MappedFile file;
     ElfTables tables;
+    size_t symbols_read = 0;
+
+    BeforeReads counting_reads();
   };
 
   const World& world_;
   Variables variables_;
+  FileLookup files_;
   OwnerIndex owners_;
   DriverQuestioner driver_;
   std::optional<std::string> ld_cache_;
+  struct {
+    std::string path;
+    std::string text;
+  } last_text_;
   std::unordered_map<std::string, OpenLibrary> open_;  // By real path.
 };
 

@@ -1,5 +1,7 @@
 #include "inventory/interpreter.hpp"
 
+#include <set>
+
 #include <fmt/format.h>
 
 #include "formats/metadata.hpp"
@@ -58,13 +60,16 @@ std::string why_no_answer(const std::string& path, const system::ChildResult& re
 }
 
 Result<Answers> ask(const std::string& path, const std::string& environment,
-                    const std::string& script, const Variables& variables) {
-  const system::ChildResult result =
-      system::Child({{path, "-S", "-B", "-c", std::string(embedded::describe_python_script()),
-                      environment, script},
-                     variables,
-                     deadline(variables)})
-          .wait();
+                    const std::string& script, const Variables& variables,
+                    const std::function<void()>& meanwhile = {}) {
+  system::Child child({{path, "-S", "-B", "-c", std::string(embedded::describe_python_script()),
+                        environment, script},
+                       variables,
+                       deadline(variables)});
+  if (meanwhile) {
+    meanwhile();
+  }
+  const system::ChildResult result = child.wait();
   // A wrapper may print a greeting first.
   const std::string_view output =
       std::string_view(result.output)
@@ -98,9 +103,7 @@ class SearchPathBuilder {
       return false;
     }
     // A venv's lib64 is a link to its lib, and the packages in it must not count twice.
-    const std::string real = system::real_path(path);
-    if (!has(seen_, real)) {
-      seen_.push_back(real);
+    if (seen_.insert(system::real_path(path)).second) {
       python_.search_path.push_back({path, origin});
     }
     return true;
@@ -146,7 +149,7 @@ class SearchPathBuilder {
 
   Interpreter& python_;
   std::vector<Unknown>& unknowns_;
-  std::vector<std::string> seen_;
+  std::set<std::string> seen_;
 };
 
 void build_search_path(Interpreter& python, Answers& answers, const VirtualEnvironment& environment,
@@ -183,10 +186,10 @@ std::string kind_of(const Interpreter& python, const VirtualEnvironment& environ
 }  // namespace
 
 Result<Interpreter> describe_interpreter(const PythonChoice& choice, const std::string& script,
-                                         const Variables& variables,
-                                         std::vector<Unknown>& unknowns) {
+                                         const Variables& variables, std::vector<Unknown>& unknowns,
+                                         const std::function<void()>& meanwhile) {
   VirtualEnvironment environment = virtual_environment_of(choice.path);
-  auto answers = ask(choice.path, environment.folder, script, harmless(variables));
+  auto answers = ask(choice.path, environment.folder, script, harmless(variables), meanwhile);
   // A shim or a wrapper script may have started the Python of a virtual environment.
   if (answers && only(*answers, "path") != choice.path) {
     const VirtualEnvironment real = virtual_environment_of(only(*answers, "path"));

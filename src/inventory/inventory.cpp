@@ -5,19 +5,26 @@
 #include "inventory/interpreter.hpp"
 #include "inventory/loader_setup.hpp"
 #include "inventory/machine.hpp"
+#include "inventory/packages.hpp"
 #include "inventory/program.hpp"
 #include "inventory/versions.hpp"
+#include "model/tables.hpp"
 #include "model/world_json.hpp"
 
 namespace gpuwhy::inventory {
 namespace {
 
-Result<void> describe_python(World& world, const PythonChoice& choice,
-                             const std::optional<ProgramText>& program,
-                             const Variables& variables) {
+Result<void> describe_all(World& world, const PythonChoice& choice,
+                          const std::optional<ProgramText>& program, const Variables& variables) {
   const bool is_script = program && !program->notebook;
-  auto python =
-      describe_interpreter(choice, is_script ? program->shown_as : "", variables, world.unknowns);
+  // Python takes a third of all the time to start, which is enough for what does not depend on it.
+  const auto meanwhile = [&] {
+    world.machine = describe_machine(variables);
+    world.toolkits = find_toolkits(variables);
+    tables::read_all();
+  };
+  auto python = describe_interpreter(choice, is_script ? program->shown_as : "", variables,
+                                     world.unknowns, meanwhile);
   if (!python) {
     return failure(python.error());
   }
@@ -67,12 +74,10 @@ Result<Inventory> examine_machine(const Request& request, Variables variables) {
     source->start_driver_early();
   }
   world->working_directory = is_notebook ? parent_of(program->path) : system::working_directory();
-  if (auto described = describe_python(*world, *choice, program, variables); !described) {
+  if (auto described = describe_all(*world, *choice, program, variables); !described) {
     return failure(described.error());
   }
-  world->machine = describe_machine(variables);
   world->machine.assumed = *assumed;
-  world->toolkits = find_toolkits(variables);
   std::erase_if(variables, [](const auto& entry) { return !variable_matters(entry.first); });
   world->variables = std::move(variables);
   return Inventory{std::move(world), std::move(source)};

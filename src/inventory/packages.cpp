@@ -4,7 +4,6 @@
 
 #include "formats/metadata.hpp"
 #include "formats/text.hpp"
-#include "model/tables.hpp"
 #include "system/files.hpp"
 
 namespace gpuwhy::inventory {
@@ -80,17 +79,6 @@ void add_conda_packages(const std::string& prefix, std::vector<Package>& package
   }
 }
 
-// Searching every record would read tens of megabytes, so these are searched first.
-bool is_likely_owner(const Package& package, std::string_view relative) {
-  const tables::Family* family = tables::family_of(relative);
-  if (family != nullptr &&
-      (family->is_own_package(package.name) || package.name == "cudatoolkit")) {
-    return true;
-  }
-  const std::string top = normal_package_name(before(before(relative, "/"), ".libs"));
-  return !package.conda && top != "nvidia" && package.name.starts_with(top);
-}
-
 }  // namespace
 
 std::vector<Package> list_packages(const Interpreter& python, std::vector<Unknown>& unknowns) {
@@ -105,53 +93,6 @@ std::vector<Package> list_packages(const Interpreter& python, std::vector<Unknow
     read_details(package, unknowns);
   }
   return packages;
-}
-
-const std::string& OwnerIndex::real_location(const Package& package) {
-  std::string& real = real_locations_[package.location];
-  if (real.empty()) {
-    real = system::real_path(package.location);
-  }
-  return real;
-}
-
-const std::string& OwnerIndex::record_of(const Package& package) {
-  const auto [entry, added] = records_.try_emplace(package.metadata);
-  if (added) {
-    entry->second =
-        system::read_file(package.conda ? package.metadata : package.metadata + "/RECORD")
-            .value_or("");
-  }
-  return entry->second;
-}
-
-std::vector<Owner> OwnerIndex::owners_of(const std::string& real_path, uint64_t size) {
-  std::vector<Owner> owners;
-  for (const bool likely : {true, false}) {
-    for (const Package& package : packages_) {
-      const std::string& root = real_location(package);
-      if (!is_inside(real_path, root)) {
-        continue;
-      }
-      const std::string_view relative = std::string_view(real_path).substr(root.size() + 1);
-      if (is_likely_owner(package, relative) != likely) {
-        continue;
-      }
-      const auto recorded = package.conda ? find_in_conda_record(record_of(package), relative)
-                                          : find_in_wheel_record(record_of(package), relative);
-      if (recorded) {
-        owners.push_back(
-            {package.name, package.version, package.conda, recorded->size.value_or(size) == size});
-      }
-      if (!likely) {
-        records_.erase(package.metadata);
-      }
-    }
-    if (!owners.empty()) {
-      break;
-    }
-  }
-  return owners;
 }
 
 }  // namespace gpuwhy::inventory

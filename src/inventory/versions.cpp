@@ -142,14 +142,16 @@ std::vector<Toolkit> find_toolkits(const Variables& variables) {
       folders.push_back(join_path(parent, name));
     }
   }
-  std::vector<Toolkit> toolkits;
+  std::vector<std::string> real_folders;
   for (const std::string& folder : folders) {
-    if (!folder.starts_with('/') || system::list_directory(folder).empty()) {
-      continue;
+    if (folder.starts_with('/')) {
+      add_once(real_folders, system::real_path(folder));
     }
-    const std::string real = system::real_path(folder);
-    if (find_where(toolkits, [&](const Toolkit& each) { return each.path == real; }) == nullptr) {
-      toolkits.push_back({real, toolkit_version(real)});
+  }
+  std::vector<Toolkit> toolkits;
+  for (const std::string& folder : real_folders) {
+    if (!system::list_directory(folder).empty()) {
+      toolkits.push_back({folder, toolkit_version(folder)});
     }
   }
   return toolkits;

@@ -184,6 +184,14 @@ const Family* family_of(std::string_view file) {
   });
 }
 
+void read_all() {
+  families();
+  parsed<Gpus>();
+  parsed<Frameworks>();
+  parsed<CudaReleases>();
+  parsed<Faults>();
+}
+
 const std::vector<GpuModel>& gpu_models() { return parsed<Gpus>().models; }
 
 const GpuModel* gpu_model(std::string_view given) {

@@ -29,6 +29,9 @@ struct Family {
   [[nodiscard]] bool belongs_to_driver() const { return wheel.empty(); }
 };
 
+// Each table is otherwise read at its first use.
+void read_all();
+
 const std::vector<Family>& families();
 const Family& family(std::string_view key);
 // Null for a library that is not NVIDIA's. Takes a path or a name, with or without the hash that

@@ -154,7 +154,9 @@ std::optional<WheelChoice> choose_wheels(const World& world, const std::vector<R
   for (const Package& package : world.packages) {
     const bool is_settled = has(leaving, package.name) ||
                             std::ranges::count(asked, package.name, &Requirement::name) > 0;
-    if (!is_settled && !package.conda &&
+    const bool has_a_say =
+        !package.requirements.empty() || !catalogue::releases_of(package.name).empty();
+    if (!is_settled && has_a_say && !package.conda &&
         (installed_wheel(world, package.name) == &package || package.name == "numpy")) {
       add_installed(package, platform, demands);
     }

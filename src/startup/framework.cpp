@@ -16,13 +16,13 @@ PackageWishes to_keep_one_of(const std::vector<std::string>& names) {
 const std::vector<FrameworkKind>& framework_kinds() {
   static const std::vector<FrameworkKind> kinds{
       {"jax", "JAX", make_jax},
-      {"torch", "PyTorch", make_torch},
-      {"tensorflow", "TensorFlow", make_tensorflow, true, true},
-      {"cupy", "CuPy", make_cupy, true, true},
+      {.module = "torch", .title = "PyTorch", .make = make_torch, .has_extensions = true},
+      {.module = "tensorflow", .title = "TensorFlow", .make = make_tensorflow, .often_idle = true},
+      {.module = "cupy", .title = "CuPy", .make = make_cupy, .often_idle = true},
       {"onnxruntime", "ONNX Runtime", make_onnxruntime},
       {"ctranslate2", "CTranslate2", make_ctranslate2},
       {"bitsandbytes", "bitsandbytes", make_bitsandbytes},
-      {"triton", "Triton", make_triton, false},
+      {.module = "triton", .title = "Triton", .make = make_triton, .stands_alone = false},
   };
   return kinds;
 }

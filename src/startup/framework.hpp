@@ -21,6 +21,11 @@ class Framework {
   // Whether calling this function, by its full dotted name, is such a first use.
   [[nodiscard]] virtual bool is_first_use(std::string_view /*function*/) const { return false; }
 
+  // Whether packages hand this function the computed path of a library of theirs.
+  [[nodiscard]] virtual bool loads_for_others(std::string_view /*function*/) const { return false; }
+  // Loads what this top-level package would hand it.
+  virtual void load_for(const std::string& /*package*/) {}
+
   // Whether the program's own code says that this framework is to leave the GPU to another.
   [[nodiscard]] virtual bool is_set_aside() { return false; }
 
@@ -57,6 +62,8 @@ struct FrameworkKind {
   bool stands_alone = true;
   // Libraries often import it for other ends than the GPU, such as reading data sets.
   bool often_idle = false;
+  // Once it is imported, the kernels in other packages' extension modules will run too.
+  bool has_extensions = false;
 };
 
 const std::vector<FrameworkKind>& framework_kinds();

@@ -2,6 +2,7 @@
 
 #include "formats/text.hpp"
 #include "model/tables.hpp"
+#include "startup/program_edits.hpp"
 #include "startup/shadowing.hpp"
 
 namespace gpuwhy::startup {
@@ -54,28 +55,6 @@ void ImportWalk::import_companion(const std::string& name, bool used) {
   process_.act_for(importer.name, importer.chain, Phase::import);
 }
 
-// torchvision, xformers and the like hand torch a computed path, which is that of their _C library.
-void ImportWalk::load_torch_operators(const Frame& frame) {
-  const Module* package = process_.modules().find(frame.top_level);
-  if (package == nullptr || package->folders.empty() || !executed_.contains("torch") ||
-      !executed_.try_emplace(frame.top_level + "._C", true).second) {
-    return;
-  }
-  const std::string path = package->folders.front() + "/_C.so";
-  if (process_.explorer().is_file(path)) {
-    process_.act_for(frame.top_level, frame.chain, Phase::import);
-    const Opened opened = process_.open_with_ctypes(path);
-    process_.require({.name = "_C.so", .confidence = Confidence::likely}, opened);
-    if (opened) {
-      process_.note_kernels(*opened);
-    }
-    // It brings nvJPEG, and torchvision goes on without it.
-    if (frame.top_level == "torchvision") {
-      static_cast<void>(process_.open_with_ctypes(package->folders.front() + "/image.so"));
-    }
-  }
-}
-
 Location ImportWalk::location_of(const Frame& frame, int line) const {
   if (!frame.is_main) {
     return {frame.file, line};
@@ -102,16 +81,19 @@ void ImportWalk::run_program(const Program& program) {
 }
 
 bool ImportWalk::import_named(const std::string& module) {
-  Frame frame;
-  frame.chain = {{{}, module}};
   imported_directly_.insert(top_level_of(module));
-  import_module(module, frame);
+  import_module(module, {.trail = ImportTrail().then({{}, module})});
   return process_.modules().find(top_level_of(module)) != nullptr;
 }
 
 bool ImportWalk::runs_now(const Statement& statement, const Frame& frame) {
-  if (statement.name == "torch.ops.load_library" && !statement.value) {
-    load_torch_operators(frame);
+  if (statement.kind == Statement::Kind::load_library && !statement.value) {
+    for (Started& started : started_) {
+      if (started.framework->loads_for_others(statement.name)) {
+        process_.act_for(frame.top_level, frame.trail.chain(), Phase::import);
+        started.framework->load_for(frame.top_level);
+      }
+    }
   }
   const bool edits_path = statement.kind == Statement::Kind::prepend_path ||
                           statement.kind == Statement::Kind::append_path;
@@ -142,9 +124,8 @@ bool ImportWalk::runs_now(const Statement& statement, const Frame& frame) {
 
 bool ImportWalk::run(const python::Code& code, const Frame& frame) {
   asks_for_cuda_ = asks_for_cuda_ || (frame.own_code && code.asks_for_cuda);
-  for (const std::string& name :
-       frame.own_code&& is_certain(frame.chain) ? code.notable_names : std::vector<std::string>()) {
-    process_.hints().mentioned.insert(name);
+  if (frame.own_code && frame.trail.is_certain()) {
+    process_.hints().mentioned.insert(code.notable_names.begin(), code.notable_names.end());
   }
   if (code.problem && frame.own_code) {
     process_.admit_unknown({"what " + describe(location_of(frame, code.problem->line)) + " imports",
@@ -172,10 +153,10 @@ bool ImportWalk::run(const python::Code& code, const Frame& frame) {
 }
 
 bool ImportWalk::run_import(const Statement& statement, const Frame& frame) {
-  const Location location = location_of(frame, statement.line);
   if (statement.name.empty()) {
     if (frame.own_code) {
-      add_once(process_.outcome().unresolved_imports, "a computed name at " + describe(location));
+      add_once(process_.outcome().unresolved_imports,
+               "a computed name at " + describe(location_of(frame, statement.line)));
     }
     return true;
   }
@@ -186,14 +167,17 @@ bool ImportWalk::run_import(const Statement& statement, const Frame& frame) {
   if (frame.own_code) {
     imported_directly_.insert(top_level_of(name));
   }
-  if (statement.names.empty() && executed_.contains(name)) {
-    return executed_[name];
+  if (const auto done = executed_.find(name); done != executed_.end() && statement.names.empty()) {
+    return done->second;
   }
-  Frame importer = frame;
-  importer.guarded = frame.guarded || statement.tried_in != 0;
-  importer.chain.push_back({location, name, statement.reach});
+  Importer importer{frame.top_level, frame.guarded || statement.tried_in != 0};
+  const auto reach_for = [&](const std::string& module) {
+    importer.trail =
+        frame.trail.then({location_of(frame, statement.line), module, statement.reach});
+  };
+  reach_for(name);
   if (process_.modules().find(top_level_of(name)) == nullptr) {
-    if (frame.own_code && !importer.guarded && is_certain(importer.chain)) {
+    if (frame.own_code && !importer.guarded && importer.trail.is_certain()) {
       add_once(process_.outcome().unresolved_imports, top_level_of(name));
     }
     return false;
@@ -201,13 +185,13 @@ bool ImportWalk::run_import(const Statement& statement, const Frame& frame) {
   // Any of the names may be a submodule.
   return import_module(name, importer) &&
          std::ranges::all_of(statement.names, [&](const std::string& member) {
-           importer.chain.back().module = name + "." + member;
+           reach_for(name + "." + member);
            return import_module(name + "." + member, importer);
          });
 }
 
-bool ImportWalk::import_module(const std::string& name, const Frame& importer) {
-  for (size_t end = 0; end != std::string::npos && importer.chain.size() < kLongestChain;) {
+bool ImportWalk::import_module(const std::string& name, const Importer& importer) {
+  for (size_t end = 0; end != std::string::npos && importer.trail.size() < kLongestChain;) {
     end = name.find('.', end + 1);
     const std::string prefix = name.substr(0, end);
     const Module* module = process_.modules().find(prefix);
@@ -217,7 +201,7 @@ bool ImportWalk::import_module(const std::string& name, const Frame& importer) {
     const auto [state, first_time] = executed_.try_emplace(prefix, true);
     const FrameworkKind* kind = is_installed_package(module) ? framework_kind(prefix) : nullptr;
     if (first_time && kind != nullptr) {
-      ImportChain chain = importer.chain;
+      ImportChain chain = importer.trail.chain();
       chain.back().module = prefix;
       start_framework(*kind, *module, chain);
     } else if (first_time) {
@@ -236,10 +220,10 @@ bool ImportWalk::import_module(const std::string& name, const Frame& importer) {
   return true;
 }
 
-bool ImportWalk::execute(const std::string& name, const Module& module, const Frame& importer) {
+bool ImportWalk::execute(const std::string& name, const Module& module, const Importer& importer) {
   // The standard library's sources lead only to its own extensions: ssl to _ssl, and so on.
   if (module.root.origin == Origin::standard_library) {
-    process_.act_for(name, importer.chain, Phase::import);
+    process_.act_for(name, importer.trail.chain(), Phase::import);
     static_cast<void>(
         process_.import_extension(module.kind == Module::Kind::extension ? name : "_" + name));
     return true;
@@ -255,20 +239,22 @@ bool ImportWalk::execute(const std::string& name, const Module& module, const Fr
                         !contains(module.file, "-packages/");
   return run(process_.explorer().module(module.file),
              {module.file, module.folders.empty() ? parent_package(name) : name, top_level_of(name),
-              own_code, false, importer.guarded, importer.chain});
+              own_code, false, importer.guarded, importer.trail});
 }
 
-bool ImportWalk::load_extension(const std::string& name, const Frame& importer) {
-  process_.act_for(top_level_of(name), importer.chain, Phase::import);
+bool ImportWalk::load_extension(const std::string& name, const Importer& importer) {
+  process_.act_for(top_level_of(name), importer.trail.chain(), Phase::import);
   const Opened opened = *process_.import_extension(name);
-  if (opened && executed_.contains("torch")) {
+  if (opened && std::ranges::any_of(started_, [](const Started& each) {
+        return framework_kind(each.name)->has_extensions;
+      })) {
     process_.note_kernels(*opened);
   }
   // A package that hides the failure of its torch extension still loses what that provides.
   if (opened || (importer.guarded && !is_torch_symbol(opened.error().detail))) {
     return opened.has_value();
   }
-  const bool certain = is_certain(importer.chain);
+  const bool certain = importer.trail.is_certain();
   // An optional feature that would fail for reasons that have nothing to do with CUDA is no news.
   if (certain || tables::family_of(opened.error().lookup.name) != nullptr) {
     const bool may_help_itself = importer.guarded || load_their_own_.contains(top_level_of(name)) ||
@@ -284,65 +270,16 @@ bool ImportWalk::load_extension(const std::string& name, const Frame& importer) 
   return false;
 }
 
-std::optional<std::string> ImportWalk::evaluate(const python::Value& value) {
-  std::string text;
-  for (const python::Piece& piece : value.value_or(std::vector<python::Piece>())) {
-    if (piece.is_variable && !variable_matters(piece.text)) {
-      return std::nullopt;
-    }
-    text += piece.is_variable ? process_.variable(piece.text) : piece.text;
-  }
-  return value ? std::optional(text) : std::nullopt;
-}
-
-void ImportWalk::edit_variable(const Statement& statement, const Frame& frame) {
-  Variables& variables = process_.variables();
-  if (!variable_matters(statement.name) ||
-      (statement.kind == Statement::Kind::default_variable && variables.contains(statement.name))) {
-    return;
-  }
-  if (statement.kind == Statement::Kind::unset_variable) {
-    variables.erase(statement.name);
-  } else if (const auto value = evaluate(statement.value)) {
-    variables[statement.name] = *value;
-    if (frame.own_code && statement.name == "LD_LIBRARY_PATH") {
-      process_.admit_unknown(
-          {"whether " + describe(location_of(frame, statement.line)) + " is meant for this process",
-           "LD_LIBRARY_PATH set from Python acts only on child processes. For this one, set it "
-           "before Python starts"});
-    }
-  } else if (frame.own_code) {
-    process_.admit_unknown(
-        {"what " + describe(location_of(frame, statement.line)) + " sets " + statement.name + " to",
-         "the value is computed, so that line was left out"});
-  }
-}
-
-void ImportWalk::edit_path(const Statement& statement, const Frame& frame) {
-  const auto entry = evaluate(statement.value);
-  if (!entry) {
-    if (frame.own_code) {
-      process_.admit_unknown(
-          {"what " + describe(location_of(frame, statement.line)) + " adds to sys.path",
-           "the value is computed, so that line was left out"});
-    }
-    return;
-  }
-  const std::string folder = normal_path(join_path(process_.world().working_directory, *entry));
-  if (statement.kind == Statement::Kind::prepend_path) {
-    process_.modules().prepend(folder);
-  } else {
-    process_.modules().append(folder);
-  }
-}
-
 void ImportWalk::apply(const Statement& statement, const Frame& frame) {
+  const auto own_line = [&] {
+    return frame.own_code ? std::optional(location_of(frame, statement.line)) : std::nullopt;
+  };
   switch (statement.kind) {
     case Statement::Kind::prepend_path:
-    case Statement::Kind::append_path: edit_path(statement, frame); break;
+    case Statement::Kind::append_path: edit_path(process_, statement, own_line()); break;
     case Statement::Kind::load_library:
-      if (const auto name = evaluate(statement.value)) {
-        ImportChain chain = frame.chain;
+      if (const auto name = evaluate(process_, statement.value)) {
+        ImportChain chain = frame.trail.chain();
         chain.push_back({location_of(frame, statement.line), *name});
         process_.act_for(frame.top_level, chain, Phase::import);
         static_cast<void>(process_.open_with_ctypes(*name, {.global = statement.global}));
@@ -357,7 +294,7 @@ void ImportWalk::apply(const Statement& statement, const Frame& frame) {
         }
       }
       break;
-    default: edit_variable(statement, frame);
+    default: edit_variable(process_, statement, own_line());
   }
 }
 

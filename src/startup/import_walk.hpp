@@ -7,6 +7,7 @@
 
 #include "startup/framework.hpp"
 #include "startup/hook.hpp"
+#include "startup/import_trail.hpp"
 
 namespace gpuwhy::startup {
 
@@ -31,7 +32,13 @@ class ImportWalk {
     bool own_code = false;
     bool is_main = false;
     bool guarded = false;  // Some importer catches an ImportError.
-    ImportChain chain{};
+    ImportTrail trail{};
+  };
+  // The statement that asks for a module.
+  struct Importer {
+    std::string top_level{};
+    bool guarded = false;
+    ImportTrail trail{};
   };
   struct Started {
     std::string name;
@@ -44,25 +51,21 @@ class ImportWalk {
   // These give false where an ImportError comes out.
   bool run(const python::Code& code, const Frame& frame);
   bool run_import(const python::Statement& statement, const Frame& frame);
-  bool import_module(const std::string& name, const Frame& importer);
-  bool execute(const std::string& name, const Module& module, const Frame& importer);
-  bool load_extension(const std::string& name, const Frame& importer);
+  bool import_module(const std::string& name, const Importer& importer);
+  bool execute(const std::string& name, const Module& module, const Importer& importer);
+  bool load_extension(const std::string& name, const Importer& importer);
 
   bool runs_now(const python::Statement& statement, const Frame& frame);
   void apply(const python::Statement& statement, const Frame& frame);
-  void edit_variable(const python::Statement& statement, const Frame& frame);
-  void edit_path(const python::Statement& statement, const Frame& frame);
-  std::optional<std::string> evaluate(const python::Value& value);
   void start_framework(const FrameworkKind& kind, const Module& module, const ImportChain& chain);
   void import_companion(const std::string& name, bool used);
-  void load_torch_operators(const Frame& frame);
   void use(Started& started);
   [[nodiscard]] Location location_of(const Frame& frame, int line) const;
 
   Process& process_;
   HookReplay hook_;
   bool uncertain_too_;
-  std::map<std::string, bool> executed_;
+  std::unordered_map<std::string, bool> executed_;
   std::set<std::string> imported_directly_;
   std::deque<std::pair<const python::Statement*, Frame>> deferred_;
   std::deque<Started> started_;

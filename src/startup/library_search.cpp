@@ -1,6 +1,7 @@
 #include "startup/library_search.hpp"
 
 #include <cctype>
+#include <unordered_set>
 
 #include "formats/text.hpp"
 
@@ -43,12 +44,11 @@ void LibrarySearch::add_places(std::vector<Place>& route, FoundBy stage, const s
   if (list.empty()) {
     return;
   }
-  const auto start = static_cast<std::ptrdiff_t>(route.size());
+  std::unordered_set<std::string> seen;
   // An empty entry means the working directory.
   for (const std::string& entry : split(list, stage == FoundBy::library_path ? ":;" : ":")) {
     const std::string folder = expand(entry, origin);
-    if (std::none_of(route.begin() + start, route.end(),
-                     [&](const Place& place) { return place.folder == folder; })) {
+    if (seen.insert(folder).second) {
       route.push_back({stage, folder, supplied_by});
     }
   }

@@ -18,12 +18,8 @@ bool is_driver_library(const std::string& name) {
 }  // namespace
 
 std::optional<ObjectId> Loader::find_loaded(std::string_view name) const {
-  for (ObjectId id = 0; id < objects_.size(); ++id) {
-    if (has(objects_[id].names, name)) {
-      return id;
-    }
-  }
-  return std::nullopt;
+  const auto found = by_name_.find(std::string(name));
+  return found != by_name_.end() ? std::optional(found->second) : std::nullopt;
 }
 
 std::optional<ObjectId> Loader::find_by_file_name(std::string_view start) const {
@@ -79,12 +75,9 @@ Opened Loader::map(const std::string& name, ObjectId caller, bool inherits) {
     return tl::unexpected(LoadFailure{found.path.empty() ? Kind::not_found : Kind::unusable,
                                       found.lookup, normal_path(found.path), found.damage});
   }
-  // The program is the one file that the loader does not know by its inode.
-  for (ObjectId id = kProgram + 1; id < objects_.size(); ++id) {
-    if (objects_[id].library->identity == found.library->identity) {
-      objects_[id].names.push_back(wanted);
-      return id;
-    }
+  if (const auto same = by_identity_.find(found.library->identity); same != by_identity_.end()) {
+    by_name_.emplace(wanted, same->second);
+    return same->second;
   }
   const ElfSummary& elf = *found.library->elf;
   if (elf.executable || (elf.refuses_dlopen && !global_scope_.empty())) {
@@ -92,12 +85,21 @@ Opened Loader::map(const std::string& name, ObjectId caller, bool inherits) {
         Kind::unusable, found.lookup, found.library->real_path,
         elf.executable ? "it is a program, not a library" : "it is marked as not for dlopen"});
   }
-  objects_.push_back({found.library,
-                      found.path,
-                      {wanted, found.path, elf.soname},
-                      std::move(found.lookup),
+  const ObjectId id = objects_.size();
+  by_identity_.emplace(found.library->identity, id);
+  for (const std::string& each : {wanted, found.path, elf.soname}) {
+    by_name_.emplace(each, id);
+  }
+  objects_.push_back({found.library, found.path, std::move(found.lookup),
                       inherits ? std::optional(caller) : std::nullopt});
-  return objects_.size() - 1;
+  return id;
+}
+
+void Loader::unload_from(ObjectId first) {
+  objects_.resize(first);
+  for (auto* index : {&by_name_, &by_identity_}) {
+    std::erase_if(*index, [&](const auto& entry) { return entry.second >= first; });
+  }
 }
 
 std::optional<LoadFailure> Loader::map_dependencies(ObjectId id) {
@@ -147,9 +149,13 @@ std::optional<LoadFailure> Loader::bind(const Object& object, const std::vector<
                                         bool lazy) {
   // The likeliest providers come first, which changes nothing but the time that it takes.
   std::vector<const Library*> scope;
+  std::vector<bool> is_in_scope(objects_.size());
   for (const auto* ids : {&object.dependencies, &group, &std::as_const(global_scope_)}) {
     for (const ObjectId id : *ids) {
-      add_once(scope, objects_[id].library);
+      if (!is_in_scope[id]) {
+        is_in_scope[id] = true;
+        scope.push_back(objects_[id].library);
+      }
     }
   }
   lazy = lazy && !elf_of(object).binds_now &&
@@ -203,7 +209,8 @@ std::optional<LoadFailure> Loader::start(const std::string& program) {
     return LoadFailure{Kind::unusable, found.lookup, program, found.damage};
   }
   found.lookup.place.stage = FoundBy::program;
-  objects_.push_back({found.library, found.library->real_path, {}, found.lookup, std::nullopt});
+  // The program is the one file that the loader knows by neither name nor inode.
+  objects_.push_back({found.library, found.library->real_path, found.lookup, std::nullopt});
   // The loader itself is there from the start, but in a scope only where something needs it.
   static_cast<void>(map(found.library->elf->interpreter, kProgram, true));
 
@@ -237,7 +244,7 @@ Opened Loader::open(const std::string& name, ObjectId caller, OpenMode mode) {
   }
   const auto group = link({*root}, first_new, mode.lazy);
   if (!group) {
-    objects_.resize(first_new);
+    unload_from(first_new);
     return tl::unexpected(group.error());
   }
   for (const ObjectId id : mode.global ? *group : std::vector<ObjectId>()) {

@@ -20,7 +20,6 @@ using ObjectId = size_t;
 struct Object {
   const Library* library = nullptr;
   std::string path;  // As opened, which is what $ORIGIN refers to.
-  std::vector<std::string> names;
   Lookup lookup;
   std::optional<ObjectId> needed_by;
   std::vector<ObjectId> dependencies{};
@@ -55,6 +54,7 @@ class Loader {
 
  private:
   Opened map(const std::string& name, ObjectId caller, bool inherits);
+  void unload_from(ObjectId first);
   const Route& route_of(ObjectId caller);
   tl::expected<std::vector<ObjectId>, LoadFailure> link(std::vector<ObjectId> roots,
                                                         ObjectId first_new, bool lazy);
@@ -68,6 +68,8 @@ class Loader {
   Explorer& explorer_;
   LibrarySearch search_;
   std::deque<Object> objects_;
+  std::unordered_map<std::string, ObjectId> by_name_;  // The first to have a name keeps it.
+  std::unordered_map<std::string, ObjectId> by_identity_;
   std::vector<ObjectId> global_scope_;
   bool doomed_ = false;
 };

@@ -87,26 +87,40 @@ std::optional<Module> ModuleFinder::find_top_level(const std::string& name) {
   return module;
 }
 
+std::optional<Module> ModuleFinder::find_inside(const Module& parent, const std::string& name) {
+  std::vector<SearchEntry> entries;
+  for (const std::string& folder : parent.folders) {
+    entries.push_back({folder, parent.root.origin});
+  }
+  std::optional<Module> module = find_among(entries, name);
+  if (module) {
+    module->root = parent.root;
+  }
+  return module;
+}
+
 const Module* ModuleFinder::find(const std::string& dotted_name) {
+  if (const auto known = found_.find(dotted_name); known != found_.end()) {
+    return known->second ? &*known->second : nullptr;
+  }
   const Module* parent = nullptr;
   std::string name;
   for (const std::string& part : split(dotted_name, ".")) {
     name += (parent != nullptr ? "." : "") + part;
     auto known = found_.find(name);
     if (known == found_.end()) {
-      std::vector<SearchEntry> entries;
-      for (size_t index = 0; parent != nullptr && index < parent->folders.size(); ++index) {
-        entries.push_back({parent->folders[index], parent->root.origin});
-      }
       std::optional<Module> module =
-          parent != nullptr ? find_among(entries, part) : find_top_level(part);
-      if (!module || part.empty()) {
+          parent != nullptr ? find_inside(*parent, part) : find_top_level(part);
+      // An edit of sys.path may yet bring a missing top-level module, but not a submodule.
+      if (part.empty() || (!module && parent == nullptr)) {
         return nullptr;
       }
-      module->root = parent != nullptr ? parent->root : module->root;
-      known = found_.emplace(name, std::move(*module)).first;
+      known = found_.emplace(name, std::move(module)).first;
     }
-    parent = &known->second;
+    if (!known->second) {
+      return nullptr;
+    }
+    parent = &*known->second;
   }
   return parent;
 }

@@ -1,6 +1,8 @@
 // Finds a module as Python's path finder does.
 #pragma once
 
+#include <unordered_map>
+
 #include "model/explorer.hpp"
 
 namespace gpuwhy::startup {
@@ -31,10 +33,11 @@ class ModuleFinder {
   std::optional<Module> find_among(const std::vector<SearchEntry>& entries,
                                    const std::string& name);
   std::optional<Module> find_top_level(const std::string& name);
+  std::optional<Module> find_inside(const Module& parent, const std::string& name);
 
   Explorer& explorer_;
   std::vector<SearchEntry> search_path_;
-  std::map<std::string, Module> found_;
+  std::unordered_map<std::string, std::optional<Module>> found_;
 };
 
 }  // namespace gpuwhy::startup

@@ -55,6 +55,23 @@ Result<std::string> read_up_to(const OpenFile& file, size_t limit) {
   return text;
 }
 
+// False where the directory could not be read to its end.
+template <typename Visit>
+bool for_each_entry(const std::string& path, Visit visit) {
+  DIR* directory = opendir(path.c_str());
+  if (directory == nullptr) {
+    return false;
+  }
+  for (errno = 0; const dirent* entry = readdir(directory); errno = 0) {
+    if (const std::string_view name = entry->d_name; name != "." && name != "..") {
+      visit(*entry);
+    }
+  }
+  const bool is_whole = errno == 0;
+  closedir(directory);
+  return is_whole;
+}
+
 }  // namespace
 
 FileKind file_kind(const std::string& path) {
@@ -106,23 +123,23 @@ std::string working_directory() {
   return getcwd(buffer.data(), buffer.size()) != nullptr ? buffer.data() : "/";
 }
 
+std::optional<std::vector<std::string>> names_in(const std::string& path) {
+  std::vector<std::string> names;
+  const bool is_whole =
+      for_each_entry(path, [&](const dirent& entry) { names.emplace_back(entry.d_name); });
+  return is_whole ? std::optional(std::move(names)) : std::nullopt;
+}
+
 std::vector<std::string> list_directory(const std::string& path, std::string_view prefix) {
   std::vector<std::string> names;
-  DIR* directory = opendir(path.c_str());
-  if (directory == nullptr) {
-    return names;
-  }
   const std::string parent = path + "/";
-  while (const dirent* entry = readdir(directory)) {
-    const std::string name = entry->d_name;
-    if (name == "." || name == ".." || !name.starts_with(prefix)) {
-      continue;
+  for_each_entry(path, [&](const dirent& entry) {
+    if (const std::string name = entry.d_name; name.starts_with(prefix)) {
+      const bool must_ask = entry.d_type == DT_LNK || entry.d_type == DT_UNKNOWN;
+      const bool folder = must_ask ? is_directory(parent + name) : entry.d_type == DT_DIR;
+      names.push_back(folder ? name + "/" : name);
     }
-    const bool must_ask = entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN;
-    const bool folder = must_ask ? is_directory(parent + name) : entry->d_type == DT_DIR;
-    names.push_back(folder ? name + "/" : name);
-  }
-  closedir(directory);
+  });
   std::ranges::sort(names);
   return names;
 }
@@ -199,15 +216,21 @@ Result<MappedFile> MappedFile::open(const std::string& path) {
     if (start == MAP_FAILED) {
       return failure(std::strerror(errno));
     }
+    madvise(start, mapped.size_, MADV_RANDOM);
     mapped.start_.reset(static_cast<const char*>(start),
                         [start, size = mapped.size_](const char*) { munmap(start, size); });
     return mapped;
   });
 }
 
+void MappedFile::read_ahead() const {
+  madvise(const_cast<char*>(start_.get()), size_, MADV_NORMAL);
+}
+
 RandomAccessFile::RandomAccessFile(const std::string& path) {
   if (auto file = open_regular(path)) {
     descriptor_ = std::move(file->descriptor);
+    posix_fadvise(descriptor_.get(), 0, 0, POSIX_FADV_RANDOM);
   }
 }
 

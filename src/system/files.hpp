@@ -26,6 +26,8 @@ std::string real_path(const std::string& path);
 std::optional<std::string> link_target(const std::string& path);
 std::string working_directory();
 
+// Bare names in any order, at the cost of no question about each. Absent where it cannot be read.
+std::optional<std::vector<std::string>> names_in(const std::string& path);
 // Sorted names. Those of directories end in '/'; an unreadable directory is empty.
 std::vector<std::string> list_directory(const std::string& path, std::string_view prefix = "");
 
@@ -50,6 +52,8 @@ class MappedFile {
   // Equal for hard links, which the loader takes for one file.
   [[nodiscard]] const std::string& identity() const { return identity_; }
   [[nodiscard]] const std::string& real_path() const { return real_path_; }
+  // From now on, a page that must be read from disk brings its neighbours with it.
+  void read_ahead() const;
 
  private:
   std::shared_ptr<const char> start_;

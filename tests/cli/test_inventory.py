@@ -1,10 +1,12 @@
 import json
+import shutil
 import sys
 import venv
 
 import pytest
 
-from elf_files import library
+from cli.toy import JAX_LIBRARIES
+from elf_files import BUILD, library
 
 
 def search_path(toy):
@@ -132,3 +134,31 @@ def test_gpuwhy_itself_starts_under_a_poisoned_library_path(toy):
     toy.jax()
     toy.put_first("LD_LIBRARY_PATH", toy.write("poison/libstdc++.so.6", "not a library" * 9).parent)
     assert toy.check().findings == []
+
+
+def test_a_folder_of_the_library_path_is_not_asked_for_each_name(toy):
+    """Each miss is a round trip on a network disk. What is there must be found all the same."""
+    names = [f"libpart{number}.so" for number in range(60)]
+    for name in names[:-1]:
+        library(toy.site / "parts" / name)
+    last = library(toy.root / "module/lib" / names[-1])
+    toy.extension(toy.site / "native", needs=names, runpath="$ORIGIN/parts")
+    toy.put_first("LD_LIBRARY_PATH", last.parent)
+    calls = toy.root / "calls"
+    arguments = ["-o", calls, BUILD / "gpuwhy", "--json", "--all-loads", "--imports", "native"]
+    result = toy.run(*arguments, program=shutil.which("strace"))
+    assert [each["path"] for each in result.loaded(last.name)] == [str(last)]
+    assert sum(f"{last.parent}/" in line for line in calls.read_text().splitlines()) < 20
+
+
+def test_a_package_of_any_name_can_own_libraries_and_its_record_is_not_read_for_others(toy):
+    toy.jax(cudnn=None)
+    owned = [toy.cudnn(toy.site / "nvidia/cudnn/lib", "8.2.1")]
+    toy.package("vendored", "1.0", owned)
+    bystander = toy.package("bystander", "1.0", [library(toy.site / "bystander/libother.so")])
+    for info in toy.site.glob("nvidia_*.dist-info"):
+        shutil.rmtree(info)
+    calls = toy.root / "calls"
+    result = toy.run("-o", calls, BUILD / "gpuwhy", program=shutil.which("strace"))
+    assert "vendored 1.0" in result.text
+    assert calls.read_text().count(f"{bystander}/RECORD") < len(JAX_LIBRARIES)

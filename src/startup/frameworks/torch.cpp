@@ -91,6 +91,28 @@ class Torch : public Framework {
     }
   }
 
+  [[nodiscard]] bool loads_for_others(std::string_view function) const override {
+    return function == "torch.ops.load_library";
+  }
+
+  // For torchvision, xformers and the like, the path is that of their _C library.
+  void load_for(const std::string& name) override {
+    const Module* package = process().modules().find(name);
+    if (package == nullptr || package->folders.empty() || !served_.insert(name).second ||
+        !explorer().is_file(package->folders.front() + "/_C.so")) {
+      return;
+    }
+    const Opened opened = process().open_with_ctypes(package->folders.front() + "/_C.so");
+    process().require({.name = "_C.so", .confidence = Confidence::likely}, opened);
+    if (opened) {
+      process().note_kernels(*opened);
+    }
+    // It brings nvJPEG, and torchvision goes on without it.
+    if (name == "torchvision") {
+      static_cast<void>(process().open_with_ctypes(package->folders.front() + "/image.so"));
+    }
+  }
+
  private:
   // torch's own source lists them: a folder, then a pattern such as "libcudnn.so.*[0-9]".
   std::vector<Preload> listed_preloads(const std::string& function) {
@@ -283,6 +305,7 @@ class Torch : public Framework {
   }
 
   const Package* package_ = nullptr;
+  std::set<std::string> served_;
   std::string label_;
   Version release_;
   std::optional<Version> cuda_;

@@ -1,0 +1,96 @@
+"""Ten times the input may cost at most ten times the processor time and the memory.
+
+With -s it prints the figures of docs/speed.md.
+"""
+
+import shutil
+import sys
+
+import pytest
+
+from cli.toy import SUFFIX
+from elf_files import BUILD
+
+FRAMEWORKS = "import jax\nimport torch\n"
+# A process counts the memory of its parent as its own, so the parent must be a small one.
+METER = """
+import os, sys
+usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)[2]
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6, file=sys.stderr)
+"""
+
+
+def installed_packages(toy, numbers):
+    for number in numbers:
+        toy.package(f"pkg{number}", "1.0", [toy.write(toy.site / f"pkg{number}/__init__.py", "")])
+    return ""
+
+
+def imported_packages(toy, numbers):
+    """Each has an extension module, so the process maps as many libraries."""
+    extension = toy.extension("parts/_native")
+    for number in numbers:
+        folder = toy.site / f"pkg{number}"
+        toy.package(f"pkg{number}", "1.0", [toy.write(folder / "__init__.py", "from . import _n")])
+        shutil.copy(extension, folder / f"_n{SUFFIX}")
+    return "".join(f"import pkg{number}\n" for number in numbers)
+
+
+def path_entries(toy, numbers):
+    folders = [toy.write(f"p/{number}/file", "").parent.relative_to(toy.root) for number in numbers]
+    toy.variables.setdefault("PYTHONPATH", ".")
+    for variable in ("PATH", "LD_LIBRARY_PATH", "PYTHONPATH"):
+        toy.put_first(variable, ":".join(map(str, folders)))
+    return ""
+
+
+def script_lines(toy, numbers):
+    function = (
+        "import os.path as path{0}\nname{0} = path{0}.join('a', 'b')\n"
+        "def step{0}(x):\n    import json\n    return json.dumps(x)\n"
+    )
+    return "".join(map(function.format, numbers))
+
+
+def own_modules(toy, numbers):
+    for number in numbers:
+        toy.write(f"part{number}.py", "import os, jax\ndef later():\n    import torch\n")
+    return "".join(f"import part{number}\n" for number in numbers)
+
+
+def cost(toy):
+    """The least of three runs: seconds of processor time with the children's, and peak MB."""
+    arguments = ["-ISc", METER, BUILD / "gpuwhy", "--python", toy.python, "--json", "train.py"]
+    results = [toy.run(*arguments, program=sys.executable) for _ in range(3)]
+    costs = [map(float, result.errors.split()) for result in results]
+    return results[0].report["verdict"], *map(min, zip(*costs, strict=True))
+
+
+@pytest.mark.parametrize("verdict", ["ok", "broken"])
+@pytest.mark.parametrize(
+    ("grow", "size"),
+    [
+        (installed_packages, 500),
+        (imported_packages, 200),
+        (path_entries, 100),
+        (script_lines, 500),
+        (own_modules, 500),
+    ],
+)
+def test_cost_grows_no_faster_than_the_input(toy, grow, size, verdict):
+    """A broken environment also pays for the replay of each fix."""
+    toy.jax()
+    toy.torch(**({"cuda": "12.1", "cudnn": "8.9.2"} if verdict == "ok" else {}))
+    script, costs = "", []
+    for numbers in (range(size), range(size, 10 * size)):
+        script += grow(toy, numbers)
+        toy.write("train.py", FRAMEWORKS + script)
+        costs.append(cost(toy))
+    (small_verdict, seconds, memory), (large_verdict, more_seconds, more_memory) = costs
+    print(
+        f"\n{grow.__name__} {size}, {verdict}: {seconds * 1000:.0f} ms and {memory:.0f} MB; "
+        f"tenfold: {more_seconds * 1000:.0f} ms and {more_memory:.0f} MB"
+    )
+    assert small_verdict == large_verdict == verdict
+    assert more_seconds <= 10 * seconds
+    assert more_memory <= 10 * memory
