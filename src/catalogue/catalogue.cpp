@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "formats/gpu_target_name.hpp"
 #include "formats/text.hpp"
 #include "system/embedded.hpp"
 
@@ -40,17 +41,6 @@ const KeyedLines& release_lines() {
   return lines;
 }
 
-// "sm_90a", or "compute_90:8.4" with the version of its PTX.
-GpuTarget target_of(const std::string& name) {
-  GpuTarget target;
-  const std::string_view kind = before(name, ":");
-  target.number = Version::parse(after(name, "_"))->part(0);
-  target.reach = kind.ends_with('a') ? GpuTarget::Reach::exact : target.reach;
-  target.reach = kind.ends_with('f') ? GpuTarget::Reach::family : target.reach;
-  target.ptx = Version::parse(after(name, ":"));
-  return target;
-}
-
 File file_of(const Json& json) {
   File file;
   if (json.contains("needed")) {
@@ -63,7 +53,7 @@ File file_of(const Json& json) {
   }
   for (const auto& [targets, count] : json.value("code", std::map<std::string, int>())) {
     GpuCodeGroup& group = file.code.emplace_back(GpuCodeGroup{{}, count});
-    std::ranges::transform(words(targets), std::back_inserter(group.targets), target_of);
+    std::ranges::transform(words(targets), std::back_inserter(group.targets), parse_gpu_target);
   }
   std::erase_if(file.code, [](const GpuCodeGroup& group) { return group.targets.empty(); });
   std::ranges::stable_sort(file.code, std::greater(), &GpuCodeGroup::count);

@@ -1,4 +1,5 @@
 #include "cli/commands.hpp"
+#include "cli/examination.hpp"
 #include "cli/repairing.hpp"
 #include "model/world_json.hpp"
 #include "report/json.hpp"
@@ -30,19 +31,15 @@ Reply which(Explorer& explorer, const std::vector<Outcome>& outcomes, const Opti
 }  // namespace
 
 Result<Reply> check(const Options& options, const Variables& variables, report::Terminal terminal) {
-  const auto inventory = open_inventory(options, variables);
-  if (!inventory) {
-    return failure(inventory.error());
+  auto examined = examine(open_inventory(options, variables), options);
+  if (!examined) {
+    return failure(examined.error());
   }
-  Explorer explorer(*inventory->world, inventory->source.get());
-  const auto outcomes = startup::predict(explorer, options.imports);
-  if (!outcomes) {
-    return failure(outcomes.error());
-  }
+  auto& [inventory, explorer, outcomes] = *examined;
   Reply reply = options.command == Options::Command::which
-                    ? which(explorer, *outcomes, options, terminal)
-                    : reply_with({explorer.world(), *outcomes,
-                                  diagnose(*inventory, *outcomes, options), options.all_loads},
+                    ? which(explorer, outcomes, options, terminal)
+                    : reply_with({explorer.world(), outcomes,
+                                  diagnose(inventory, outcomes, options), options.all_loads},
                                  options, terminal, &explorer);
   if (options.record_to.empty()) {
     return reply;

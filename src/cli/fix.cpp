@@ -2,12 +2,12 @@
 
 #include "cli/apply.hpp"
 #include "cli/commands.hpp"
+#include "cli/examination.hpp"
 #include "formats/text.hpp"
 #include "inventory/choose_python.hpp"
 #include "repair/offer.hpp"
 #include "report/repair_text.hpp"
 #include "rules/diagnose.hpp"
-#include "startup/replay.hpp"
 #include "system/files.hpp"
 #include "system/input.hpp"
 
@@ -124,7 +124,12 @@ std::string shown(const repair::Repair& repair, const World& world) {
   return page.text();
 }
 
-std::string last_words(const repair::Repair& repair, const World& world) {
+std::string last_words(const repair::Repair& repair, const World& world, const Options& options) {
+  if (options.recorded) {
+    return repair.empty()
+               ? "The snapshot shows nothing that `gpuwhy fix --apply` can repair."
+               : "On the machine of the snapshot, `gpuwhy fix --apply` makes this repair.";
+  }
   if (repair.empty()) {
     return "There is nothing here that `gpuwhy fix --apply` can repair.";
   }
@@ -132,6 +137,24 @@ std::string last_words(const repair::Repair& repair, const World& world) {
   return obstacle.empty() ? "Nothing was changed. Add --apply to make this repair; `gpuwhy fix "
                             "--undo` takes it back."
                           : "Nothing was changed: " + obstacle + ".";
+}
+
+// `report` has the rules' findings, without their fixes.
+Reply reply_with_repair(const repair::Repair& repair, repair::Bench& bench, report::Report report,
+                        const Options& options, report::Terminal terminal) {
+  if (options.json) {
+    repair::offer_fixes(bench, report.diagnosis.findings);
+  }
+  report.repair = repair.empty() ? nullptr : &repair.fix;
+  Reply reply = reply_with(report, options, terminal);
+  if (!options.json) {
+    report::Page page(terminal);
+    report::write_repair(page, report.world, repair);
+    page.gap();
+    page.paragraph(last_words(repair, report.world, options));
+    reply.text = page.text();
+  }
+  return reply;
 }
 
 Result<Reply> make(const repair::Repair& repair, const World& world, Guard& guard,
@@ -152,8 +175,8 @@ Result<Reply> make(const repair::Repair& repair, const World& world, Guard& guar
 }
 
 // Where another gpuwhy held the environment, what was seen before the wait no longer counts.
-Result<inventory::Inventory> examine(Guard& guard, const Options& options,
-                                     const Variables& variables) {
+Result<inventory::Inventory> open_guarded(Guard& guard, const Options& options,
+                                          const Variables& variables) {
   auto inventory = open_inventory(options, variables);
   if (!inventory || !inventory->source || guard.holds()) {
     return inventory;
@@ -169,7 +192,7 @@ Result<inventory::Inventory> examine(Guard& guard, const Options& options,
 
 Result<Reply> fix(const Options& options, const Variables& variables, report::Terminal terminal) {
   Guard guard;
-  const bool is_live = options.replay_from.empty();
+  const bool is_live = options.replay_from.empty() && !options.recorded;
   if (!is_live && (options.apply || options.undo)) {
     return failure("a recording cannot be changed");
   }
@@ -179,21 +202,17 @@ Result<Reply> fix(const Options& options, const Variables& variables, report::Te
   if (options.undo) {
     return undo(guard, options, variables);
   }
-  const auto inventory = examine(guard, options, variables);
-  if (!inventory) {
-    return failure(inventory.error());
+  auto examined = examine(open_guarded(guard, options, variables), options);
+  if (!examined) {
+    return failure(examined.error());
   }
-  const World& world = *inventory->world;
-  Explorer explorer(*inventory->world, inventory->source.get());
-  const auto outcomes = startup::predict(explorer, options.imports);
-  if (!outcomes) {
-    return failure(outcomes.error());
-  }
-  const Diagnosis diagnosis = rules::diagnose(world, *outcomes, options.ignored);
+  auto& [inventory, explorer, outcomes] = *examined;
+  const World& world = explorer.world();
+  const Diagnosis diagnosis = rules::diagnose(world, outcomes, options.ignored);
   if (diagnosis.findings.empty()) {
-    return reply_with({world, *outcomes, diagnosis}, options, terminal);
+    return reply_with({world, outcomes, diagnosis}, options, terminal);
   }
-  repair::Bench bench = bench_for(*inventory, options);
+  repair::Bench bench = bench_for(inventory, options);
   repair::Repair repair = repair::lasting_repair(bench, options.unsafe_fixes);
   repair::offer_fixes(bench, repair.left);
   if (options.apply && !repair.empty()) {
@@ -201,8 +220,7 @@ Result<Reply> fix(const Options& options, const Variables& variables, report::Te
     const auto made = make(repair, world, guard, options, variables);
     return made && made->status == kFine ? check(options, variables, terminal) : made;
   }
-  return reply_with_repair(repair, bench, {world, *outcomes, diagnosis}, last_words(repair, world),
-                           options, terminal);
+  return reply_with_repair(repair, bench, {world, outcomes, diagnosis}, options, terminal);
 }
 
 }  // namespace gpuwhy::cli

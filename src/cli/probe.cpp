@@ -3,12 +3,12 @@
 #include <cstdio>
 
 #include "cli/commands.hpp"
+#include "cli/examination.hpp"
 #include "cli/repairing.hpp"
 #include "report/probe_text.hpp"
 #include "rules/diagnose.hpp"
 #include "startup/observed/probe_faults.hpp"
 #include "startup/observed/probe_plan.hpp"
-#include "startup/replay.hpp"
 
 namespace gpuwhy::cli {
 namespace {
@@ -45,16 +45,12 @@ Result<Reply> probe(const Options& options, const Variables& variables, report::
   if (!options.request.gpu.empty() || !options.request.driver.empty()) {
     return failure("probe tries the GPU that is here, so --gpu and --driver do not apply");
   }
-  const auto inventory = open_inventory(options, variables);
-  if (!inventory) {
-    return failure(inventory.error());
+  auto examined = examine(open_inventory(options, variables), options);
+  if (!examined) {
+    return failure(examined.error());
   }
-  const World& world = *inventory->world;
-  Explorer explorer(*inventory->world, inventory->source.get());
-  auto outcomes = startup::predict(explorer, options.imports);
-  if (!outcomes) {
-    return failure(outcomes.error());
-  }
+  auto& [inventory, explorer, outcomes] = *examined;
+  const World& world = explorer.world();
   const auto show = [&](const std::string& text) {
     if (!options.json) {
       std::fputs(text.c_str(), stdout);
@@ -67,16 +63,16 @@ Result<Reply> probe(const Options& options, const Variables& variables, report::
       }};
   // A notebook's kernel may have set some of the World's.
   run.variables.insert(variables.begin(), variables.end());
-  const std::vector<ProbePlan> plans = startup::plan_probes(explorer, *outcomes);
+  const std::vector<ProbePlan> plans = startup::plan_probes(explorer, outcomes);
   for (const ProbePlan& plan : plans) {
     show(report::heading_of(plan, terminal));
     inventory::run_probe(plan, run);
     show("\n");
   }
   const Diagnosis diagnosis =
-      with_fixes(judge(world, *outcomes, plans, run.steps, options), *inventory, options);
+      with_fixes(judge(world, outcomes, plans, run.steps, options), inventory, options);
   return reply_with(
-      {.world = world, .outcomes = *outcomes, .diagnosis = diagnosis, .steps = &run.steps}, options,
+      {.world = world, .outcomes = outcomes, .diagnosis = diagnosis, .steps = &run.steps}, options,
       terminal);
 }
 

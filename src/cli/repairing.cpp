@@ -2,10 +2,8 @@
 
 #include <cstdio>
 
-#include "cli/commands.hpp"
 #include "repair/offer.hpp"
 #include "report/page.hpp"
-#include "report/repair_text.hpp"
 #include "rules/diagnose.hpp"
 
 namespace gpuwhy::cli {
@@ -27,24 +25,6 @@ Diagnosis diagnose(const inventory::Inventory& inventory, const std::vector<Outc
                    const Options& options) {
   return with_fixes(rules::diagnose(*inventory.world, outcomes, options.ignored), inventory,
                     options);
-}
-
-Reply reply_with_repair(const repair::Repair& repair, repair::Bench& bench, report::Report report,
-                        const std::string& last_words, const Options& options,
-                        report::Terminal terminal) {
-  if (options.json) {
-    repair::offer_fixes(bench, report.diagnosis.findings);
-  }
-  report.repair = repair.empty() ? nullptr : &repair.fix;
-  Reply reply = reply_with(report, options, terminal);
-  if (!options.json) {
-    report::Page page(terminal);
-    report::write_repair(page, report.world, repair);
-    page.gap();
-    page.paragraph(last_words);
-    reply.text = page.text();
-  }
-  return reply;
 }
 
 void say(const std::string& text) {

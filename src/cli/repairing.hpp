@@ -17,11 +17,6 @@ Diagnosis with_fixes(Diagnosis diagnosis, const inventory::Inventory& inventory,
 Diagnosis diagnose(const inventory::Inventory& inventory, const std::vector<Outcome>& outcomes,
                    const Options& options);
 
-// What `fix` prints where it only shows. `report` has the rules' findings, without their fixes.
-Reply reply_with_repair(const repair::Repair& repair, repair::Bench& bench, report::Report report,
-                        const std::string& last_words, const Options& options,
-                        report::Terminal terminal);
-
 // One line on standard error.
 void say(const std::string& text);
 

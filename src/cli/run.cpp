@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "cli/commands.hpp"
+#include "cli/examination.hpp"
 #include "cli/repairing.hpp"
 #include "formats/text.hpp"
 #include "inventory/choose_python.hpp"
@@ -11,7 +12,6 @@
 #include "report/fix_text.hpp"
 #include "report/repair_text.hpp"
 #include "rules/diagnose.hpp"
-#include "startup/replay.hpp"
 #include "system/exec.hpp"
 #include "system/launch.hpp"
 #include "system/stall.hpp"
@@ -23,30 +23,27 @@ constexpr const char* kLeftAsItIs = "the launch is left as it is, since it could
 
 // Says what it finds on the way. The inventory's children have ended by the time that it returns.
 Result<Fix> repair_launch(const Options& options, const Variables& variables) {
-  const auto inventory =
-      options.replay_from.empty()
-          ? inventory::examine_launch(options.command_line, options.request, variables)
-          : open_inventory(options, variables);
-  if (!inventory) {
-    return failure(inventory.error());
+  auto examined =
+      examine(options.replay_from.empty()
+                  ? inventory::examine_launch(options.command_line, options.request, variables)
+                  : open_inventory(options, variables),
+              options);
+  if (!examined) {
+    return failure(examined.error());
   }
-  World& world = *inventory->world;
-  Explorer explorer(world, inventory->source.get());
-  const auto outcomes = startup::predict(explorer, options.imports);
-  if (!outcomes) {
-    return failure(outcomes.error());
-  }
-  const Diagnosis diagnosis = rules::diagnose(world, *outcomes, options.ignored);
+  auto& [inventory, explorer, outcomes] = *examined;
+  World& world = *inventory.world;
+  const Diagnosis diagnosis = rules::diagnose(world, outcomes, options.ignored);
   // A profiler, a test runner or a sweep imports no framework, but starts a program that does.
   const bool is_a_mere_starter =
       world.program && options.imports.empty() && diagnosis.findings.empty() &&
-      std::ranges::all_of(*outcomes, [](const Outcome& each) { return each.frameworks.empty(); });
+      std::ranges::all_of(outcomes, [](const Outcome& each) { return each.frameworks.empty(); });
   if (is_a_mere_starter) {
     world.program.reset();
   } else if (diagnosis.verdict == Verdict::ok) {
     return Fix();
   }
-  repair::Bench bench = bench_for(*inventory, options);
+  repair::Bench bench = bench_for(inventory, options);
   repair::Repair repair = repair::launch_repair(bench, options.unsafe_fixes);
   repair::offer_fixes(bench, repair.left);
   const std::string notes = report::launch_notes(repair, world);

@@ -154,25 +154,4 @@ Result<Options> with_snapshot(Options options) {
   return options;
 }
 
-Result<Reply> fix_from_snapshot(const Options& options, report::Terminal terminal) {
-  World world = *options.recorded;
-  Explorer explorer(world, nullptr);
-  const auto outcomes = startup::predict(explorer, options.imports);
-  if (!outcomes) {
-    return failure(outcomes.error());
-  }
-  const Diagnosis diagnosis = rules::diagnose(world, *outcomes, options.ignored);
-  if (diagnosis.findings.empty()) {
-    return reply_with({world, *outcomes, diagnosis}, options, terminal);
-  }
-  repair::Bench bench(world, nullptr, options.imports, options.ignored);
-  repair::Repair repair = repair::lasting_repair(bench, options.unsafe_fixes);
-  repair::offer_fixes(bench, repair.left);
-  return reply_with_repair(
-      repair, bench, {world, *outcomes, diagnosis},
-      repair.empty() ? "The snapshot shows nothing that `gpuwhy fix --apply` can repair."
-                     : "On the machine of the snapshot, `gpuwhy fix --apply` makes this repair.",
-      options, terminal);
-}
-
 }  // namespace gpuwhy::cli

@@ -19,7 +19,4 @@ Result<Snapshot> load_snapshot(const std::string& path);
 // Reads the snapshot of --from, and settles which start-up is asked about.
 Result<Options> with_snapshot(Options options);
 
-// `fix`, which can only show its repair.
-Result<Reply> fix_from_snapshot(const Options& options, report::Terminal terminal);
-
 }  // namespace gpuwhy::cli

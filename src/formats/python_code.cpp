@@ -63,7 +63,7 @@ class Scanner {
       blocks_.pop_back();
     }
     note_devices(tokens);
-    if (tokens[0].kind == Token::Kind::name && has(kOpeners, tokens[0].text)) {
+    if (std::ranges::any_of(kOpeners, [&](std::string_view word) { return tokens[0].is(word); })) {
       if (const size_t colon = find_outside_brackets(tokens, ":"); colon < tokens.size()) {
         blocks_.push_back(open_block(tokens.first(colon), previous));
         blocks_.back().indent = indent;

@@ -1,5 +1,6 @@
 #include "formats/python_tokens.hpp"
 
+#include <array>
 #include <cstring>
 
 #include "system/limits.hpp"
@@ -9,13 +10,35 @@ namespace {
 
 constexpr int kDeepestString = 50;
 
-bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
-bool is_quote(char letter) { return letter == '"' || letter == '\''; }
+constexpr bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
+constexpr bool is_quote(char letter) { return letter == '"' || letter == '\''; }
 
-bool is_word_letter(char letter) {
+using LetterSet = std::array<bool, 256>;
+
+constexpr LetterSet letters_where(bool (*belongs)(char)) {
+  LetterSet set{};
+  for (size_t code = 0; code < set.size(); ++code) {
+    set[code] = belongs(static_cast<char>(code));
+  }
+  return set;
+}
+
+constexpr LetterSet kWordLetters = letters_where([](char letter) {
   const auto code = static_cast<unsigned char>(letter);
   return static_cast<unsigned>((code | 0x20U) - 'a') < 26 || is_digit(letter) || letter == '_' ||
          code >= 0x80;
+});
+constexpr LetterSet kPlainInString = letters_where([](char letter) {
+  return !is_quote(letter) && letter != '\n' && letter != '\r' && letter != '\\' && letter != '{';
+});
+
+bool is_word_letter(char letter) { return kWordLetters[static_cast<unsigned char>(letter)]; }
+
+size_t end_of_run(std::string_view text, size_t at, const LetterSet& letters) {
+  while (at < text.size() && letters[static_cast<unsigned char>(text[at])]) {
+    ++at;
+  }
+  return at;
 }
 
 bool is_string_prefix(std::string_view word) {
@@ -124,30 +147,36 @@ Token LineReader::read_string(std::string_view prefix, int nesting) {
         skip_field(nesting);
       }
     } else {
-      ++at_;
+      at_ = end_of_run(source_, at_ + 1, kPlainInString);
     }
   }
   fail(token.line, "a string is never closed");
   return token;
 }
 
+// In place: to build a token and then copy it stalls the processor.
+void LineReader::add(Token::Kind kind, std::string_view text) {
+  Token& token = tokens_.emplace_back();
+  token.kind = kind;
+  token.text = text;
+  token.line = line_;
+}
+
 void LineReader::read_word() {
   const size_t start = at_;
-  while (at_ < source_.size() && is_word_letter(source_[at_])) {
-    ++at_;
-  }
+  at_ = end_of_run(source_, at_, kWordLetters);
   const std::string_view word = source_.substr(start, at_ - start);
   if (is_quote(peek()) && is_string_prefix(word)) {
     tokens_.push_back(read_string(word, 0));
   } else {
-    tokens_.push_back({is_digit(word[0]) ? Token::Kind::number : Token::Kind::name, word, line_});
+    add(is_digit(word[0]) ? Token::Kind::number : Token::Kind::name, word);
   }
 }
 
 void LineReader::read_symbol() {
   const char letter = peek();
   const size_t length = peek(1) == '=' && std::strchr("=!<>+-*/|&:%^@", letter) != nullptr ? 2 : 1;
-  tokens_.push_back({Token::Kind::symbol, source_.substr(at_, length), line_});
+  add(Token::Kind::symbol, source_.substr(at_, length));
   at_ += length;
   if (letter == '(' || letter == '[' || letter == '{') {
     open_brackets_.push_back(line_);
@@ -172,7 +201,8 @@ bool LineReader::next() {
       ++at_;
     } else if (is_word_letter(letter)) {
       read_word();
-    } else if (skip_newline()) {
+    } else if (letter == '\n' || letter == '\r') {
+      skip_newline();
       if (tokens_.empty()) {
         read_indent();
       } else if (open_brackets_.empty()) {

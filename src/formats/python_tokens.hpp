@@ -20,7 +20,9 @@ struct Token {
 
   // Matches a name or a symbol, never a string.
   [[nodiscard]] bool is(std::string_view word) const {
-    return text == word && (kind == Kind::name || kind == Kind::symbol);
+    // The first letter settles nearly all comparisons, without a call.
+    return text.size() == word.size() && (kind == Kind::name || kind == Kind::symbol) &&
+           text.front() == word.front() && text == word;
   }
   [[nodiscard]] bool opens() const { return is("(") || is("[") || is("{"); }
   [[nodiscard]] bool closes() const { return is(")") || is("]") || is("}"); }
@@ -53,6 +55,7 @@ class LineReader {
   bool skip_newline();
   void skip_comment();
   void read_indent();
+  void add(Token::Kind kind, std::string_view text);
   void read_word();
   void read_symbol();
   Token read_string(std::string_view prefix, int nesting);

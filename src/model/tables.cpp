@@ -212,6 +212,13 @@ std::optional<Version> first_toolkit_for(const Version& capability) {
   return look_up(parsed<Gpus>().first_toolkits, capability.text());
 }
 
+std::string cuda_to_look_for(const Version& capability, bool gpu_is_too_old) {
+  if (const auto first = first_toolkit_for(capability); first && !gpu_is_too_old) {
+    return "CUDA " + first->text() + " or later";
+  }
+  return capability < Version{5} ? "CUDA 11" : "CUDA 12.6 or earlier";
+}
+
 const CudaRelease* cuda_release(const Version& cuda) {
   return find_where(parsed<CudaReleases>().releases,
                     [&](const CudaRelease& each) { return each.cuda == cuda.first(2); });

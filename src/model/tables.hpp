@@ -49,6 +49,8 @@ const std::vector<GpuModel>& gpu_models();
 // The model with the longest name that stands in this one. Null where there is none.
 const GpuModel* gpu_model(std::string_view given);
 std::optional<Version> first_toolkit_for(const Version& capability);
+// For advice on a build that has no code for this GPU: "CUDA 12.8 or later", say.
+std::string cuda_to_look_for(const Version& capability, bool gpu_is_too_old);
 
 // data/cuda.toml explains the fields.
 struct CudaRelease {

@@ -29,11 +29,8 @@ std::string name_of(const Gpu& gpu) {
 }
 
 Fix advise(const std::string& framework, const Gpu& gpu, bool too_old) {
-  const auto first = tables::first_toolkit_for(*gpu.capability);
-  const char* older = gpu.capability < Version{5} ? "CUDA 11" : "CUDA 12.6 or earlier";
-  return another_build_of(framework,
-                          "install a build of " + framework + " for " +
-                              (too_old || !first ? older : "CUDA " + first->text() + " or later"));
+  return another_build_of(framework, "install a build of " + framework + " for " +
+                                         tables::cuda_to_look_for(*gpu.capability, too_old));
 }
 
 void describe(const Outcome& outcome, const Kernels& kernels, const Gpu& gpu, Finding& finding) {

@@ -235,3 +235,16 @@ def test_scrambled_logs_never_crash_it():
         log = " ".join(chance.choices(pieces, k=30) + chance.choices(phrases, k=12))
         log = re.sub(r"\d+", lambda _: chance.choice(["0", "8", "35", "9" * 30]), log)
         assert explain(log, "--json").status in (0, 1, 3), log
+
+
+@pytest.mark.parametrize(
+    ("capability", "cuda"),
+    [("3.5", "CUDA 11"), ("6.1", "CUDA 12.6 or earlier"), ("12.0", "CUDA 12.8 or later")],
+)
+def test_the_cuda_to_look_for_is_one_that_knows_the_gpu(capability, cuda):
+    """CUDA 12 dropped Kepler, and CUDA 13 Pascal."""
+    log = (
+        f"UserWarning: Found GPU0 NVIDIA which is of cuda capability {capability}.\n"
+        "RuntimeError: CUDA error: no kernel image is available for execution on the device\n"
+    )
+    assert explain(log, "--json").first["fixes"][0]["summary"].endswith(f" for {cuda}")

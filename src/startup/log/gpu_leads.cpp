@@ -1,6 +1,7 @@
 // What goes wrong once there is a GPU: no code for it, no compiler, no memory.
 #include <fmt/format.h>
 
+#include "formats/gpu_target_name.hpp"
 #include "formats/text.hpp"
 #include "startup/log/leads.hpp"
 
@@ -14,11 +15,8 @@ Lead lead_of_no_code(const Log& log, const Sighting& sighting) {
   const Gpu gpu = gpu_of(log);
   if (const Sighting* listed = log.fact("targets"); listed != nullptr && gpu.capability) {
     GpuCodeGroup group{{}, 1};
-    for (const std::string& target : words(listed->text("targets"))) {
-      GpuTarget& each = group.targets.emplace_back();
-      each.number = Version::parse(after(target, "_")).value_or(Version()).part(0);
-      each.ptx = target.starts_with("compute") ? std::optional(Version()) : std::nullopt;
-    }
+    std::ranges::transform(words(listed->text("targets")), std::back_inserter(group.targets),
+                           parse_gpu_target);
     Outcome& outcome = lead.readings.emplace_back(begin_reading(log, lead)).outcome;
     outcome.kernels.push_back({lead.framework, "", {group}});
     outcome.driver.emplace().driver.emplace().gpus = {gpu};
@@ -26,11 +24,9 @@ Lead lead_of_no_code(const Log& log, const Sighting& sighting) {
   }
   Claim claim{{"gpu-arch-unsupported"}, "{who} has no code for this GPU"};
   if (gpu.capability) {
-    const auto first = tables::first_toolkit_for(*gpu.capability);
     claim.message += " (compute capability " + gpu.capability->text() + ")";
-    claim.remedy = "install a build of {package} for CUDA " +
-                   (*gpu.capability < Version{7, 5} || !first ? "12.6 or earlier"
-                                                              : first->text() + " or later");
+    claim.remedy = "install a build of {package} for " +
+                   tables::cuda_to_look_for(*gpu.capability, *gpu.capability < Version{7, 5});
   }
   add_readings(log, sighting, claim, lead);
   return lead;

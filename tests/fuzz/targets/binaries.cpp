@@ -19,11 +19,13 @@ void read_library(std::string_view input) {
   relocated_symbols(elf->tables);
   std::vector<SymbolReference> symbols = undefined_symbols(elf->tables);
   symbols.resize(std::min<size_t>(symbols.size(), 16));
+  size_t defined = 0;
   for (SymbolReference symbol : symbols) {
-    defines(elf->tables, symbol);
+    defined += static_cast<size_t>(defines(elf->tables, symbol));
     symbol.version = {};
     defines(elf->tables, symbol);
   }
+  require(remove_defined(elf->tables, symbols) == defined, "many are found as each alone is");
 }
 
 void read_gpu_code(std::string_view section) {

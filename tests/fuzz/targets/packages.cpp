@@ -51,8 +51,10 @@ void read_requirement(std::string_view text) {
 void read_records(std::string_view text) {
   wheel_requirements(text);
   conda_requirements(text);
-  find_in_wheel_record(text, "lib/libcudnn.so.8");
-  find_in_conda_record(text, "lib/libcudnn.so.8");
+  const bool is_in_wheel = find_in_wheel_record(text, "lib/libcudnn.so.8").has_value();
+  const bool is_in_conda = find_in_conda_record(text, "lib/libcudnn.so.8").has_value();
+  require(contains(library_names_in(text), "libcudnn.so.8") || !(is_in_wheel || is_in_conda),
+          "a recorded library is among the names");
   config_value(text, "home");
   header_constant(text, "CUDNN_MAJOR");
 }
