@@ -253,7 +253,10 @@ Installation installation_for(Explorer& explorer, const Trial& trial) {
       change.install.empty() && change.conda.empty() && change.remove.empty();
   const auto project = outlasts_sync ? std::nullopt : project_of(explorer);
   if (!project) {
-    return {for_environment(explorer, trial), change.side_effect};
+    const char* again =
+        change.conda_again.empty() ? "" : "conda has it on record already, so it is removed first";
+    return {for_environment(explorer, trial),
+            change.side_effect.empty() ? again : change.side_effect};
   }
   return {for_project(explorer, *project, trial), note_for(explorer, *project, change), project};
 }

@@ -199,7 +199,14 @@ class Search {
 
   std::optional<Cure> followed_up(const Fix& fix, const Trial& trial, const Finding& goal,
                                   const Finding& next, Reach reach, int follow_ups) {
-    for (const Fix& more : next_steps(trial, next, reach)) {
+    for (Fix more : next_steps(trial, next, reach)) {
+      // The user has not seen the fault that the packages would bring, so the step needs a reason.
+      if (!fix.packages.empty() && more.packages.empty() &&
+          start_.trial->finding_like(next) == nullptr) {
+        const std::string reason = ", or else " + next.message;
+        more.brief = more.in_brief() + reason;
+        more.summary += reason;
+      }
       // Another release of the same framework is another try, not a further step.
       const bool goes_back = std::ranges::any_of(
           frameworks_named(more),

@@ -183,6 +183,16 @@ def test_a_missing_compiler_comes_in_the_release_of_the_environments_cuda(toy):
     assert "cuda-nvcc-tools=12.6.85" in first["commands"][0]
 
 
+def test_a_package_that_conda_has_on_record_is_removed_first_and_the_fix_says_why(toy):
+    make_conda(toy)
+    toy.jax("0.4.25", "0.4.25+cuda12.cudnn89", ptxas=None)
+    record(toy, "jaxlib 0.4.25 cuda120py310h3e99930_200", "cuda-version >=12.0,<13", "cudnn >=8.9")
+    record(toy, "cuda-nvcc-tools 12.6.85 he02047a_0")
+    first = fixes(toy)[0]
+    assert [command[1] for command in first["commands"]] == ["remove", "install"]
+    assert "so it is removed first" in first["summary"]
+
+
 def test_condas_environment_under_a_virtual_one_is_left_to_its_owner(toy):
     make_conda(toy)
     toy.jax("0.4.25", "0.4.25+cuda12.cudnn89", ptxas=None)

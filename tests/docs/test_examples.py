@@ -20,6 +20,7 @@ CANNOT_RUN = {
     r"rattler-build": "needs the release files, and the network",
     r"scripts/fuzz": "builds gpuwhy again, with clang; tests/fuzz runs its targets",
     r"scripts/test-real": "needs the network, and hours",
+    r"scripts/benchmark\.py": "needs the real torch and JAX",
     r"scripts/update_manual\.py": "writes into the checkout; test_generated.py has --check",
     r"scripts/try_on_gpu\.py": "needs a GPU; tests/recordings runs it on the stand-in",
 }

@@ -12,7 +12,7 @@ from peers import PEERS
 from sandbox import CHECKOUT, Sandbox
 
 
-@pytest.mark.parametrize("install", ["pypi-both-current", "conda-both-2024"])
+@pytest.mark.parametrize("install", ["pypi-both-current", "conda-both-2024"], indirect=True)
 def test_check_is_far_faster_than_its_peer_and_the_import(install):
     sandbox = Sandbox(install)
     add_nvidia_smi(sandbox)
