@@ -21,7 +21,9 @@ def main() -> None:
     plain = [options.python, "-c", "import torch"]
     traced = [options.gpuwhy, "trace", "-o", os.devnull, "--", *plain]
     # The first pair fills the page cache and writes Python's bytecode, and is not counted.
-    pairs = [(measure(plain)[0], measure(traced)[0]) for _ in range(options.runs + 1)][1:]
+    pairs = [
+        (measure(plain).milliseconds, measure(traced).milliseconds) for _ in range(options.runs + 1)
+    ][1:]
     without, under = (statistics.median(times) for times in zip(*pairs, strict=True))
     low, cost, high = statistics.quantiles((b / a - 1) * 100 for a, b in pairs)
     print(f"import torch {without:.0f} ms; under trace, with its report, {under:.0f} ms")

@@ -2,6 +2,7 @@
 
 #include "formats/notebook.hpp"
 #include "formats/text.hpp"
+#include "model/world.hpp"
 #include "system/files.hpp"
 
 namespace gpuwhy::inventory {
@@ -71,7 +72,7 @@ Result<PythonChoice> python_of_caller(const Variables& variables) {
   }
   for (const std::string name : {"python", "python3"}) {
     if (const std::string path = find_on_path(name, variables); !path.empty()) {
-      return PythonChoice{path, "the first " + name + " on PATH"};
+      return PythonChoice{path, first_on_path(name)};
     }
   }
   return failure(

@@ -28,7 +28,7 @@ CommandLine command_to_run(const Bench& bench, const Fix& fix) {
   if (!is_safe(fix)) {
     command.emplace_back("--unsafe-fixes");
   }
-  const bool is_on_path = world.python.chosen_because == "the first python on PATH";
+  const bool is_on_path = world.python.chosen_because == first_on_path("python");
   command.insert(command.end(),
                  {"--", is_on_path ? "python" : world.python.path, world.program->shown_as});
   return command;
