@@ -95,11 +95,14 @@ std::string wheel_advice(const Unmet& unmet, const std::vector<std::string>& whe
   return advice;
 }
 
-Fix installing(const Unmet& unmet, const std::vector<std::string>& packages, int major, bool use_conda) {
+Fix installing(const Unmet& unmet, const std::vector<std::string>& packages, int major,
+               bool use_conda) {
   Fix fix;
-  fix.summary = fix.brief = use_conda ? "install " + listed(packages) + " from conda-forge" : wheel_advice(unmet, packages, major);
+  fix.summary = fix.brief = use_conda ? "install " + listed(packages) + " from conda-forge"
+                                      : wheel_advice(unmet, packages, major);
   if (!use_conda && !looks_in_wheels(unmet)) {
-    fix.summary += ". This build does not look in NVIDIA's wheels, so then add each one's "
+    fix.summary +=
+        ". This build does not look in NVIDIA's wheels, so then add each one's "
         "site-packages/nvidia/*/lib to LD_LIBRARY_PATH";
   }
   (use_conda ? fix.packages.conda : fix.packages.install) = quoted_in(listed(packages));
