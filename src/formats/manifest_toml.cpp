@@ -2,6 +2,7 @@
 #include "formats/manifest.hpp"
 #include "formats/text.hpp"
 #include "formats/toml_nodes.hpp"
+#include "formats/toml_text.hpp"
 #include "system/limits.hpp"
 
 #include <set>
@@ -13,35 +14,13 @@ using namespace toml_nodes;
 
 const Variables kLinux{{"sys_platform", "linux"}, {"platform_system", "Linux"}};
 
-// toml++ limits the nesting of values, but recurses without a limit over the parts of a dotted key.
-bool has_too_long_key(std::string_view line) {
-  size_t parts = 1;
-  char quote = 0;
-  for (size_t at = 0; at < line.size() && parts <= limits::kTomlKeyParts; ++at) {
-    const char letter = line[at];
-    if (quote != 0) {
-      at += static_cast<size_t>(quote == '"' && letter == '\\');
-      quote = letter == quote ? '\0' : quote;
-    } else if (letter == '"' || letter == '\'') {
-      quote = letter;
-    } else if (letter == '#') {
-      break;
-    } else if (letter == '=' || letter == ',') {
-      parts = 1;
-    } else if (letter == '.' && !line.substr(at).starts_with("..")) {
-      ++parts;
-    }
-  }
-  return parts > limits::kTomlKeyParts;
-}
-
 // Gives where each line starts.
 Result<std::vector<size_t>> check_lines(const ManifestFile& file) {
   std::vector<size_t> starts;
   for (size_t start = 0; start <= file.text.size();) {
     const std::string_view line = before(std::string_view(file.text).substr(start), "\n");
     starts.push_back(start);
-    if (has_too_long_key(line)) {
+    if (has_too_long_toml_key(line)) {
       return failure(file.path + ":" + std::to_string(starts.size()) + ": this key has more than " +
                      std::to_string(limits::kTomlKeyParts) + " parts");
     }

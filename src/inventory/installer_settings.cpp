@@ -2,6 +2,7 @@
 
 #include "formats/text.hpp"
 #include "formats/toml_nodes.hpp"
+#include "formats/toml_text.hpp"
 #include "inventory/deadline.hpp"
 #include "system/child.hpp"
 #include "system/files.hpp"
@@ -30,28 +31,31 @@ std::vector<std::string> files_of_uv(const Variables& variables) {
   return files;
 }
 
-std::string redirecting_key(const std::string& file) {
+Result<void> check_uv_settings(const std::string& file, const std::string& text) {
+  if (std::ranges::any_of(lines(text), has_too_long_toml_key)) {
+    return failure("cannot tell where uv would install: a key in " + file + " has too many parts");
+  }
   try {
-    const toml::table settings = toml::parse(system::read_file(file).value_or(""));
+    const toml::table settings = toml::parse(text);
     const toml_nodes::Node pip =
         base_name(file) == "pyproject.toml" ? settings["tool"]["uv"]["pip"] : settings["pip"];
     for (const char* key : {"target", "prefix"}) {
       if (pip[key]) {
-        return key;
+        return failure("`" + std::string(key) + "` in " + file +
+                       " makes uv install outside the environment");
       }
     }
   } catch (const toml::parse_error&) {
     // uv takes no settings from such a file either.
   }
-  return "";
+  return {};
 }
 
 Result<void> check_uv(const Variables& variables) {
   for (const std::string& file : files_of_uv(variables)) {
-    if (const std::string key = redirecting_key(file); !key.empty()) {
-      return failure(
-          "`" + key + "` in " + file +
-          " makes uv install outside the environment. Take it out, or set UV_NO_CONFIG=1");
+    if (const auto checked = check_uv_settings(file, system::read_file(file).value_or(""));
+        !checked) {
+      return failure(checked.error() + ". Take it out, or set UV_NO_CONFIG=1");
     }
   }
   return {};
@@ -60,6 +64,17 @@ Result<void> check_uv(const Variables& variables) {
 bool redirects_pip(const std::string& key) { return has(words("target prefix root python"), key); }
 
 // No value of these means "as usual": pip skips an empty variable, and takes --prefix="" for "/".
+std::string redirecting_line(std::string_view settings) {
+  for (const std::string& line : lines(settings)) {
+    const std::string_view name = before(line, "=");
+    if (has(words("global install"), before(name, ".")) &&
+        redirects_pip(std::string(after(name, "."))) && after(line, "=") != "''") {
+      return line;
+    }
+  }
+  return "";
+}
+
 Result<void> check_pip(const std::string& python, const Variables& variables) {
   const system::ChildResult answer =
       system::Child({{python, "-m", "pip", "config", "list"}, variables, deadline(variables)})
@@ -69,14 +84,10 @@ Result<void> check_pip(const std::string& python, const Variables& variables) {
                    answer.describe_end() + ": " +
                    std::string(trimmed(answer.errors + answer.output)));
   }
-  for (const std::string& line : lines(answer.output)) {
-    const std::string_view name = before(line, "=");
-    if (has(words("global install"), before(name, ".")) &&
-        redirects_pip(std::string(after(name, "."))) && after(line, "=") != "''") {
-      return failure("`" + line +
-                     "` in pip's settings makes it install outside the environment. Take it out of "
-                     "the file that `pip config debug` names, or set PIP_CONFIG_FILE=/dev/null");
-    }
+  if (const std::string line = redirecting_line(answer.output); !line.empty()) {
+    return failure("`" + line +
+                   "` in pip's settings makes it install outside the environment. Take it out of "
+                   "the file that `pip config debug` names, or set PIP_CONFIG_FILE=/dev/null");
   }
   return {};
 }

@@ -59,6 +59,17 @@ std::string why_no_answer(const std::string& path, const system::ChildResult& re
                      home.empty() ? "" : " (PYTHONHOME is set to " + home + ")");
 }
 
+Answers answers_in(std::string_view output) {
+  // A wrapper may print a greeting first.
+  output.remove_prefix(std::min(output.find(std::string_view("version\0", 8)), output.size()));
+  const std::vector<std::string> fields = split(output, std::string_view("\0", 1));
+  Answers answers;
+  for (size_t index = 0; index + 1 < fields.size(); index += 2) {
+    answers[fields[index]].push_back(fields[index + 1]);
+  }
+  return answers;
+}
+
 Result<Answers> ask(const std::string& path, const std::string& environment,
                     const std::string& script, const Variables& variables,
                     const std::function<void()>& meanwhile = {}) {
@@ -70,15 +81,7 @@ Result<Answers> ask(const std::string& path, const std::string& environment,
     meanwhile();
   }
   const system::ChildResult result = child.wait();
-  // A wrapper may print a greeting first.
-  const std::string_view output =
-      std::string_view(result.output)
-          .substr(std::min(result.output.find(std::string("version\0", 8)), result.output.size()));
-  const std::vector<std::string> fields = split(output, std::string_view("\0", 1));
-  Answers answers;
-  for (size_t index = 0; index + 1 < fields.size(); index += 2) {
-    answers[fields[index]].push_back(fields[index + 1]);
-  }
+  Answers answers = answers_in(result.output);
   if (result.end == system::ChildResult::End::hung) {
     return failure(path + " " + result.describe_end());
   }
@@ -90,6 +93,23 @@ Result<Answers> ask(const std::string& path, const std::string& environment,
 
 std::string only(Answers& answers, const std::string& name) {
   return answers[name].empty() ? "" : answers[name].front();
+}
+
+struct PthFile {
+  std::vector<std::string> folders;
+  std::vector<std::string> finders;  // The modules of setuptools' editable installs.
+};
+
+PthFile parse_pth(const std::string& bytes) {
+  PthFile pth;
+  for (const std::string& line : lines(decoded(bytes))) {
+    if (line.starts_with("import __editable__")) {
+      pth.finders.push_back(words(line, " ;")[1]);
+    } else if (!line.starts_with('#') && !line.starts_with("import ") && !trimmed(line).empty()) {
+      pth.folders.emplace_back(trimmed(line));
+    }
+  }
+  return pth;
 }
 
 class SearchPathBuilder {
@@ -130,12 +150,12 @@ class SearchPathBuilder {
                {"what " + file + " adds to sys.path", "cannot read it: " + text.error()});
       return;
     }
-    for (const std::string& line : lines(decoded(*text))) {
-      if (line.starts_with("import __editable__")) {
-        read_finder(join_path(site, words(line, " ;")[1] + ".py"));
-      } else if (!line.starts_with('#') && !line.starts_with("import ") && !trimmed(line).empty()) {
-        add(join_path(site, trimmed(line)), Origin::pth_file);
-      }
+    const PthFile pth = parse_pth(*text);
+    for (const std::string& folder : pth.folders) {
+      add(join_path(site, folder), Origin::pth_file);
+    }
+    for (const std::string& finder : pth.finders) {
+      read_finder(join_path(site, finder + ".py"));
     }
   }
 

@@ -60,60 +60,22 @@ std::string last_of(std::vector<std::string> said) {
   return join(said, "; ");
 }
 
-// One ssh or srun, and the nodes that speak through it.
-class Trip {
- public:
-  Trip(const Destination& destination, const Variables& variables,
-       std::vector<std::string_view> input, std::chrono::seconds patience)
-      : name_(destination.name),
-        patience_(patience),
-        courier_(destination.command, variables, std::move(input)) {
-    if (!name_.empty()) {
-      deadline_ = Clock::now() + patience;
-    }
-  }
+// What the nodes behind one connection have said so far.
+struct Party {
+  std::string host;  // Empty under srun, where the nodes name themselves.
+  int64_t expected = 1;
+  std::vector<Node> nodes{};
 
-  system::Courier& courier() { return courier_; }
-
-  void listen(const Tell& tell) {
-    for (const std::string& line : courier_.take_lines()) {
-      if (contains(line, "gpuwhy-node ")) {
-        hear(after(line, "gpuwhy-node "), tell);
-      }
-    }
-  }
-
-  [[nodiscard]] bool is_over() const {
-    return courier_.has_ended() || (deadline_ && Clock::now() > *deadline_) ||
-           std::ranges::count(nodes_, true, &Node::is_done) >= expected_;
-  }
-
-  void conclude(std::vector<NodeAnswer>& answers, const Tell& tell) {
-    for (auto count = std::ssize(nodes_); count < expected_; ++count) {
-      nodes_.push_back({!name_.empty() ? name_ : (expected_ == 1 ? "slurm" : "another node")});
-    }
-    for (Node& node : nodes_) {
-      answers.push_back({node.name, node.is_done ? Result<std::string>(unescaped(node.answer))
-                                                 : failure(cause_for(node))});
-      if (!node.is_done) {
-        tell(node.name + " gave no answer");
-      }
-    }
-    courier_.ask_to_end();
-  }
-
- private:
   void hear(std::string_view line, const Tell& tell) {
     constexpr int64_t kMostNodes = 100000;
-    const std::string name = name_.empty() ? std::string(before(line, " ")) : name_;
+    const std::string name = host.empty() ? std::string(before(line, " ")) : host;
     const std::string_view rest = after(line, " ");
-    Node* node = find_where(nodes_, [&](const Node& each) { return each.name == name; });
+    Node* node = find_where(nodes, [&](const Node& each) { return each.name == name; });
     if (node == nullptr) {
-      node = &nodes_.emplace_back(Node{name});
-      deadline_ = Clock::now() + patience_;
+      node = &nodes.emplace_back(Node{name});
     }
-    if (rest.starts_with("start ") && name_.empty()) {
-      expected_ = std::clamp<int64_t>(parse_integer(after(rest, " ")).value_or(1), 1, kMostNodes);
+    if (rest.starts_with("start ") && host.empty()) {
+      expected = std::clamp<int64_t>(parse_integer(after(rest, " ")).value_or(1), 1, kMostNodes);
       tell("running on " + name);
     } else if (rest.starts_with("say data:") && node->answer.size() < kLargestAnswer) {
       node->answer += after(rest, ":");
@@ -124,7 +86,56 @@ class Trip {
       node->last_words.push_back(replaced(std::string(after(rest, " ")), "gpuwhy: ", ""));
     }
   }
+};
 
+// One ssh or srun, and the nodes that speak through it.
+class Trip {
+ public:
+  Trip(const Destination& destination, const Variables& variables,
+       std::vector<std::string_view> input, std::chrono::seconds patience)
+      : party_{destination.name},
+        patience_(patience),
+        courier_(destination.command, variables, std::move(input)) {
+    if (!party_.host.empty()) {
+      deadline_ = Clock::now() + patience;
+    }
+  }
+
+  system::Courier& courier() { return courier_; }
+
+  void listen(const Tell& tell) {
+    const size_t known = party_.nodes.size();
+    for (const std::string& line : courier_.take_lines()) {
+      if (contains(line, "gpuwhy-node ")) {
+        party_.hear(after(line, "gpuwhy-node "), tell);
+      }
+    }
+    if (party_.nodes.size() > known) {
+      deadline_ = Clock::now() + patience_;
+    }
+  }
+
+  [[nodiscard]] bool is_over() const {
+    return courier_.has_ended() || (deadline_ && Clock::now() > *deadline_) ||
+           std::ranges::count(party_.nodes, true, &Node::is_done) >= party_.expected;
+  }
+
+  void conclude(std::vector<NodeAnswer>& answers, const Tell& tell) {
+    for (auto count = std::ssize(party_.nodes); count < party_.expected; ++count) {
+      party_.nodes.push_back(
+          {!party_.host.empty() ? party_.host : (party_.expected == 1 ? "slurm" : "another node")});
+    }
+    for (Node& node : party_.nodes) {
+      answers.push_back({node.name, node.is_done ? Result<std::string>(unescaped(node.answer))
+                                                 : failure(cause_for(node))});
+      if (!node.is_done) {
+        tell(node.name + " gave no answer");
+      }
+    }
+    courier_.ask_to_end();
+  }
+
+ private:
   [[nodiscard]] std::string cause_for(const Node& node) const {
     const std::string said =
         last_of(node.last_words.empty() ? lines(courier_.errors()) : node.last_words);
@@ -135,11 +146,9 @@ class Trip {
                        said.empty() ? "" : ". Its last words: " + said);
   }
 
-  std::string name_;
+  Party party_;
   std::chrono::seconds patience_;
   std::optional<Clock::time_point> deadline_;
-  int64_t expected_ = 1;
-  std::vector<Node> nodes_;
   system::Courier courier_;
 };
 

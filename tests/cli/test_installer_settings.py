@@ -76,3 +76,11 @@ def test_uvs_other_settings_are_no_obstacle(toy, text, variables):
     toy.write("uv.toml", text)
     toy.variables |= variables
     assert toy.run("fix", "--apply", "--yes").status == 0
+
+
+def test_a_key_that_would_overflow_the_stack_is_refused(toy):
+    with_installer(toy)
+    toy.write("uv.toml", "a." * 200_000 + "a = 1")
+    result = toy.run("fix", "--apply", "--yes")
+    assert result.status == 2
+    assert "uv.toml has too many parts" in result.errors

@@ -82,7 +82,9 @@ def records():
         "S,7,0,liba.so,T,7,4,/a/liba.so,O,7,1,/a/liba.so,F,8,7,1,S,8,0,libb.so,C,7,1,,"
     )
     journal = (ROOT / "tests/cli/journal-1.txt").read_bytes()
-    return [*written("records"), journal, trace.replace(",", "\0").encode()]
+    python = "Welcome\nversion,3.11.7,path,/env/bin/python,site,/a,site,/b,base_site,/c,"
+    fields = [each.replace(",", "\0").encode() for each in (trace, python)]
+    return [*written("records"), journal, *fields]
 
 
 def snapshots():
@@ -114,7 +116,10 @@ TARGETS = {
     ),
     "manifests": (lambda: with_other_encodings(written("manifests")), ["formats/manifest*"]),
     "logs": (logs, ["formats/log_*", "startup/log/*"]),
-    "records": (records, ["inventory/journal_r*", "inventory/driver*", "formats/redactor*"]),
+    "records": (
+        records,
+        ["inventory/journal_r*", "inventory/driver*", "inventory/visit*", "formats/redactor*"],
+    ),
     "snapshots": (snapshots, ["model/snapshot_fields.hpp"]),
 }
 

@@ -1,4 +1,4 @@
-// What gpuwhy and its helpers write and read back, what /proc and the loader tell, and redaction.
+// What gpuwhy writes and reads back, what /proc and other programs tell, and redaction.
 #include "../input_file.hpp"
 #include "../target.hpp"
 #include "formats/redactor.hpp"
@@ -10,8 +10,11 @@
 // Their parsers are private, and are otherwise reached only through a child process.
 // NOLINTBEGIN(bugprone-suspicious-include)
 #include "inventory/driver.cpp"
+#include "inventory/installer_settings.cpp"
+#include "inventory/interpreter.cpp"
 #include "inventory/loader_setup.cpp"
 #include "inventory/seen_process.cpp"
+#include "inventory/visit.cpp"
 // NOLINTEND(bugprone-suspicious-include)
 
 namespace gpuwhy::inventory {
@@ -32,6 +35,24 @@ void read_answers(const std::string& input) {
   read_trace(input, setup);
   SeenProcess process;
   read_map(input, process);
+  answers_in(input);
+  parse_pth(input);
+  redirecting_line(input);
+  check_uv_settings("pyproject.toml", input);
+}
+
+void hear_nodes(const std::string& input) {
+  const Tell ignore = [](const std::string& /*news*/) {};
+  Party under_srun;
+  for (const std::string& line : lines(input)) {
+    under_srun.hear(line, ignore);
+  }
+  Party under_ssh{"host"};
+  for (const std::string& line : lines(framed(input))) {
+    under_ssh.hear(". say " + line, ignore);
+  }
+  const Node& node = under_ssh.nodes.at(0);
+  require(node.is_done && unescaped(node.answer) == input, "an answer arrives as it was sent");
 }
 
 void redact(const std::string& input) {
@@ -48,5 +69,6 @@ void gpuwhy::fuzz(std::string_view input) {
   inventory::read_journal(input);
   inventory::read_trace(InputFile(input).path());
   inventory::read_answers(std::string(input));
+  inventory::hear_nodes(std::string(input));
   inventory::redact(std::string(input));
 }
