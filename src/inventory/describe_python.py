@@ -9,6 +9,8 @@ import sys
 # Under -c the working directory leads the path, and must not supply any module.
 sys.path[:] = [entry for entry in sys.path if entry]
 
+import os  # noqa: E402
+
 
 def say(name: str, *values: str) -> None:
     for value in values:
@@ -33,7 +35,6 @@ def check_syntax(script: str) -> None:
 
 def describe(environment: str) -> None:
     import _imp
-    import os
     import site
 
     say("version", ".".join(map(str, sys.version_info[:3])))
@@ -54,3 +55,6 @@ def describe(environment: str) -> None:
 describe(sys.argv[1])
 if sys.argv[2]:
     check_syntax(sys.argv[2])
+# An orderly exit would take a tenth of the whole time.
+sys.stdout.buffer.flush()
+os._exit(0)

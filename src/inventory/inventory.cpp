@@ -18,7 +18,11 @@ Result<void> describe_all(World& world, const PythonChoice& choice,
                           const std::optional<ProgramText>& program, const Variables& variables) {
   const bool is_script = program && !program->notebook;
   // Python takes a third of all the time to start, which is enough for what does not depend on it.
+  // Unless it is a wrapper, the chosen file is the one that will run.
+  const std::string likely_executable = system::real_path(choice.path);
+  Result<LoaderSetup> loader;
   const auto meanwhile = [&] {
+    loader = describe_loader(likely_executable, variables);
     world.machine = describe_machine(variables);
     world.toolkits = find_toolkits(variables);
     tables::read_all();
@@ -29,7 +33,9 @@ Result<void> describe_all(World& world, const PythonChoice& choice,
     return failure(python.error());
   }
   world.python = std::move(*python);
-  auto loader = describe_loader(world.python.executable, variables);
+  if (world.python.executable != likely_executable) {
+    loader = describe_loader(world.python.executable, variables);
+  }
   if (!loader) {
     return failure(loader.error());
   }
