@@ -17,10 +17,10 @@ namespace {
 Result<void> describe_all(World& world, const PythonChoice& choice,
                           const std::optional<ProgramText>& program, const Variables& variables) {
   const bool is_script = program && !program->notebook;
-  // Python takes a third of all the time to start, which is enough for what does not depend on it.
   // Unless it is a wrapper, the chosen file is the one that will run.
   const std::string likely_executable = system::real_path(choice.path);
   Result<LoaderSetup> loader;
+  // Python takes a third of all the time to start, which is enough for what does not depend on it.
   const auto meanwhile = [&] {
     loader = describe_loader(likely_executable, variables);
     world.machine = describe_machine(variables);
