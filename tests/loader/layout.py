@@ -83,10 +83,8 @@ class Layout:
     def run(self, *steps):
         """Asserts that both loaders agree, and gives how each step went and what is mapped."""
         program = self.root / "bin/host"
-        program.parent.mkdir(exist_ok=True)
-        program.unlink(missing_ok=True)
-        program.write_bytes(host(**self.program).read_bytes())
-        program.chmod(0o755)
+        # If we wrote it, another thread's child could hold it open, and it would not start.
+        subprocess.run(["install", "-D", host(**self.program), program], check=True)
         if self.cached_folders and not (self.root / "ld.so.cache").exists():
             self._write_cache()
         arguments = [str(part) for step in steps for part in step]
