@@ -19,6 +19,7 @@ void add_library(Explorer& explorer, const Library& library, nlohmann::json& sum
   }
   for (const GpuCodeGroup& group : explorer.gpu_code(library)) {
     std::vector<std::string> targets;
+    targets.reserve(group.targets.size());
     for (const GpuTarget& target : group.targets) {
       targets.push_back(target.name() + (target.ptx ? ":" + target.ptx->text() : ""));
     }

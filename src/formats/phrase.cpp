@@ -76,6 +76,7 @@ std::string expression_of(std::string_view phrase) {
   std::string expression = "(?i)";
   for (const Piece& piece : pieces_of(phrase)) {
     std::vector<std::string> choices;
+    choices.reserve(piece.choices.size());
     for (const std::string& choice : piece.choices) {
       choices.push_back(literal(choice));
     }

@@ -89,6 +89,7 @@ std::optional<Module> ModuleFinder::find_top_level(const std::string& name) {
 
 std::optional<Module> ModuleFinder::find_inside(const Module& parent, const std::string& name) {
   std::vector<SearchEntry> entries;
+  entries.reserve(parent.folders.size());
   for (const std::string& folder : parent.folders) {
     entries.push_back({folder, parent.root.origin});
   }

@@ -10,6 +10,7 @@ namespace {
 
 std::string label_of(const Outcome& outcome, const Scenario& scenario, const World& world) {
   std::vector<std::string> names;
+  names.reserve(outcome.frameworks.size());
   for (const FrameworkUse& framework : outcome.frameworks) {
     names.push_back(framework.name);
   }

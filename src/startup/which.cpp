@@ -98,6 +98,7 @@ void add_library_contests(Explorer& explorer, const Outcome& outcome, WhichAnswe
     answer.contests.push_back(std::move(contest));
   }
   std::vector<std::pair<std::string, const LoadFailure*>> failures;
+  failures.reserve(outcome.needs.size());
   for (const Need& need : outcome.needs) {
     failures.emplace_back(need.framework, need.failure ? &*need.failure : nullptr);
   }

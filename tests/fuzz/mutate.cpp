@@ -85,4 +85,5 @@ void run(const Texts& arguments) {
 }  // namespace
 }  // namespace gpuwhy
 
+// NOLINTNEXTLINE(bugprone-exception-escape): one that escapes is a fault that the run has found.
 int main(int count, char** arguments) { gpuwhy::run({arguments + 1, arguments + count}); }
