@@ -13,6 +13,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 option(BUILD_TESTING "Build the tests" ON)
 option(GPUWHY_STATIC "Link statically where the toolchain can" ON)
+option(GPUWHY_UNITY "Compile each directory as one unit" ON)
 option(GPUWHY_WERROR "Treat compiler warnings as errors" OFF)
 set(GPUWHY_NOTICES "" CACHE FILEPATH "The notices of the linked libraries, to install with the program")
 
@@ -40,61 +41,47 @@ target_compile_options(gpuwhy-audit PRIVATE -O2 -fno-builtin -fno-exceptions -fn
 target_link_options(gpuwhy-audit PRIVATE -s -nostdlib -fno-sanitize=all LINKER:-z,defs)
 target_link_libraries(gpuwhy-audit PRIVATE gpuwhy_options)
 
-gpuwhy_embed(embedded_source
-  helper_program ${PROJECT_BINARY_DIR}/gpuwhy-helper
-  audit_library ${PROJECT_BINARY_DIR}/libgpuwhy-audit.so
-  describe_python_script ${PROJECT_SOURCE_DIR}/src/inventory/describe_python.py
-  start_up_hook ${PROJECT_SOURCE_DIR}/src/repair/start_up_hook.py
-  threefry_ptx ${PROJECT_SOURCE_DIR}/data/threefry.ptx
-  bash_completion ${PROJECT_SOURCE_DIR}/share/bash-completion/completions/gpuwhy
-  zsh_completion ${PROJECT_SOURCE_DIR}/share/zsh/site-functions/_gpuwhy
-  fish_completion ${PROJECT_SOURCE_DIR}/share/fish/vendor_completions.d/gpuwhy.fish
-  libraries_table ${PROJECT_SOURCE_DIR}/data/libraries.toml
-  cuda_table ${PROJECT_SOURCE_DIR}/data/cuda.toml
-  faults_table ${PROJECT_SOURCE_DIR}/data/faults.toml
-  gpus_table ${PROJECT_SOURCE_DIR}/data/gpus.toml
-  frameworks_table ${PROJECT_SOURCE_DIR}/data/frameworks.toml
-  catalogue_releases ${PROJECT_SOURCE_DIR}/data/catalogue/releases.tsv
-  catalogue_layouts ${PROJECT_SOURCE_DIR}/data/catalogue/layouts.tsv
-  causes_table ${PROJECT_SOURCE_DIR}/data/causes.toml
-  fact_signs ${PROJECT_SOURCE_DIR}/data/signs/facts.toml
-  library_signs ${PROJECT_SOURCE_DIR}/data/signs/libraries.toml
-  device_signs ${PROJECT_SOURCE_DIR}/data/signs/devices.toml
-  compiler_signs ${PROJECT_SOURCE_DIR}/data/signs/compilers.toml
-  package_signs ${PROJECT_SOURCE_DIR}/data/signs/packages.toml
-  innocent_signs ${PROJECT_SOURCE_DIR}/data/signs/innocent.toml)
+file(GLOB_RECURSE embedded CONFIGURE_DEPENDS data/*.toml data/*.tsv data/*.ptx src/*.py
+     share/bash-completion/* share/fish/* share/zsh/*)
+gpuwhy_embed(embedded_source ${embedded} ${PROJECT_BINARY_DIR}/gpuwhy-helper
+             ${PROJECT_BINARY_DIR}/libgpuwhy-audit.so)
 
 add_custom_target(gpuwhy_layers
   COMMAND ${CMAKE_COMMAND} -DSOURCES=${PROJECT_SOURCE_DIR}/src
           -P ${PROJECT_SOURCE_DIR}/cmake/CheckLayers.cmake
   COMMENT "Checking the layers")
 
+# Each directory of src/ is compiled as one unit, so that a template is generated once for it and
+# not once for each file. Names in anonymous namespaces must therefore differ within a directory.
 function(gpuwhy_library name kind)
-  add_library(${name} ${kind} ${ARGN})
+  add_library(${name} ${kind})
+  foreach(directory IN LISTS ARGN)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${directory}/*.cpp)
+    list(FILTER sources EXCLUDE REGEX "(main|/helper_[a-z]+)\\.cpp$")
+    target_sources(${name} PRIVATE ${sources})
+    set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${directory})
+  endforeach()
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ${GPUWHY_UNITY} UNITY_BUILD_MODE GROUP)
   target_precompile_headers(${name} PRIVATE <algorithm> <chrono> <functional> <map> <memory>
-                            <optional> <string> <vector> <tl/expected.hpp> <fmt/format.h>)
+                            <optional> <string> <variant> <vector> <tl/expected.hpp> <fmt/format.h>)
   target_include_directories(${name} PUBLIC src)
   target_compile_definitions(${name} PRIVATE GPUWHY_VERSION="${PROJECT_VERSION}")
-  target_compile_options(${name} PRIVATE
+  target_compile_options(${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>
                          $<$<CONFIG:Release>:-ffunction-sections -fdata-sections -fvisibility=hidden>)
   target_link_libraries(${name} PUBLIC gpuwhy_options gpuwhy_dependencies)
 endfunction()
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
-list(FILTER sources EXCLUDE REGEX "(main|/helper_[a-z]+)\\.cpp$")
-# These folders hold much of the code and take little of the time, so a release makes them small.
+# These directories hold much of the code and take little of the time, so a release makes them small.
 # They need a target of their own, as a precompiled header fits one level of optimisation.
-set(cold_objects "")
-if(CMAKE_BUILD_TYPE STREQUAL "Release")
-  file(GLOB cold src/cli/*.cpp src/repair/*.cpp src/report/*.cpp src/rules/*.cpp)
-  list(FILTER cold EXCLUDE REGEX "main\\.cpp$")
-  list(REMOVE_ITEM sources ${cold})
-  gpuwhy_library(gpuwhy_cold OBJECT ${cold})
-  # At -Os, GCC 12 takes a guarded read of an optional for one of an unset value.
-  target_compile_options(gpuwhy_cold PRIVATE -Os $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
-  set(cold_objects $<TARGET_OBJECTS:gpuwhy_cold>)
-endif()
-gpuwhy_library(gpuwhy_core STATIC ${sources} ${embedded_source} ${cold_objects})
+gpuwhy_library(gpuwhy_cold OBJECT system model rules logs observe remote repair apply plan snapshot
+               report cli)
+# At -Os, GCC 12 takes a guarded read of an optional for one of an unset value.
+target_compile_options(gpuwhy_cold PRIVATE $<$<CONFIG:Release>:-Os>
+                       $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+gpuwhy_library(gpuwhy_core STATIC util formats packages inventory replay)
+target_sources(gpuwhy_core PRIVATE ${embedded_source} $<TARGET_OBJECTS:gpuwhy_cold>)
+set_source_files_properties(src/util/libraries.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                            SKIP_PRECOMPILE_HEADERS ON)
 add_dependencies(gpuwhy_core gpuwhy_layers gpuwhy-helper gpuwhy-audit)
 
 # Of each template the linker keeps the first copy, which is thus a fast one and not a small one.

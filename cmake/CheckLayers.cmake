@@ -1,11 +1,11 @@
-# Fails the build where a folder of src/ includes one that it may not. Run with -DSOURCES=<src>.
+# Fails the build where a directory of src/ includes one that it may not. Run with -DSOURCES=<src>.
 cmake_minimum_required(VERSION 3.18)
 
-set(layers system formats model catalogue inventory startup rules repair report cli)
-# Only these touch the outside. The others may take plain types from `system`, and nothing else.
-set(impure system inventory cli)
-set(plain_headers system/result.hpp system/variables.hpp system/file_kind.hpp system/embedded.hpp
-                  system/limits.hpp)
+set(layers util system formats model packages inventory replay rules logs observe remote repair apply
+           plan snapshot report cli)
+# Only these directories and files touch the outside.
+set(impure system inventory remote apply cli)
+set(impure_files "^(logs/log_file|observe/(probe|probe_helper|running_process|trace_file)|snapshot/identity)\\.")
 set(input_output "^(fstream|iostream|filesystem|cstdio|unistd\\.h|fcntl\\.h|dirent\\.h|dlfcn\\.h|sys/.*)$")
 
 file(GLOB_RECURSE files RELATIVE "${SOURCES}" "${SOURCES}/*.cpp" "${SOURCES}/*.hpp")
@@ -19,7 +19,7 @@ foreach(file IN LISTS files)
     list(FIND layers "${other}" other_rank)
     if(other_rank GREATER rank OR header MATCHES "\\.\\.")
       message(SEND_ERROR "${file} includes ${header}, which comes after it. See ARCHITECTURE.md.")
-    elseif(NOT layer IN_LIST impure AND NOT header IN_LIST plain_headers
+    elseif(NOT layer IN_LIST impure AND NOT file MATCHES "${impure_files}"
            AND (other IN_LIST impure OR header MATCHES "${input_output}"))
       message(SEND_ERROR "${file} includes ${header}, but ${layer} does no I/O. See ARCHITECTURE.md.")
     endif()

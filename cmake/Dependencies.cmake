@@ -3,7 +3,6 @@
 include(FetchContent)
 
 add_library(gpuwhy_dependencies INTERFACE)
-target_compile_definitions(gpuwhy_dependencies INTERFACE FMT_HEADER_ONLY)
 
 function(gpuwhy_download name repository commit)
   message(STATUS "${name}: not installed, downloading ${repository}")

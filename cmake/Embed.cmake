@@ -1,22 +1,30 @@
-# gpuwhy_embed(<variable> <function> <file> ...) writes a source file that defines each function of
-# src/system/embedded.hpp, and names it in <variable>. The assembler reads the files.
+# gpuwhy_embed(<variable> <file>...) writes a source file that defines all_files() of
+# src/util/embedded.hpp, and names it in <variable>. The assembler reads the files.
 function(gpuwhy_embed variable)
-  set(text "#include \"system/embedded.hpp\"\n")
-  set(files "")
-  while(ARGN)
-    list(POP_FRONT ARGN name path)
-    list(APPEND files "${path}")
+  set(text "#include \"util/embedded.hpp\"\n")
+  set(entries "")
+  foreach(path IN LISTS ARGN)
+    string(REPLACE "${PROJECT_BINARY_DIR}/" "" name "${path}")
+    string(REPLACE "${PROJECT_SOURCE_DIR}/" "" name "${name}")
+    string(MAKE_C_IDENTIFIER "${name}" symbol)
+    string(APPEND entries "    {\"${name}\", {+${symbol}_start, +${symbol}_end}},\n")
     string(APPEND text "
 asm(R\"(.pushsection .rodata
-${name}_start: .incbin \"${path}\"
-${name}_end:
+${symbol}_start: .incbin \"${path}\"
+${symbol}_end:
 .popsection)\");
-extern \"C\" __attribute__((visibility(\"hidden\"))) const char ${name}_start[], ${name}_end[];
-std::string_view gpuwhy::embedded::${name}() { return {+${name}_start, +${name}_end}; }
+extern \"C\" __attribute__((visibility(\"hidden\"))) const char ${symbol}_start[], ${symbol}_end[];
 ")
-  endwhile()
+  endforeach()
+  string(APPEND text "
+std::span<const gpuwhy::embedded::File> gpuwhy::embedded::all_files() {
+  static const File files[] = {
+${entries}  };
+  return files;
+}
+")
   set(source "${PROJECT_BINARY_DIR}/embedded.cpp")
   file(CONFIGURE OUTPUT "${source}" CONTENT "${text}" @ONLY)
-  set_source_files_properties("${source}" PROPERTIES OBJECT_DEPENDS "${files}" COMPILE_OPTIONS -fno-lto)
+  set_source_files_properties("${source}" PROPERTIES OBJECT_DEPENDS "${ARGN}" COMPILE_OPTIONS -fno-lto)
   set(${variable} "${source}" PARENT_SCOPE)
 endfunction()

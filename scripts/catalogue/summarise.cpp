@@ -4,9 +4,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "formats/text.hpp"
 #include "inventory/disk_source.hpp"
 #include "model/tables.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy {
 namespace {

@@ -9,7 +9,7 @@ from manual.asking import rules
 from manual.messages import ROOT, messages
 
 INTRODUCTION = """\
-<!-- Written by scripts/update_manual.py from src/rules and data/signs. Edit those. -->
+<!-- Written by scripts/update_manual.py from src/rules and data/patterns. Edit those. -->
 
 # Codes
 

@@ -1,4 +1,4 @@
-"""The phrases of data/signs, spelt out as a program would print them, with their causes."""
+"""The phrases of data/patterns, spelt out as a program would print them, with their causes."""
 
 import re
 import sys
@@ -79,14 +79,14 @@ def spellings(phrase: str, examples: dict[str, str]) -> list[str]:
 
 
 def messages(gpuwhy: Path) -> Iterator[tuple[str, tuple[str, ...]]]:
-    for path in sorted((ROOT / "data/signs").glob("*.toml")):
-        for sign in tomllib.loads(path.read_text())["sign"]:
-            causes = ("harmless-message",) if sign["means"] == "noise" else sign.get("causes")
-            for phrase in [] if sign["means"] in LEFT_OUT else sign.get("says", []):
+    for path in sorted((ROOT / "data/patterns").glob("*.toml")):
+        for pattern in tomllib.loads(path.read_text())["pattern"]:
+            causes = ("harmless-message",) if pattern["means"] == "noise" else pattern.get("causes")
+            for phrase in [] if pattern["means"] in LEFT_OUT else pattern.get("says", []):
                 if causes:
                     yield from ((each, tuple(causes)) for each in spellings(phrase, {}))
                     continue
-                # The code that reads this sign decides, so gpuwhy is asked.
+                # The code that reads this pattern decides, so gpuwhy is asked.
                 filled = spellings(phrase, EXAMPLES)
                 if decided := causes_of(gpuwhy, filled[0]):
                     yield from ((each, decided) for each in filled)

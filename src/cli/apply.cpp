@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 
-#include "formats/text.hpp"
+#include "apply/installer_settings.hpp"
 #include "inventory/choose_python.hpp"
-#include "inventory/installer_settings.hpp"
+#include "replay/hook.hpp"
 #include "report/page.hpp"
-#include "startup/hook.hpp"
 #include "system/exec.hpp"
 #include "system/files.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::cli {
 namespace {
@@ -16,8 +16,8 @@ namespace {
 std::vector<std::string> parts_to_keep(const repair::Repair& repair, const Interpreter& python) {
   const std::string site(after(python.own_site(), python.prefix + "/"));
   if (repair.fix.commands.empty()) {
-    const std::string module = join_path(site, startup::kHookModule) + ".py";
-    const std::string starter = join_path(site, startup::kHookStarter);
+    const std::string module = join_path(site, replay::kHookModule) + ".py";
+    const std::string starter = join_path(site, replay::kHookStarter);
     return {module, starter, module + system::kDraftSuffix, starter + system::kDraftSuffix};
   }
   // A system's Python shares its prefix with all the rest of the system.
@@ -26,14 +26,14 @@ std::vector<std::string> parts_to_keep(const repair::Repair& repair, const Inter
              : std::vector<std::string>{"."};
 }
 
-Result<void> run_installer(const CommandLine& command, const inventory::Journal& journal,
+Result<void> run_installer(const CommandLine& command, const apply::Journal& journal,
                            const Variables& variables) {
   const std::string program =
       contains(command[0], "/") ? command[0] : inventory::find_on_path(command[0], variables);
   if (program.empty()) {
     return failure(command[0] + " is not on PATH");
   }
-  return inventory::confined(command, variables).and_then([&](const Variables& own) {
+  return apply::confined(command, variables).and_then([&](const Variables& own) {
     return system::run_to_end(program, command, own, [&] { journal.note_alive(); })
         .map_error([&](const std::string& end) { return report::for_shell(command) + " " + end; });
   });
@@ -42,11 +42,11 @@ Result<void> run_installer(const CommandLine& command, const inventory::Journal&
 // The module comes first, for Python must never find the one without the other.
 Result<void> write_hook(const Hook& hook, const Interpreter& python) {
   const std::string site = python.own_site();
-  const std::string module(startup::kHookModule);
+  const std::string module(replay::kHookModule);
   return system::write_whole_file(join_path(site, module + ".py"),
-                                  startup::module_text(hook, python))
+                                  replay::module_text(hook, python))
       .and_then([&] {
-        return system::write_whole_file(join_path(site, startup::kHookStarter),
+        return system::write_whole_file(join_path(site, replay::kHookStarter),
                                         "import " + module + "\n");
       });
 }
@@ -60,14 +60,15 @@ Result<void> add_hook(const repair::Repair& repair, const World& world, const Op
   }
   return inventory::examine_machine(options.request, variables)
       .and_then([&](const inventory::Inventory& now) {
-        repair::Bench bench = bench_for(now, options);
+        repair::Simulator simulator = simulator_for(now, options);
         const repair::TrialPointer tried =
-            bench.as_it_is() ? bench.replay({}, repair.hook) : nullptr;
+            simulator.as_it_is() ? simulator.replay({}, repair.hook) : nullptr;
         if (tried && repair::first_new_fault(*repair.trial, *tried) == nullptr) {
           return write_hook(*repair.hook, world.python);
         }
         const auto hook =
-            tried ? repair::lasting_repair(bench, options.unsafe_fixes, repair::Reach::launch).hook
+            tried ? repair::permanent_repair(simulator, options.unsafe_fixes, repair::Reach::launch)
+                        .hook
                   : std::nullopt;
         return hook ? write_hook(*hook, world.python) : Result<void>();
       });
@@ -77,22 +78,22 @@ Result<void> check_again(const repair::Repair& repair, const Options& options,
                          const Variables& variables) {
   return inventory::examine_machine(options.request, variables)
       .and_then([&](const inventory::Inventory& now) -> Result<void> {
-        repair::Bench bench = bench_for(now, options);
-        if (!bench.as_it_is()) {
+        repair::Simulator simulator = simulator_for(now, options);
+        if (!simulator.as_it_is()) {
           return failure("a module of --imports is gone after the change");
         }
-        const Finding* fault = repair::first_new_fault(*repair.trial, *bench.as_it_is());
+        const Finding* fault = repair::first_new_fault(*repair.trial, *simulator.as_it_is());
         return fault == nullptr
                    ? Result<void>()
                    : failure("the change did not work as its replay did: " + fault->message + " [" +
-                             fault->code + "]");
+                             name_of(fault->code) + "]");
       });
 }
 
 }  // namespace
 
-Result<void> apply(const repair::Repair& repair, const World& world, inventory::Journal& journal,
-                   const Options& options, const Variables& variables) {
+Result<void> apply_repair(const repair::Repair& repair, const World& world, apply::Journal& journal,
+                          const Options& options, const Variables& variables) {
   const system::Interruptions interruptions;
   const size_t steps = repair.fix.commands.size() + (repair.hook ? 3 : 2);
   size_t step = 0;

@@ -1,10 +1,10 @@
 #include "cli/commands.hpp"
 #include "cli/examination.hpp"
 #include "cli/repairing.hpp"
-#include "model/world_json.hpp"
+#include "model/serialiser.hpp"
+#include "replay/replay.hpp"
+#include "replay/which.hpp"
 #include "report/json.hpp"
-#include "startup/replay.hpp"
-#include "startup/which.hpp"
 #include "system/files.hpp"
 
 namespace gpuwhy::cli {
@@ -12,14 +12,14 @@ namespace {
 
 Reply which(Explorer& explorer, const std::vector<Outcome>& outcomes, const Options& options,
             report::Terminal terminal) {
-  const WhichAnswer answer = startup::which(explorer, outcomes, options.name);
+  const WhichAnswer answer = replay::which(explorer, outcomes, options.name);
   // Even the interpreter is loaded, unless the start-up is not known at all.
   const bool is_known = explorer.gaps().empty() &&
                         (explorer.is_live() || outcomes.empty() || !outcomes.front().loads.empty());
   if (is_known) {
     return reply_with(answer, explorer.world(), options, terminal);
   }
-  const Unknown unknown = startup::not_recorded("which " + options.name + " wins", explorer);
+  const Unknown unknown = replay::not_recorded("which " + options.name + " wins", explorer);
   report::Page page(terminal);
   page.line("unknown: ", unknown.what, report::Tone::warning);
   page.line("  ", unknown.why);

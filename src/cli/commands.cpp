@@ -5,10 +5,10 @@
 #include "cli/snapshot.hpp"
 #include "inventory/choose_python.hpp"
 #include "inventory/tool_environment.hpp"
+#include "replay/which.hpp"
 #include "report/json.hpp"
-#include "report/posting.hpp"
+#include "report/shareable.hpp"
 #include "report/text.hpp"
-#include "startup/which.hpp"
 #include "system/launch.hpp"
 
 namespace gpuwhy::cli {
@@ -22,14 +22,14 @@ std::string written(const report::Report& report, const Options& options, report
   if (options.posting == Options::Posting::none) {
     return options.json ? report::as_json(report) : report::as_text(report, terminal);
   }
-  std::vector<Contest> contests;
+  std::vector<WhichSearch> searches;
   if (explorer != nullptr) {
     const size_t gaps = explorer->gaps().size();
-    contests = startup::all_contests(*explorer, report.outcomes);
-    contests.resize(explorer->gaps().size() == gaps ? contests.size() : 0);
+    searches = replay::all_searches(*explorer, report.outcomes);
+    searches.resize(explorer->gaps().size() == gaps ? searches.size() : 0);
   }
   const report::Posting posting =
-      report::posting_of(report, contests, redactor_for(options, system::own_variables()));
+      report::posting_of(report, searches, redactor_for(options, system::own_variables()));
   return options.posting == Options::Posting::html ? report::as_html(posting)
                                                    : report::as_markdown(posting);
 }
@@ -44,7 +44,7 @@ report::Terminal terminal_of(std::optional<int> width, const Variables& variable
 Reply reply_with(const WhichAnswer& answer, const World& world, const Options& options,
                  report::Terminal terminal) {
   const bool found = std::ranges::any_of(
-      answer.contests, [](const Contest& each) { return each.winner.has_value(); });
+      answer.searches, [](const WhichSearch& each) { return each.winner.has_value(); });
   return {options.json ? report::as_json(answer, world) : report::as_text(answer, world, terminal),
           found ? kFine : kBroken};
 }

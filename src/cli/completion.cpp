@@ -3,11 +3,11 @@
 #include <array>
 
 #include "cli/invocation.hpp"
-#include "formats/text.hpp"
+#include "model/code.hpp"
 #include "model/tables.hpp"
-#include "rules/rule.hpp"
-#include "startup/framework.hpp"
-#include "system/embedded.hpp"
+#include "replay/framework.hpp"
+#include "util/embedded.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::cli {
 namespace {
@@ -36,8 +36,8 @@ class Answer {
 };
 
 void offer_codes(Answer& answer) {
-  for (const rules::Rule* rule : rules::all_rules()) {
-    answer.offer(rule->code, rule->title);
+  for (const Code code : all_codes()) {
+    answer.offer(name_of(code), text_of(code).title);
   }
 }
 
@@ -53,7 +53,7 @@ void offer_values(const std::string& value, Answer& answer) {
     } else if (kind.starts_with("CODE")) {
       offer_codes(answer);
     } else if (kind == "MODULES") {
-      for (const startup::FrameworkKind& framework : startup::framework_kinds()) {
+      for (const replay::FrameworkKind& framework : replay::framework_kinds()) {
         answer.offer(framework.module, framework.title);
       }
     } else if (kind == "GPU") {
@@ -129,9 +129,11 @@ std::string complete(std::vector<std::string> words) {
 
 std::string completion_script(const std::string& shell) {
   if (shell == "bash") {
-    return std::string(embedded::bash_completion());
+    return std::string(embedded::file("share/bash-completion/completions/gpuwhy"));
   }
-  return std::string(shell == "zsh" ? embedded::zsh_completion() : embedded::fish_completion());
+  return std::string(shell == "zsh"
+                         ? embedded::file("share/zsh/site-functions/_gpuwhy")
+                         : embedded::file("share/fish/vendor_completions.d/gpuwhy.fish"));
 }
 
 }  // namespace gpuwhy::cli

@@ -2,7 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "formats/text.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::cli {
 namespace {
@@ -101,7 +101,7 @@ void add_environment(Flags& flags) {
   flags.under(kExamined);
   flags
       .add("--python", "PATH", request.python,
-           "An interpreter or an environment's folder, in place of the python on PATH")
+           "An interpreter or an environment's directory, in place of the python on PATH")
       ->check(not_empty);
   flags.add("--imports", "MODULES", flags.options.imports,
             "Import these in order, such as jax,torch, then start each on the GPU");
@@ -312,7 +312,7 @@ void define_snapshot(Flags& flags) {
 
 void define_diff(Flags& flags) {
   flags.under(kArguments)
-      .add_input("A", "A snapshot, an interpreter or an environment's folder")
+      .add_input("A", "A snapshot, an interpreter or an environment's directory")
       ->required();
   flags.add_input("B", "Another. The default is the python on PATH");
   flags.under(kOwn).add("--imports", "MODULES", flags.options.imports,

@@ -1,10 +1,10 @@
 #include "cli/commands.hpp"
 #include "cli/snapshot.hpp"
-#include "formats/text.hpp"
+#include "replay/replay.hpp"
 #include "report/comparison.hpp"
 #include "rules/diagnose.hpp"
-#include "startup/replay.hpp"
 #include "system/files.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::cli {
 namespace {
@@ -43,7 +43,7 @@ std::vector<std::string> recorded_imports(const Side& side) {
   }
   Explorer explorer(*side.inventory.world, nullptr);
   std::vector<std::string> names;
-  if (const auto outcome = startup::replay(explorer, {true, side.imports});
+  if (const auto outcome = replay::replay(explorer, {true, side.imports});
       outcome && explorer.gaps().empty()) {
     std::ranges::transform(outcome->frameworks, std::back_inserter(names), &FrameworkUse::name);
   }
@@ -84,14 +84,14 @@ Result<Reply> diff(const Options& options, const Variables& variables, report::T
     const auto& [name, inventory, imports] = sides.at(index);
     Explorer explorer(*inventory.world, inventory.source.get());
     // That a framework has gone is a difference, and no error.
-    auto outcomes = startup::predict(explorer, imports).value_or(std::vector<Outcome>());
+    auto outcomes = replay::predict(explorer, imports).value_or(std::vector<Outcome>());
     Diagnosis diagnosis = rules::diagnose(*inventory.world, outcomes);
     if (outcomes.empty() || !explorer.gaps().empty() ||
         (!inventory.source && outcomes.front().loads.empty())) {
       diagnosis.verdict = Verdict::unknown;
       comparison.unknowns.push_back(
           outcomes.empty() ? Unknown{"how " + name + " starts", "it lacks one of the imports", true}
-                           : startup::not_recorded("how " + name + " starts", explorer));
+                           : replay::not_recorded("how " + name + " starts", explorer));
     }
     comparison.sides.at(index) = {name, diagnosis.verdict};
     profiles.at(index) = report::profile_of({*inventory.world, outcomes, diagnosis});

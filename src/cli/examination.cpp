@@ -1,6 +1,6 @@
 #include "cli/examination.hpp"
 
-#include "startup/replay.hpp"
+#include "replay/replay.hpp"
 
 namespace gpuwhy::cli {
 
@@ -9,7 +9,7 @@ Result<Examination> examine(Result<inventory::Inventory> inventory, const Option
     return failure(inventory.error());
   }
   Explorer explorer(*inventory->world, inventory->source.get());
-  auto outcomes = startup::predict(explorer, options.imports);
+  auto outcomes = replay::predict(explorer, options.imports);
   if (!outcomes) {
     return failure(outcomes.error());
   }

@@ -3,18 +3,18 @@
 #include "cli/apply.hpp"
 #include "cli/commands.hpp"
 #include "cli/examination.hpp"
-#include "formats/text.hpp"
 #include "inventory/choose_python.hpp"
-#include "repair/offer.hpp"
+#include "repair/offer_fixes.hpp"
 #include "report/repair_text.hpp"
 #include "rules/diagnose.hpp"
 #include "system/files.hpp"
 #include "system/input.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::cli {
 namespace {
 
-using inventory::Journal;
+using apply::Journal;
 
 // Holds the environment from before it is examined until the end.
 class Guard {
@@ -63,7 +63,7 @@ class Guard {
 std::string obstacle_to(const repair::Repair& repair, const World& world) {
   const Interpreter& python = world.python;
   if (repair.project) {
-    return "this repair belongs in the manifest of " + repair.project->folder +
+    return "this repair belongs in the manifest of " + repair.project->directory +
            ", and gpuwhy edits nothing outside the environment. Run the commands above";
   }
   // A virtual environment can be made on top of conda's.
@@ -140,10 +140,10 @@ std::string last_words(const repair::Repair& repair, const World& world, const O
 }
 
 // `report` has the rules' findings, without their fixes.
-Reply reply_with_repair(const repair::Repair& repair, repair::Bench& bench, report::Report report,
-                        const Options& options, report::Terminal terminal) {
+Reply reply_with_repair(const repair::Repair& repair, repair::Simulator& simulator,
+                        report::Report report, const Options& options, report::Terminal terminal) {
   if (options.json) {
-    repair::offer_fixes(bench, report.diagnosis.findings);
+    repair::offer_fixes(simulator, report.diagnosis.findings);
   }
   report.repair = repair.empty() ? nullptr : &repair.fix;
   Reply reply = reply_with(report, options, terminal);
@@ -167,7 +167,7 @@ Result<Reply> make(const repair::Repair& repair, const World& world, Guard& guar
                                     : "nothing was changed. --yes makes the change without asking");
     return Reply{"", kBroken};
   }
-  return apply(repair, world, guard.journal(), options, variables).map([] {
+  return apply_repair(repair, world, guard.journal(), options, variables).map([] {
     say("repaired. Programs that are running, such as a notebook's kernel, must be started again. "
         "`gpuwhy fix --undo` takes it back");
     return Reply();
@@ -212,15 +212,15 @@ Result<Reply> fix(const Options& options, const Variables& variables, report::Te
   if (diagnosis.findings.empty()) {
     return reply_with({world, outcomes, diagnosis}, options, terminal);
   }
-  repair::Bench bench = bench_for(inventory, options);
-  repair::Repair repair = repair::lasting_repair(bench, options.unsafe_fixes);
-  repair::offer_fixes(bench, repair.left);
+  repair::Simulator simulator = simulator_for(inventory, options);
+  repair::Repair repair = repair::permanent_repair(simulator, options.unsafe_fixes);
+  repair::offer_fixes(simulator, repair.left);
   if (options.apply && !repair.empty()) {
     std::fputs(shown(repair, world).c_str(), stderr);
     const auto made = make(repair, world, guard, options, variables);
     return made && made->status == kFine ? check(options, variables, terminal) : made;
   }
-  return reply_with_repair(repair, bench, {world, outcomes, diagnosis}, options, terminal);
+  return reply_with_repair(repair, simulator, {world, outcomes, diagnosis}, options, terminal);
 }
 
 }  // namespace gpuwhy::cli

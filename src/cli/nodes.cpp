@@ -4,23 +4,23 @@
 
 #include "cli/repairing.hpp"
 #include "cli/snapshot.hpp"
-#include "formats/escaping.hpp"
-#include "formats/text.hpp"
 #include "inventory/choose_python.hpp"
-#include "inventory/identity.hpp"
 #include "inventory/machine.hpp"
-#include "inventory/visit.hpp"
-#include "model/world_json.hpp"
+#include "model/serialiser.hpp"
+#include "remote/remote_run.hpp"
+#include "replay/replay.hpp"
+#include "replay/which.hpp"
 #include "report/nodes.hpp"
-#include "report/posting.hpp"
-#include "startup/replay.hpp"
-#include "startup/which.hpp"
+#include "report/shareable.hpp"
+#include "snapshot/identity.hpp"
 #include "system/files.hpp"
+#include "util/escaping.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::cli {
 namespace {
 
-using inventory::NodeAnswer;
+using remote::NodeAnswer;
 
 bool takes_snapshot(const Options& options) {
   return options.command == Options::Command::snapshot;
@@ -52,7 +52,7 @@ std::vector<std::string> activation_of(const std::string& python, const Variable
   return lines;
 }
 
-inventory::Errand errand_for(const Options& options, const std::string& python,
+remote::RemoteJob errand_for(const Options& options, const std::string& python,
                              const Variables& variables) {
   std::vector<std::string> arguments{takes_snapshot(options) ? "snapshot" : "check", "--as-node"};
   const auto add = [&](const std::string& flag, const std::string& value) {
@@ -101,15 +101,15 @@ Result<World> read_answer(std::string_view text, Identity& identity) {
 }
 
 // A report refers to its World and its outcomes, so neither may move.
-struct Judged {
+struct NodeReport {
   inventory::Inventory inventory;
   std::vector<Outcome> outcomes{};
   std::optional<report::Report> report{};
 };
 
-Result<void> judge(Judged& node, const Options& options) {
+Result<void> judge(NodeReport& node, const Options& options) {
   Explorer explorer(*node.inventory.world, node.inventory.source.get());
-  return startup::predict(explorer, options.imports).map([&](std::vector<Outcome> outcomes) {
+  return replay::predict(explorer, options.imports).map([&](std::vector<Outcome> outcomes) {
     node.outcomes = std::move(outcomes);
     node.report.emplace(report::Report{*node.inventory.world, node.outcomes,
                                        diagnose(node.inventory, node.outcomes, options),
@@ -132,7 +132,7 @@ std::string to_post(const report::Cluster& cluster, const Options& options, Iden
   const report::Section nodes{"nodes: the rest of this report is of " + worst->names.front(),
                               overview.lines()};
   report::Posting posting = report::posting_of(
-      shown, startup::all_contests(explorer, shown.outcomes), Redactor(identity), &nodes);
+      shown, replay::all_searches(explorer, shown.outcomes), Redactor(identity), &nodes);
   posting.verdict = cluster.verdict();
   posting.headline = report::headline_of(cluster);
   return options.posting == Options::Posting::html ? report::as_html(posting)
@@ -153,7 +153,7 @@ int status_of(const report::Cluster& cluster, const Options& options) {
 Reply reply_to(const std::vector<NodeAnswer>& answers, const std::string& python_because,
                const Options& options, const Variables& variables, report::Terminal terminal) {
   Identity identity = inventory::own_identity(variables);
-  std::list<Judged> nodes;
+  std::list<NodeReport> nodes;
   report::Cluster cluster;
   for (const NodeAnswer& answer : answers) {
     identity.hosts.push_back(words(answer.name, "@").back());
@@ -189,7 +189,7 @@ Reply reply_to(const std::vector<NodeAnswer>& answers, const std::string& python
 Result<Reply> ask_nodes(const Options& options, const Variables& variables,
                         report::Terminal terminal) {
   const auto assumed = inventory::assume_hardware(options.request.gpu, options.request.driver);
-  auto destinations = inventory::destinations_of(options.on, variables);
+  auto destinations = remote::destinations_of(options.on, variables);
   if (!destinations || !assumed) {
     return failure(!destinations ? destinations.error() : assumed.error());
   }
@@ -206,7 +206,7 @@ Result<Reply> ask_nodes(const Options& options, const Variables& variables,
         (destinations->size() == 1 ? name : std::to_string(destinations->size()) + " nodes"));
   }
   const auto python = python_here(options, variables);
-  const auto answers = inventory::visit(
+  const auto answers = remote::visit(
       *destinations, errand_for(options, python ? python->path : options.request.python, variables),
       std::chrono::seconds(options.timeout), variables, say);
   if (!answers) {
@@ -227,21 +227,21 @@ Result<Reply> answer_as_node(const Options& options, const Variables& variables)
     Options to_pipe = options;
     to_pipe.output = "-";
     return snapshot(to_pipe, variables).map([](const Reply& reply) {
-      return Reply{inventory::framed(reply.text)};
+      return Reply{remote::framed(reply.text)};
     });
   }
   auto inventory = inventory::examine_machine(options.request, variables);
   if (!inventory) {
     return failure(inventory.error());
   }
-  Judged here{std::move(*inventory)};
+  NodeReport here{std::move(*inventory)};
   return judge(here, options).map([&] {
     World& world = *here.inventory.world;
     if (options.posting != Options::Posting::none) {
       Explorer explorer(world, here.inventory.source.get());
-      startup::all_contests(explorer, here.outcomes);
+      replay::all_searches(explorer, here.outcomes);
     }
-    return Reply{inventory::framed(as_answer(inventory::own_identity(variables), world))};
+    return Reply{remote::framed(as_answer(inventory::own_identity(variables), world))};
   });
 }
 

@@ -3,9 +3,9 @@
 #include "cli/commands.hpp"
 #include "cli/completion.hpp"
 #include "cli/definition.hpp"
-#include "formats/text.hpp"
-#include "rules/rule.hpp"
+#include "model/code.hpp"
 #include "system/launch.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::cli {
 namespace {
@@ -32,7 +32,7 @@ Result<Options> validated(Options options) {
     return failure("--imports, --gpu and --driver need --python or --from");
   }
   for (const std::string& ignored : options.ignored) {
-    if (rules::find_rule(before(ignored, ":")) == nullptr) {
+    if (!code_named(before(ignored, ":"))) {
       return failure("--ignore: \"" + ignored + "\" is not a code. `gpuwhy explain` lists them");
     }
   }

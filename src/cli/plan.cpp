@@ -1,4 +1,4 @@
-#include "repair/plan.hpp"
+#include "plan/plan.hpp"
 
 #include <array>
 #include <chrono>
@@ -8,11 +8,11 @@
 
 #include "cli/commands.hpp"
 #include "cli/repairing.hpp"
-#include "formats/text.hpp"
 #include "inventory/machine.hpp"
 #include "repair/conda_choice.hpp"
-#include "startup/replay.hpp"
+#include "replay/replay.hpp"
 #include "system/files.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::cli {
 namespace {
@@ -135,7 +135,7 @@ Result<Interpreter> python_of(const Options& options, const Manifest& manifest,
 // Where this machine has a GPU, it is the target, with all that its system has installed.
 void aim_at_this_machine(const inventory::Inventory& here, repair::Target& target) {
   Explorer explorer(*here.world, here.source.get());
-  const auto driver = startup::find_driver(explorer);
+  const auto driver = replay::find_driver(explorer);
   if (!driver || driver->gpus.empty() || !explorer.gaps().empty()) {
     return;
   }
@@ -151,10 +151,10 @@ void aim_at_this_machine(const inventory::Inventory& here, repair::Target& targe
   target.machine.toolkits = here.world->toolkits;
   for (const char* name : {"PATH", "LD_LIBRARY_PATH"}) {
     // The environment that is active now will not be so then.
-    std::vector<std::string> folders = words(value_of(here.world->variables, name), ":");
-    std::erase_if(folders,
+    std::vector<std::string> directories = words(value_of(here.world->variables, name), ":");
+    std::erase_if(directories,
                   [&](const std::string& each) { return here.world->in_environment(each + "/"); });
-    target.machine.variables[name] = join(folders, ":");
+    target.machine.variables[name] = join(directories, ":");
   }
   target.system = here.source.get();
 }
@@ -203,7 +203,7 @@ Result<Reply> plan(const Options& options, const Variables& variables, report::T
                                       .version = {},
                                       .cuda = {},
                                       .init_status = 0,
-                                      .mishap = "",
+                                      .child_error = "",
                                       .gpus = {Gpu()},
                                       .assumed = true};
     target.machine.unknowns.push_back(

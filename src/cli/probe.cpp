@@ -1,14 +1,14 @@
-#include "inventory/probe.hpp"
+#include "observe/probe.hpp"
 
 #include <cstdio>
 
 #include "cli/commands.hpp"
 #include "cli/examination.hpp"
 #include "cli/repairing.hpp"
+#include "observe/probe_faults.hpp"
+#include "observe/probe_plan.hpp"
 #include "report/probe_text.hpp"
 #include "rules/diagnose.hpp"
-#include "startup/observed/probe_faults.hpp"
-#include "startup/observed/probe_plan.hpp"
 
 namespace gpuwhy::cli {
 namespace {
@@ -22,12 +22,12 @@ Diagnosis judge(const World& world, std::vector<Outcome>& outcomes,
                 const std::vector<ProbePlan>& plans, const std::vector<ProbeStep>& steps,
                 const Options& options) {
   for (const ProbePlan& plan : plans) {
-    startup::note_probe(plan, steps_of(plan, steps), rules::diagnose(world, outcomes).findings,
+    observe::note_probe(plan, steps_of(plan, steps), rules::diagnose(world, outcomes).findings,
                         outcomes[plan.outcome]);
   }
   Diagnosis diagnosis = rules::diagnose(world, outcomes, options.ignored);
   for (const ProbePlan& plan : plans) {
-    startup::confirm_findings(plan, steps_of(plan, steps), diagnosis.findings);
+    observe::confirm_findings(plan, steps_of(plan, steps), diagnosis.findings);
   }
   if (options.pool && std::ranges::count(steps, ProbeStep::Kind::pool, &ProbeStep::kind) == 0 &&
       std::ranges::count(steps, ProbeStep::Kind::memory, &ProbeStep::kind) > 0) {
@@ -57,16 +57,16 @@ Result<Reply> probe(const Options& options, const Variables& variables, report::
       std::fflush(stdout);
     }
   };
-  inventory::ProbeRun run{
+  observe::ProbeRun run{
       world.variables, options.pool, [&](const ProbeStep& step, bool is_over) {
         show(is_over ? report::end_of_line(step, world, terminal) : report::start_of_line(step));
       }};
   // A notebook's kernel may have set some of the World's.
   run.variables.insert(variables.begin(), variables.end());
-  const std::vector<ProbePlan> plans = startup::plan_probes(explorer, outcomes);
+  const std::vector<ProbePlan> plans = observe::plan_probes(explorer, outcomes);
   for (const ProbePlan& plan : plans) {
     show(report::heading_of(plan, terminal));
-    inventory::run_probe(plan, run);
+    observe::run_probe(plan, run);
     show("\n");
   }
   const Diagnosis diagnosis =

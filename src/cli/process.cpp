@@ -1,10 +1,10 @@
 // `check --pid` and `which --pid`.
 #include "cli/commands.hpp"
 #include "cli/repairing.hpp"
-#include "inventory/seen_process.hpp"
-#include "startup/observed/follow.hpp"
-#include "startup/replay.hpp"
-#include "startup/which.hpp"
+#include "observe/replay_seen.hpp"
+#include "observe/running_process.hpp"
+#include "replay/replay.hpp"
+#include "replay/which.hpp"
 #include "system/scratch.hpp"
 
 namespace gpuwhy::cli {
@@ -14,11 +14,11 @@ namespace {
 // judged as `check` judges it. Until it loads a framework, that prediction is all there is.
 void look_ahead(Explorer& explorer, Observation& observation, const Options& options,
                 std::vector<Outcome>& outcomes) {
-  auto predicted = startup::predict(explorer, options.imports);
+  auto predicted = replay::predict(explorer, options.imports);
   if (!predicted || predicted->back().frameworks.empty()) {
     return;
   }
-  if (!startup::is_gpu_python(observation.processes.front())) {
+  if (!observe::is_gpu_python(observation.processes.front())) {
     outcomes = std::move(*predicted);
     observation.judged.clear();
   } else if (predicted->front().met_uncertain_imports) {
@@ -33,15 +33,15 @@ Result<Reply> check_process(const Options& options, const Variables& variables,
   if (!options.request.program.empty()) {
     return failure("--pid examines the process's own program, so it takes no SCRIPT");
   }
-  auto process = inventory::read_running_process(options.request.pid);
+  auto process = observe::read_running_process(options.request.pid);
   if (!process) {
     return failure(process.error());
   }
   if (options.for_python) {
     process->variables = variables;
   }
-  const system::InFolder there(process->working_directory);
-  const auto inventory = inventory::examine_process(*process, options.request, variables);
+  const system::InDirectory there(process->working_directory);
+  const auto inventory = observe::examine_process(*process, options.request, variables);
   if (!inventory) {
     return failure(inventory.error());
   }
@@ -49,7 +49,7 @@ Result<Reply> check_process(const Options& options, const Variables& variables,
   Explorer explorer(*inventory->world, inventory->source.get());
   Observation observation;
   observation.processes = {std::move(*process)};
-  auto outcomes = startup::follow(explorer, observation.processes.front(),
+  auto outcomes = observe::follow(explorer, observation.processes.front(),
                                   {options.imports, options.all_loads}, observation);
   if (!outcomes) {
     return failure(outcomes.error());
@@ -58,7 +58,7 @@ Result<Reply> check_process(const Options& options, const Variables& variables,
     look_ahead(explorer, observation, options, *outcomes);
   }
   if (options.command == Options::Command::which) {
-    return reply_with(startup::which(explorer, *outcomes, options.name), world, options, terminal);
+    return reply_with(replay::which(explorer, *outcomes, options.name), world, options, terminal);
   }
   return reply_with({.world = world,
                      .outcomes = *outcomes,

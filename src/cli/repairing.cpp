@@ -2,21 +2,21 @@
 
 #include <cstdio>
 
-#include "repair/offer.hpp"
+#include "repair/offer_fixes.hpp"
 #include "report/page.hpp"
 #include "rules/diagnose.hpp"
 
 namespace gpuwhy::cli {
 
-repair::Bench bench_for(const inventory::Inventory& inventory, const Options& options) {
+repair::Simulator simulator_for(const inventory::Inventory& inventory, const Options& options) {
   return {*inventory.world, inventory.source.get(), options.imports, options.ignored};
 }
 
 Diagnosis with_fixes(Diagnosis diagnosis, const inventory::Inventory& inventory,
                      const Options& options) {
   if (!diagnosis.findings.empty()) {
-    repair::Bench bench = bench_for(inventory, options);
-    repair::offer_fixes(bench, diagnosis.findings);
+    repair::Simulator simulator = simulator_for(inventory, options);
+    repair::offer_fixes(simulator, diagnosis.findings);
   }
   return diagnosis;
 }

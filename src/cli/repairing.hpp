@@ -2,13 +2,13 @@
 #pragma once
 
 #include "cli/options.hpp"
-#include "repair/whole.hpp"
+#include "repair/repair.hpp"
 #include "report/page.hpp"
 #include "report/report.hpp"
 
 namespace gpuwhy::cli {
 
-repair::Bench bench_for(const inventory::Inventory& inventory, const Options& options);
+repair::Simulator simulator_for(const inventory::Inventory& inventory, const Options& options);
 
 // Gives them the fixes that the replay bears out.
 Diagnosis with_fixes(Diagnosis diagnosis, const inventory::Inventory& inventory,

@@ -5,16 +5,16 @@
 #include "cli/commands.hpp"
 #include "cli/examination.hpp"
 #include "cli/repairing.hpp"
-#include "formats/text.hpp"
 #include "inventory/choose_python.hpp"
 #include "inventory/launch.hpp"
-#include "repair/offer.hpp"
+#include "repair/offer_fixes.hpp"
 #include "report/fix_text.hpp"
 #include "report/repair_text.hpp"
 #include "rules/diagnose.hpp"
 #include "system/exec.hpp"
 #include "system/launch.hpp"
 #include "system/stall.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::cli {
 namespace {
@@ -43,16 +43,16 @@ Result<Fix> repair_launch(const Options& options, const Variables& variables) {
   } else if (diagnosis.verdict == Verdict::ok) {
     return Fix();
   }
-  repair::Bench bench = bench_for(inventory, options);
-  repair::Repair repair = repair::launch_repair(bench, options.unsafe_fixes);
-  repair::offer_fixes(bench, repair.left);
+  repair::Simulator simulator = simulator_for(inventory, options);
+  repair::Repair repair = repair::launch_repair(simulator, options.unsafe_fixes);
+  repair::offer_fixes(simulator, repair.left);
   const std::string notes = report::launch_notes(repair, world);
   if (!notes.empty() && !world.program && options.imports.empty()) {
     say("the command's imports cannot be seen, so this is for every framework of " +
         world.python.path);
   }
   std::fputs(notes.c_str(), stderr);
-  for (const Unknown& unknown : bench.as_it_is()->diagnosis.unknowns) {
+  for (const Unknown& unknown : simulator.as_it_is()->diagnosis.unknowns) {
     if (unknown.decisive && !is_a_mere_starter) {
       say("unknown: " + unknown.what + ": " + unknown.why);
     }

@@ -4,18 +4,18 @@
 
 #include "cli/commands.hpp"
 #include "cli/repairing.hpp"
-#include "formats/text.hpp"
-#include "inventory/identity.hpp"
 #include "inventory/machine.hpp"
-#include "model/privacy.hpp"
-#include "repair/offer.hpp"
-#include "repair/rehearsal.hpp"
+#include "repair/offer_fixes.hpp"
+#include "replay/replay.hpp"
 #include "rules/diagnose.hpp"
-#include "startup/replay.hpp"
+#include "snapshot/identity.hpp"
+#include "snapshot/privacy.hpp"
+#include "snapshot/record.hpp"
 #include "system/files.hpp"
 #include "system/input.hpp"
 #include "system/launch.hpp"
-#include "system/limits.hpp"
+#include "util/limits.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::cli {
 namespace {
@@ -25,7 +25,7 @@ constexpr const char* kUsualFile = "gpuwhy-snapshot.json";
 // What a replay comes to, without any path or name.
 std::string gist_of(Snapshot snapshot) {
   Explorer explorer(snapshot.world, nullptr);
-  const auto outcomes = startup::predict(explorer, snapshot.imports);
+  const auto outcomes = replay::predict(explorer, snapshot.imports);
   if (!outcomes || !explorer.gaps().empty()) {
     return "";
   }
@@ -34,7 +34,7 @@ std::string gist_of(Snapshot snapshot) {
     gist += " " + std::to_string(outcome.loads.size());
   }
   for (const Finding& finding : rules::diagnose(snapshot.world, *outcomes).findings) {
-    gist += " " + finding.code;
+    gist += " " + name_of(finding.code);
   }
   return gist;
 }
@@ -57,7 +57,7 @@ Result<std::string> redacted(const Snapshot& taken, const std::string& gist, Red
     milder.spare(name);
     if (auto text = attempt(milder)) {
       say("\"" + name +
-          "\" stays in the snapshot outside the home folder, since it is also the "
+          "\" stays in the snapshot outside the home directory, since it is also the "
           "name of something that the start-up uses");
       return *text;
     }
@@ -80,7 +80,8 @@ Result<Reply> snapshot(const Options& options, const Variables& variables) {
   if (!inventory) {
     return failure(inventory.error());
   }
-  if (auto done = repair::rehearse(*inventory->world, *inventory->source, options.imports); !done) {
+  if (auto done = repair::record_everything(*inventory->world, *inventory->source, options.imports);
+      !done) {
     return failure(done.error());
   }
   const World& world = *inventory->world;
@@ -103,7 +104,7 @@ Result<Reply> deliver_snapshot(const std::string& text, const Options& options) 
   }
   const std::string path = options.output.empty() ? kUsualFile : options.output;
   return system::write_file(path, text).map([&] {
-    say(fmt::format("wrote {} ({} kB), without your user name, home folder and host name", path,
+    say(fmt::format("wrote {} ({} kB), without your user name, home directory and host name", path,
                     (text.size() + 999) / 1000));
     say("anyone can now ask it, for example: " + report::for_shell({"gpuwhy", "--from", path}));
     return Reply();

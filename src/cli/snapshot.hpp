@@ -2,9 +2,9 @@
 #pragma once
 
 #include "cli/options.hpp"
-#include "formats/redactor.hpp"
-#include "model/snapshot.hpp"
+#include "model/serialiser.hpp"
 #include "report/page.hpp"
+#include "snapshot/redactor.hpp"
 
 namespace gpuwhy::cli {
 

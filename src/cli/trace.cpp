@@ -4,17 +4,17 @@
 #include "cli/commands.hpp"
 #include "cli/repairing.hpp"
 #include "cli/trace_diagnosis.hpp"
-#include "formats/text.hpp"
 #include "inventory/launch.hpp"
-#include "inventory/seen_process.hpp"
-#include "inventory/trace_file.hpp"
 #include "inventory/versions.hpp"
-#include "startup/log/log.hpp"
-#include "startup/log/read_log.hpp"
-#include "startup/observed/follow.hpp"
+#include "logs/log.hpp"
+#include "logs/read_log.hpp"
+#include "observe/replay_seen.hpp"
+#include "observe/running_process.hpp"
+#include "observe/trace_file.hpp"
 #include "system/audit.hpp"
 #include "system/files.hpp"
 #include "system/watched.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::cli {
 namespace {
@@ -45,7 +45,7 @@ class Trace {
     auto processes = audit.has_filled_its_disk()
                          ? failure("the disk of " + parent_of(parent_of(audit.records_file())) +
                                    " is full; set TMPDIR to another")
-                         : inventory::read_trace(audit.records_file());
+                         : observe::read_trace(audit.records_file());
     if (!processes) {
       unknowns_.push_back(
           {"what the command loaded", "the records are lost: " + processes.error(), true});
@@ -56,14 +56,14 @@ class Trace {
 
   std::string report(report::Terminal terminal) {
     count_compilers();
-    for (SeenProcess* process : startup::worth_judging(seen_.processes)) {
+    for (SeenProcess* process : observe::worth_judging(seen_.processes)) {
       if (const auto judged = judge(*process); !judged) {
         unknowns_.push_back(
             {"how process " + std::to_string(process->id) + " was to start", judged.error(), true});
       }
     }
     share_releases();
-    const LogReading log = sieve_ ? startup::read_log(sieve_->finish()) : LogReading();
+    const LogAnalysis log = filter_ ? logs::read_log(filter_->finish()) : LogAnalysis();
     const World nothing;
     const std::vector<Outcome> none;
     const Diagnosis diagnosis =
@@ -84,7 +84,7 @@ class Trace {
   // The signs take time to prepare, which a silent program is spared.
   void overhear(std::string_view text) {
     if (!text.empty()) {
-      (sieve_ ? *sieve_ : sieve_.emplace(startup::log_anchors())).feed(text);
+      (filter_ ? *filter_ : filter_.emplace(logs::log_anchors())).feed(text);
     }
   }
 
@@ -102,18 +102,18 @@ class Trace {
   }
 
   Result<void> judge(SeenProcess& process) {
-    const system::InFolder there(process.working_directory);
+    const system::InDirectory there(process.working_directory);
     const bool is_the_command =
         early_ && &process == seen_.processes.data() && process.id == end_.id;
     auto inventory = is_the_command
                          ? std::move(early_)
-                         : inventory::examine_process(process, options_.request, variables_);
+                         : observe::examine_process(process, options_.request, variables_);
     if (!inventory) {
       return failure(inventory.error());
     }
     Explorer explorer(*inventory->world, inventory->source.get());
     const bool ended_well = seen_.status == 0 && process.id == end_.id;
-    return startup::follow(explorer, process, {options_.imports, options_.all_loads, ended_well},
+    return observe::follow(explorer, process, {options_.imports, options_.all_loads, ended_well},
                            seen_)
         .map([&](std::vector<Outcome> outcomes) {
           judged_.push_back({std::move(*inventory), std::move(outcomes)});
@@ -139,7 +139,7 @@ class Trace {
 
   const Options& options_;
   const Variables& variables_;
-  std::optional<LogSieve> sieve_;
+  std::optional<LogFilter> filter_;
   Result<inventory::Inventory> early_;
   system::WatchedEnd end_;
   Observation seen_;

@@ -3,10 +3,10 @@
 #include <array>
 #include <csignal>
 
-#include "formats/text.hpp"
+#include "logs/ranking.hpp"
+#include "observe/replay_seen.hpp"
 #include "rules/diagnose.hpp"
-#include "rules/explain_log.hpp"
-#include "startup/observed/follow.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::cli {
 namespace {
@@ -14,12 +14,12 @@ namespace {
 // A log alone must guess among a symptom's causes. Here the files were seen, and where they bear
 // out none, the guesses are wrong. Memory is the exception, as it may have run out since. Gives the
 // line.
-std::string drop_refuted_guesses(std::vector<rules::Ranking>& faults) {
+std::string drop_refuted_guesses(std::vector<logs::Ranking>& faults) {
   std::string line;
-  std::erase_if(faults, [&](const rules::Ranking& fault) {
+  std::erase_if(faults, [&](const logs::Ranking& fault) {
     const Finding& guess = fault.front();
-    const bool is_refuted =
-        fault.size() > 1 && guess.severity == Severity::error && !guess.code.starts_with("memory-");
+    const bool is_refuted = fault.size() > 1 && guess.severity == Severity::error &&
+                            !is_about(guess.code, Topic::memory);
     if (is_refuted && line.empty() && !guess.evidence.empty()) {
       line = guess.evidence.front().text;
     }
@@ -31,8 +31,7 @@ std::string drop_refuted_guesses(std::vector<rules::Ranking>& faults) {
 void add_diagnosis(Diagnosis& all, const Diagnosis& more) {
   for (const Finding& finding : more.findings) {
     Finding* same = find_where(all.findings, [&](const Finding& each) {
-      return each.code == finding.code && each.subject == finding.subject &&
-             each.instead_of.empty();
+      return each.code == finding.code && each.subject == finding.subject && !each.instead_of;
     });
     if (same != nullptr) {
       same->severity = std::min(same->severity, finding.severity);
@@ -64,7 +63,7 @@ std::optional<Unknown> open_question(const TracedRun& run, const std::string& un
               "file or pipe. To have them read, add: 2>&1 | cat",
         true};
   }
-  if (std::ranges::none_of(seen.processes, startup::is_gpu_python)) {
+  if (std::ranges::none_of(seen.processes, observe::is_gpu_python)) {
     return Unknown{
         "whether the command can use the GPU",
         "no Python was seen to load a framework or a CUDA library. A static program is not "
@@ -77,19 +76,19 @@ std::optional<Unknown> open_question(const TracedRun& run, const std::string& un
 }  // namespace
 
 Diagnosis diagnose_run(const TracedRun& run, const std::vector<std::string>& ignored) {
-  std::vector<rules::Ranking> faults = rules::rank_causes(run.log, "-");
+  std::vector<logs::Ranking> faults = logs::rank_causes(run.log, "-");
   for (const Judged& each : run.judged) {
-    rules::join_environment(faults, *each.inventory.world, each.outcomes);
+    logs::join_environment(faults, *each.inventory.world, each.outcomes);
   }
-  const bool saw_files = std::ranges::any_of(run.seen.processes, startup::is_gpu_python);
+  const bool saw_files = std::ranges::any_of(run.seen.processes, observe::is_gpu_python);
   const std::string unexplained_line = saw_files ? drop_refuted_guesses(faults) : "";
-  Diagnosis diagnosis = rules::conclude(run.log, faults, {}, ignored);
+  Diagnosis diagnosis = logs::conclude(run.log, faults, {}, ignored);
   diagnosis.unknowns = run.unknowns;
   for (const Judged& each : run.judged) {
     add_diagnosis(diagnosis, rules::diagnose(*each.inventory.world, each.outcomes, ignored));
   }
   const bool is_explained = std::ranges::any_of(diagnosis.findings, [](const Finding& each) {
-    return each.severity == Severity::error || each.code == "program-error";
+    return each.severity == Severity::error || each.code == Code::program_error;
   });
   if (const auto question = is_explained ? std::nullopt : open_question(run, unexplained_line)) {
     diagnosis.unknowns.push_back(*question);

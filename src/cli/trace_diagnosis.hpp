@@ -2,8 +2,8 @@
 #pragma once
 
 #include "inventory/inventory.hpp"
+#include "logs/log_reading.hpp"
 #include "model/finding.hpp"
-#include "model/log_reading.hpp"
 #include "model/observation.hpp"
 
 namespace gpuwhy::cli {
@@ -17,7 +17,7 @@ struct Judged {
 struct TracedRun {
   const Observation& seen;
   const std::vector<Judged>& judged;
-  LogReading log;
+  LogAnalysis log;
   bool errors_were_read = false;
   std::vector<Unknown> unknowns;
 };

@@ -1,6 +1,6 @@
 #include "cli/usage.hpp"
 
-#include "formats/text.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::cli {
 namespace {

@@ -1,9 +1,9 @@
 #include "inventory/choose_python.hpp"
 
-#include "formats/notebook.hpp"
-#include "formats/text.hpp"
+#include "formats/python/notebook.hpp"
 #include "model/world.hpp"
 #include "system/files.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::inventory {
 namespace {
@@ -80,22 +80,22 @@ Result<PythonChoice> python_of_caller(const Variables& variables) {
 }
 
 // In Jupyter's order.
-std::vector<std::string> jupyter_folders(const Variables& variables) {
-  std::vector<std::string> folders = words(value_of(variables, "JUPYTER_PATH"), ":");
+std::vector<std::string> jupyter_directories(const Variables& variables) {
+  std::vector<std::string> directories = words(value_of(variables, "JUPYTER_PATH"), ":");
   if (const auto python = python_of_caller(variables)) {
-    folders.push_back(parent_of(parent_of(python->path)) + "/share/jupyter");
+    directories.push_back(parent_of(parent_of(python->path)) + "/share/jupyter");
   }
   std::string shared = value_of(variables, "XDG_DATA_HOME");
   shared = shared.empty() ? value_of(variables, "HOME") + "/.local/share" : shared;
   const std::string own = value_of(variables, "JUPYTER_DATA_DIR");
-  folders.insert(folders.end(), {own.empty() ? shared + "/jupyter" : own,
-                                 "/usr/local/share/jupyter", "/usr/share/jupyter"});
-  return folders;
+  directories.insert(directories.end(), {own.empty() ? shared + "/jupyter" : own,
+                                         "/usr/local/share/jupyter", "/usr/share/jupyter"});
+  return directories;
 }
 
 Result<PythonChoice> python_of_kernel(const std::string& kernel, const Variables& variables) {
-  for (const std::string& folder : jupyter_folders(variables)) {
-    const std::string file = join_path(folder, "kernels/" + lowered(kernel) + "/kernel.json");
+  for (const std::string& directory : jupyter_directories(variables)) {
+    const std::string file = join_path(directory, "kernels/" + lowered(kernel) + "/kernel.json");
     if (!system::is_file(file)) {
       continue;
     }
@@ -109,8 +109,8 @@ Result<PythonChoice> python_of_kernel(const std::string& kernel, const Variables
                      "), so its Python cannot be told. Name it with --python");
     }
     // A bare "python" means the one that Jupyter itself runs on.
-    const std::string beside = parent_of(parent_of(folder)) + "/bin/" + spec->program;
-    const bool bare = !contains(spec->program, "/") && !folder.starts_with("/usr/");
+    const std::string beside = parent_of(parent_of(directory)) + "/bin/" + spec->program;
+    const bool bare = !contains(spec->program, "/") && !directory.starts_with("/usr/");
     return interpreter_at(bare && system::is_program(beside) ? beside : spec->program, variables)
         .map([&](const std::string& path) {
           return PythonChoice{path, "the notebook's kernel " + kernel, spec->variables};
@@ -126,8 +126,8 @@ Result<PythonChoice> python_of_kernel(const std::string& kernel, const Variables
 
 std::string find_on_path(const std::string& name, const Variables& variables) {
   const std::string path = variables.contains("PATH") ? variables.at("PATH") : "/usr/bin:/bin";
-  for (const std::string& folder : split(path, ":")) {
-    if (const std::string file = join_path(folder.empty() ? "." : folder, name);
+  for (const std::string& directory : split(path, ":")) {
+    if (const std::string file = join_path(directory.empty() ? "." : directory, name);
         system::is_program(file)) {
       return absolute(file);
     }
@@ -145,18 +145,19 @@ Result<PythonChoice> choose_python(const std::string& given, const std::string& 
   return kernel.empty() ? python_of_caller(variables) : python_of_kernel(kernel, variables);
 }
 
-std::string inactive_project_environment(std::string folder, const std::string& prefix) {
-  for (; folder != "/"; folder = parent_of(folder)) {
+std::string inactive_project_environment(std::string directory, const std::string& prefix) {
+  for (; directory != "/"; directory = parent_of(directory)) {
     for (const char* name : {".venv", ".pixi/envs/default", "venv"}) {
-      std::string candidate = join_path(folder, name);
+      std::string candidate = join_path(directory, name);
       if (system::is_file(candidate + "/pyvenv.cfg") ||
           system::is_directory(candidate + "/conda-meta")) {
         const bool active = system::real_path(candidate) == system::real_path(prefix) ||
-                            is_inside(prefix, folder + "/.pixi");
+                            is_inside(prefix, directory + "/.pixi");
         return active ? "" : candidate;
       }
     }
-    if (system::is_directory(folder + "/.git") || system::is_file(folder + "/pyproject.toml")) {
+    if (system::is_directory(directory + "/.git") ||
+        system::is_file(directory + "/pyproject.toml")) {
       break;
     }
   }

@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "system/result.hpp"
-#include "system/variables.hpp"
+#include "util/result.hpp"
+#include "util/variables.hpp"
 
 namespace gpuwhy::inventory {
 
@@ -21,8 +21,8 @@ inline constexpr const char* kCallingPython = "GPUWHY_CALLING_PYTHON";
 Result<PythonChoice> choose_python(const std::string& given, const std::string& kernel,
                                    const Variables& variables);
 
-// A project's own environment in `folder` or above it, unless that is `prefix`.
-std::string inactive_project_environment(std::string folder, const std::string& prefix);
+// A project's own environment in `directory` or above it, unless that is `prefix`.
+std::string inactive_project_environment(std::string directory, const std::string& prefix);
 
 // Empty where PATH has no such program.
 std::string find_on_path(const std::string& name, const Variables& variables);

@@ -2,8 +2,8 @@
 
 #include <chrono>
 
-#include "formats/text.hpp"
-#include "system/variables.hpp"
+#include "util/text.hpp"
+#include "util/variables.hpp"
 
 namespace gpuwhy::inventory {
 

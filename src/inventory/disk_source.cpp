@@ -1,10 +1,10 @@
 #include "inventory/disk_source.hpp"
 
-#include "formats/bytes.hpp"
-#include "formats/elf_symbols.hpp"
-#include "formats/ld_cache.hpp"
-#include "formats/text.hpp"
+#include "formats/elf/bytes.hpp"
+#include "formats/elf/ld_cache.hpp"
+#include "formats/elf/symbols.hpp"
 #include "inventory/versions.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::inventory {
 namespace {
@@ -43,15 +43,16 @@ DiskSource::DiskSource(const World& world, Variables variables)
 
 FileKind DiskSource::file(const std::string& path) { return files_.kind_of(path); }
 
-std::vector<std::string> DiskSource::listing(const std::string& folder, const std::string& prefix) {
-  return system::list_directory(folder, prefix);
+std::vector<std::string> DiskSource::listing(const std::string& directory,
+                                             const std::string& prefix) {
+  return system::list_directory(directory, prefix);
 }
 
 std::map<std::string, std::string> DiskSource::cached_libraries(const std::string& prefix) {
   if (!ld_cache_) {
     ld_cache_ = system::read_file("/etc/ld.so.cache").value_or("");
   }
-  return read_ld_cache(*ld_cache_, prefix, world_.loader.machine, world_.loader.subfolders);
+  return read_ld_cache(*ld_cache_, prefix, world_.loader.machine, world_.loader.subdirectories);
 }
 
 Library DiskSource::library(const std::string& path) {

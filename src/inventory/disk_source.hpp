@@ -3,7 +3,7 @@
 
 #include <unordered_map>
 
-#include "formats/elf_symbols.hpp"
+#include "formats/elf/symbols.hpp"
 #include "inventory/driver.hpp"
 #include "inventory/file_lookup.hpp"
 #include "inventory/owners.hpp"
@@ -20,7 +20,8 @@ class DiskSource : public Source {
   void start_driver_early() { driver_.start_early(); }
 
   FileKind file(const std::string& path) override;
-  std::vector<std::string> listing(const std::string& folder, const std::string& prefix) override;
+  std::vector<std::string> listing(const std::string& directory,
+                                   const std::string& prefix) override;
   std::map<std::string, std::string> cached_libraries(const std::string& prefix) override;
   Library library(const std::string& path) override;
   Binding bind(const Library& library, Scope scope) override;

@@ -41,7 +41,7 @@ Driver read_answer(const HelperAnswer& answer) {
   if (const auto status = parse_integer(answer.text("status"))) {
     driver.init_status = static_cast<int>(*status);
   }
-  driver.mishap = answer.mishap;
+  driver.child_error = answer.child_error;
   driver.mig_mode = answer.text("mig") == "1";
   for (const auto& [key, value] : answer.entries) {
     if (key == "gpu") {

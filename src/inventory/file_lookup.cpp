@@ -1,7 +1,7 @@
 #include "inventory/file_lookup.hpp"
 
-#include "formats/text.hpp"
 #include "system/files.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::inventory {
 
@@ -11,17 +11,17 @@ FileKind FileLookup::kind_of(const std::string& path) {
   if (!contains(base_name(path), ".so")) {
     return system::file_kind(path);
   }
-  Folder& folder = folders_[parent_of(path)];
-  if (folder.names && !folder.names->contains(lowered(base_name(path)))) {
+  Directory& directory = directories_[parent_of(path)];
+  if (directory.names && !directory.names->contains(lowered(base_name(path)))) {
     return FileKind::absent;
   }
   const FileKind kind = system::file_kind(path);
-  if (kind == FileKind::absent && ++folder.misses == kManyMisses) {
+  if (kind == FileKind::absent && ++directory.misses == kManyMisses) {
     if (const auto names = system::names_in(parent_of(path))) {
-      folder.names.emplace();
+      directory.names.emplace();
       for (const std::string& name : *names) {
         if (std::string lower = lowered(name); contains(lower, ".so")) {
-          folder.names->insert(std::move(lower));
+          directory.names->insert(std::move(lower));
         }
       }
     }

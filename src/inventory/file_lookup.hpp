@@ -1,8 +1,8 @@
 // What kind of file a path is, with few questions to the file system.
 //
-// The loader tries every library's name in every folder of LD_LIBRARY_PATH, which on a cluster may
-// be dozens, on a network disk where each miss is a round trip. So a folder that has missed often
-// is listed once.
+// The loader tries every library's name in every directory of LD_LIBRARY_PATH, which on a cluster
+// may be dozens, on a network disk where each miss is a round trip. So a directory that has missed
+// often is listed once.
 #pragma once
 
 #include <optional>
@@ -10,7 +10,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "system/file_kind.hpp"
+#include "util/file_kind.hpp"
 
 namespace gpuwhy::inventory {
 
@@ -19,12 +19,12 @@ class FileLookup {
   FileKind kind_of(const std::string& path);
 
  private:
-  struct Folder {
+  struct Directory {
     int misses = 0;
     // In lower case, since some disks ignore it. Absent until listed, and where it cannot be.
     std::optional<std::unordered_set<std::string>> names;
   };
-  std::unordered_map<std::string, Folder> folders_;
+  std::unordered_map<std::string, Directory> directories_;
 };
 
 }  // namespace gpuwhy::inventory

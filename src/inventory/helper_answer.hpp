@@ -5,9 +5,9 @@
 #include <utility>
 #include <vector>
 
-#include "formats/text.hpp"
-#include "formats/version.hpp"
 #include "system/child.hpp"
+#include "util/text.hpp"
+#include "util/version.hpp"
 
 namespace gpuwhy::inventory {
 
@@ -18,7 +18,7 @@ struct HelperAnswer {
     }
     // Before its first step, a failure is the helper's own and says nothing about the library.
     if (!result.succeeded() && !text("step").empty()) {
-      mishap = result.describe_end() + " in " + text("step");
+      child_error = result.describe_end() + " in " + text("step");
     }
   }
 
@@ -32,7 +32,7 @@ struct HelperAnswer {
   }
 
   std::vector<std::pair<std::string, std::string>> entries;
-  std::string mishap;
+  std::string child_error;
 };
 
 }  // namespace gpuwhy::inventory

@@ -4,12 +4,12 @@
 
 #include <fmt/format.h>
 
-#include "formats/metadata.hpp"
-#include "formats/text.hpp"
+#include "formats/packaging/metadata.hpp"
 #include "inventory/deadline.hpp"
 #include "system/child.hpp"
-#include "system/embedded.hpp"
 #include "system/files.hpp"
+#include "util/embedded.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::inventory {
 namespace {
@@ -18,14 +18,14 @@ using Origin = SearchEntry::Origin;
 using Answers = std::map<std::string, std::vector<std::string>>;
 
 struct VirtualEnvironment {
-  std::string folder;
+  std::string directory;
   std::string config;
 };
 
 VirtualEnvironment virtual_environment_of(const std::string& interpreter) {
   const std::string bin = parent_of(interpreter);
-  for (const std::string& folder : {bin, parent_of(bin)}) {
-    if (const auto config = system::read_file(folder + "/pyvenv.cfg")) {
+  for (const std::string& directory : {bin, parent_of(bin)}) {
+    if (const auto config = system::read_file(directory + "/pyvenv.cfg")) {
       return {parent_of(bin), decoded(*config)};
     }
   }
@@ -73,10 +73,11 @@ Answers answers_in(std::string_view output) {
 Result<Answers> ask(const std::string& path, const std::string& environment,
                     const std::string& script, const Variables& variables,
                     const std::function<void()>& meanwhile = {}) {
-  system::Child child({{path, "-S", "-B", "-c", std::string(embedded::describe_python_script()),
-                        environment, script},
-                       variables,
-                       deadline(variables)});
+  system::Child child(
+      {{path, "-S", "-B", "-c", std::string(embedded::file("src/inventory/describe_python.py")),
+        environment, script},
+       variables,
+       deadline(variables)});
   if (meanwhile) {
     meanwhile();
   }
@@ -96,7 +97,7 @@ std::string only(Answers& answers, const std::string& name) {
 }
 
 struct PthFile {
-  std::vector<std::string> folders;
+  std::vector<std::string> directories;
   std::vector<std::string> finders;  // The modules of setuptools' editable installs.
 };
 
@@ -106,7 +107,7 @@ PthFile parse_pth(const std::string& bytes) {
     if (line.starts_with("import __editable__")) {
       pth.finders.push_back(words(line, " ;")[1]);
     } else if (!line.starts_with('#') && !line.starts_with("import ") && !trimmed(line).empty()) {
-      pth.folders.emplace_back(trimmed(line));
+      pth.directories.emplace_back(trimmed(line));
     }
   }
   return pth;
@@ -117,8 +118,8 @@ class SearchPathBuilder {
   SearchPathBuilder(Interpreter& python, std::vector<Unknown>& unknowns)
       : python_(python), unknowns_(unknowns) {}
 
-  bool add(const std::string& folder, Origin origin) {
-    const std::string path = normal_path(join_path(system::working_directory(), folder));
+  bool add(const std::string& directory, Origin origin) {
+    const std::string path = normal_path(join_path(system::working_directory(), directory));
     if (!system::is_directory(path)) {
       return false;
     }
@@ -129,14 +130,14 @@ class SearchPathBuilder {
     return true;
   }
 
-  void add_sites(const std::vector<std::string>& folders, Origin origin) {
-    for (const std::string& folder : folders) {
-      if (!add(folder, origin)) {
+  void add_sites(const std::vector<std::string>& directories, Origin origin) {
+    for (const std::string& directory : directories) {
+      if (!add(directory, origin)) {
         continue;
       }
-      for (const std::string& name : system::list_directory(folder)) {
+      for (const std::string& name : system::list_directory(directory)) {
         if (name.ends_with(".pth") && !name.starts_with('.')) {
-          read_pth(folder, join_path(folder, name));
+          read_pth(directory, join_path(directory, name));
         }
       }
     }
@@ -151,15 +152,15 @@ class SearchPathBuilder {
       return;
     }
     const PthFile pth = parse_pth(*text);
-    for (const std::string& folder : pth.folders) {
-      add(join_path(site, folder), Origin::pth_file);
+    for (const std::string& directory : pth.directories) {
+      add(join_path(site, directory), Origin::pth_file);
     }
     for (const std::string& finder : pth.finders) {
       read_finder(join_path(site, finder + ".py"));
     }
   }
 
-  // setuptools writes an import hook whose MAPPING names each editable package's folder.
+  // setuptools writes an import hook whose MAPPING names each editable package's directory.
   void read_finder(const std::string& file) {
     const auto pairs = python::block_literals(system::read_file(file).value_or(""), "MAPPING");
     for (size_t index = 0; index + 1 < pairs.size(); index += 2) {
@@ -176,12 +177,12 @@ void build_search_path(Interpreter& python, Answers& answers, const VirtualEnvir
                        const Variables& variables, std::vector<Unknown>& unknowns) {
   SearchPathBuilder builder(python, unknowns);
   if (const std::string extra = value_of(variables, "PYTHONPATH"); !extra.empty()) {
-    for (const std::string& folder : split(extra, ":")) {
-      builder.add(folder, Origin::pythonpath);
+    for (const std::string& directory : split(extra, ":")) {
+      builder.add(directory, Origin::pythonpath);
     }
   }
-  for (const std::string& folder : answers["standard_library"]) {
-    builder.add(folder, Origin::standard_library);
+  for (const std::string& directory : answers["standard_library"]) {
+    builder.add(directory, Origin::standard_library);
   }
   builder.add_sites(answers["site"], Origin::site);
   const std::string shares =
@@ -197,7 +198,7 @@ void build_search_path(Interpreter& python, Answers& answers, const VirtualEnvir
 }
 
 std::string kind_of(const Interpreter& python, const VirtualEnvironment& environment) {
-  if (!environment.folder.empty()) {
+  if (!environment.directory.empty()) {
     return config_value(environment.config, "uv").empty() ? "venv" : "uv";
   }
   return system::is_directory(python.prefix + "/conda-meta") ? "conda" : "system";
@@ -209,13 +210,13 @@ Result<Interpreter> describe_interpreter(const PythonChoice& choice, const std::
                                          const Variables& variables, std::vector<Unknown>& unknowns,
                                          const std::function<void()>& meanwhile) {
   VirtualEnvironment environment = virtual_environment_of(choice.path);
-  auto answers = ask(choice.path, environment.folder, script, harmless(variables), meanwhile);
+  auto answers = ask(choice.path, environment.directory, script, harmless(variables), meanwhile);
   // A shim or a wrapper script may have started the Python of a virtual environment.
   if (answers && only(*answers, "path") != choice.path) {
     const VirtualEnvironment real = virtual_environment_of(only(*answers, "path"));
-    if (real.folder != environment.folder) {
+    if (real.directory != environment.directory) {
       environment = real;
-      answers = ask(choice.path, environment.folder, script, harmless(variables));
+      answers = ask(choice.path, environment.directory, script, harmless(variables));
     }
   }
   if (!answers) {
@@ -236,7 +237,7 @@ Result<Interpreter> describe_interpreter(const PythonChoice& choice, const std::
   }
   python.executable = only(*answers, "executable");
   python.base_prefix = only(*answers, "base_prefix");
-  python.prefix = environment.folder.empty() ? python.base_prefix : environment.folder;
+  python.prefix = environment.directory.empty() ? python.base_prefix : environment.directory;
   python.kind = kind_of(python, environment);
   python.extension_suffixes = (*answers)["extension_suffix"];
   python.builtin_modules = (*answers)["builtin"];

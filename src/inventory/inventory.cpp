@@ -1,6 +1,5 @@
 #include "inventory/inventory.hpp"
 
-#include "formats/text.hpp"
 #include "inventory/disk_source.hpp"
 #include "inventory/interpreter.hpp"
 #include "inventory/loader_setup.hpp"
@@ -8,8 +7,9 @@
 #include "inventory/packages.hpp"
 #include "inventory/program.hpp"
 #include "inventory/versions.hpp"
+#include "model/serialiser.hpp"
 #include "model/tables.hpp"
-#include "model/world_json.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::inventory {
 namespace {

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "model/explorer.hpp"
-#include "system/result.hpp"
+#include "util/result.hpp"
 
 namespace gpuwhy::inventory {
 

@@ -1,9 +1,9 @@
 #include "inventory/launch.hpp"
 
-#include "formats/text.hpp"
 #include "inventory/choose_python.hpp"
 #include "inventory/managers.hpp"
 #include "system/files.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::inventory {
 namespace {
@@ -87,8 +87,8 @@ Result<Launch> resolve(CommandLine command, Variables& variables) {
     call.script = behind->script;
     call.module = behind->module;
   }
-  if (managed && managed->enters_folder && !call.script.empty()) {
-    call.script = join_path(managed->folder, call.script);
+  if (managed && managed->enters_directory && !call.script.empty()) {
+    call.script = join_path(managed->directory, call.script);
   }
   if (launch.python.empty()) {
     call = {};
@@ -96,7 +96,7 @@ Result<Launch> resolve(CommandLine command, Variables& variables) {
   return launch;
 }
 
-// As a program of one line, whose folder is the working directory.
+// As a program of one line, whose directory is the working directory.
 Program program_of(const PythonCall& call, const World& world) {
   const std::string path = join_path(world.working_directory, "__main__");
   const std::string text =

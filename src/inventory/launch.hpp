@@ -1,7 +1,7 @@
 // Finds the interpreter and the program behind a command line, and examines them.
 #pragma once
 
-#include "formats/command_line.hpp"
+#include "formats/shell/command_line.hpp"
 #include "inventory/inventory.hpp"
 
 namespace gpuwhy::inventory {

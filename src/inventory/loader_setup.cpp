@@ -1,12 +1,12 @@
-// Default folders, $LIB and the subfolders for this CPU differ between distributions and between
-// releases of glibc. Every glibc prints them, though, while it searches for a library that is not
-// there. In its listing mode it runs no code of any library.
+// Default directories, $LIB and the subdirectories for this CPU differ between distributions and
+// between releases of glibc. Every glibc prints them, though, while it searches for a library that
+// is not there. In its listing mode it runs no code of any library.
 #include "inventory/loader_setup.hpp"
 
-#include "formats/text.hpp"
 #include "inventory/deadline.hpp"
 #include "system/child.hpp"
 #include "system/files.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::inventory {
 namespace {
@@ -15,7 +15,7 @@ constexpr std::string_view kPlain = "/nonexistent/gpuwhy-plain/";
 constexpr std::string_view kLib = "/nonexistent/gpuwhy-lib/";
 constexpr std::string_view kPlatform = "/nonexistent/gpuwhy-platform/";
 
-std::vector<std::string> folders_of(const std::string& trace, std::string_view stage) {
+std::vector<std::string> directories_of(const std::string& trace, std::string_view stage) {
   for (const std::string& line : lines(trace)) {
     if (line.ends_with(stage)) {
       return words(before(after(line, "search path="), "\t"), ":");
@@ -25,21 +25,21 @@ std::vector<std::string> folders_of(const std::string& trace, std::string_view s
 }
 
 void read_trace(const std::string& trace, LoaderSetup& setup) {
-  // Each folder comes after its own subfolders, so the last match is the bare one.
-  for (const std::string& folder : folders_of(trace, "(LD_LIBRARY_PATH)")) {
-    if (folder.starts_with(kPlain)) {
-      add_once(setup.subfolders, folder.substr(kPlain.size()));
-    } else if (folder.starts_with(kLib)) {
-      setup.lib_token = folder.substr(kLib.size());
-    } else if (folder.starts_with(kPlatform)) {
-      setup.platform_token = folder.substr(kPlatform.size());
+  // Each directory comes after its own subdirectories, so the last match is the bare one.
+  for (const std::string& directory : directories_of(trace, "(LD_LIBRARY_PATH)")) {
+    if (directory.starts_with(kPlain)) {
+      add_once(setup.subdirectories, directory.substr(kPlain.size()));
+    } else if (directory.starts_with(kLib)) {
+      setup.lib_token = directory.substr(kLib.size());
+    } else if (directory.starts_with(kPlatform)) {
+      setup.platform_token = directory.substr(kPlatform.size());
     }
   }
-  for (const std::string& folder : folders_of(trace, "(system search path)")) {
-    if (std::ranges::none_of(setup.subfolders, [&](const std::string& subfolder) {
-          return folder.ends_with("/" + subfolder);
+  for (const std::string& directory : directories_of(trace, "(system search path)")) {
+    if (std::ranges::none_of(setup.subdirectories, [&](const std::string& subdirectory) {
+          return directory.ends_with("/" + subdirectory);
         })) {
-      setup.default_folders.push_back(folder);
+      setup.default_directories.push_back(directory);
     }
   }
 }
@@ -70,8 +70,8 @@ Result<LoaderSetup> describe_loader(const std::string& executable, const Variabl
   LoaderSetup setup;
   setup.machine = elf->summary.machine;
   read_trace(result.errors, setup);
-  if (setup.default_folders.empty()) {
-    return failure("the loader " + loader + " did not tell its folders: it " +
+  if (setup.default_directories.empty()) {
+    return failure("the loader " + loader + " did not tell its directories: it " +
                    result.describe_end());
   }
   for (const std::string& line : lines(system::read_file("/etc/ld.so.preload").value_or(""))) {

@@ -2,10 +2,10 @@
 
 #include <array>
 
-#include "formats/text.hpp"
 #include "inventory/choose_python.hpp"
 #include "model/tables.hpp"
 #include "system/files.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::inventory {
 namespace {

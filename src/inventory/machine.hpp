@@ -1,8 +1,8 @@
 #pragma once
 
 #include "model/hardware.hpp"
-#include "system/result.hpp"
-#include "system/variables.hpp"
+#include "util/result.hpp"
+#include "util/variables.hpp"
 
 namespace gpuwhy::inventory {
 

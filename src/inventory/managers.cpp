@@ -1,18 +1,19 @@
 #include "inventory/managers.hpp"
 
-#include "formats/text.hpp"
 #include "inventory/choose_python.hpp"
 #include "inventory/deadline.hpp"
 #include "system/child.hpp"
 #include "system/files.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::inventory {
 namespace {
 
-std::string project_at_or_above(std::string folder) {
-  for (; folder != "/"; folder = parent_of(folder)) {
-    if (system::is_file(folder + "/pyproject.toml") || system::is_file(folder + "/pixi.toml")) {
-      return folder;
+std::string project_at_or_above(std::string directory) {
+  for (; directory != "/"; directory = parent_of(directory)) {
+    if (system::is_file(directory + "/pyproject.toml") ||
+        system::is_file(directory + "/pixi.toml")) {
+      return directory;
     }
   }
   return "";
@@ -26,11 +27,11 @@ std::vector<std::string> of_uv(const ManagedCall& call, const std::string& start
     places.push_back(value_of(variables, "VIRTUAL_ENV"));
   }
   // A member of a workspace runs in the environment of its root.
-  for (std::string folder = project.empty() ? start : project; folder != "/";
-       folder = parent_of(folder)) {
-    places.push_back(
-        join_path(folder, optional_value(variables, "UV_PROJECT_ENVIRONMENT").value_or(".venv")));
-    if (system::is_file(folder + "/uv.lock")) {
+  for (std::string directory = project.empty() ? start : project; directory != "/";
+       directory = parent_of(directory)) {
+    places.push_back(join_path(
+        directory, optional_value(variables, "UV_PROJECT_ENVIRONMENT").value_or(".venv")));
+    if (system::is_file(directory + "/uv.lock")) {
       break;
     }
   }
@@ -57,10 +58,10 @@ std::vector<std::string> of_conda(const ManagedCall& call, const Variables& vari
   }
   const std::string home = value_of(variables, "HOME");
   std::vector<std::string> places;
-  for (const std::string& folder :
+  for (const std::string& directory :
        words(value_of(variables, "CONDA_ENVS_PATH") + ":" + value_of(variables, "CONDA_ENVS_DIRS"),
              ":")) {
-    places.push_back(join_path(folder, call.environment));
+    places.push_back(join_path(directory, call.environment));
   }
   for (const std::string& root :
        {call.root.empty() ? value_of(variables, "MAMBA_ROOT_PREFIX")
@@ -79,7 +80,7 @@ std::vector<std::string> of_conda(const ManagedCall& call, const Variables& vari
 }  // namespace
 
 Result<std::string> environment_of(const ManagedCall& call, const Variables& variables) {
-  const std::string start = normal_path(join_path(system::working_directory(), call.folder));
+  const std::string start = normal_path(join_path(system::working_directory(), call.directory));
   std::vector<std::string> places;
   if (call.manager == "uv") {
     places = of_uv(call, start, variables);

@@ -1,9 +1,9 @@
 #include "inventory/owners.hpp"
 
-#include "formats/metadata.hpp"
-#include "formats/text.hpp"
+#include "formats/packaging/metadata.hpp"
 #include "model/tables.hpp"
 #include "system/files.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::inventory {
 namespace {

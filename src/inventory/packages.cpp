@@ -2,9 +2,9 @@
 
 #include <array>
 
-#include "formats/metadata.hpp"
-#include "formats/text.hpp"
+#include "formats/packaging/metadata.hpp"
 #include "system/files.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::inventory {
 namespace {

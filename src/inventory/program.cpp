@@ -1,8 +1,8 @@
 #include "inventory/program.hpp"
 
-#include "formats/text.hpp"
 #include "system/files.hpp"
-#include "system/limits.hpp"
+#include "util/limits.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::inventory {
 namespace {

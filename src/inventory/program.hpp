@@ -1,7 +1,7 @@
 // The script or notebook that the user named.
 #pragma once
 
-#include "formats/notebook.hpp"
+#include "formats/python/notebook.hpp"
 #include "model/world.hpp"
 
 namespace gpuwhy::inventory {

@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "formats/text.hpp"
 #include "system/files.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::inventory {
 namespace {

@@ -1,7 +1,7 @@
 // uvx and pre-commit put gpuwhy into an environment of its own, and that first on PATH.
 #pragma once
 
-#include "system/variables.hpp"
+#include "util/variables.hpp"
 
 namespace gpuwhy::inventory {
 

@@ -1,13 +1,13 @@
 #include "inventory/versions.hpp"
 
-#include "formats/metadata.hpp"
-#include "formats/text.hpp"
+#include "formats/packaging/metadata.hpp"
 #include "inventory/choose_python.hpp"
 #include "inventory/deadline.hpp"
 #include "inventory/helper_answer.hpp"
 #include "model/tables.hpp"
 #include "system/files.hpp"
 #include "system/helper.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::inventory {
 namespace {
@@ -57,10 +57,11 @@ Variables without_loader_tricks(Variables variables) {
   return variables;
 }
 
-std::optional<Version> toolkit_version(const std::string& folder) {
-  const std::string header = system::read_start(folder + "/include/cuda.h", 32 << 10).value_or("");
+std::optional<Version> toolkit_version(const std::string& directory) {
+  const std::string header =
+      system::read_start(directory + "/include/cuda.h", 32 << 10).value_or("");
   const auto number = header_constant(header, "CUDA_VERSION");
-  return number ? from_cuda_number(*number) : Version::parse(after(base_name(folder), "cuda-"));
+  return number ? from_cuda_number(*number) : Version::parse(after(base_name(directory), "cuda-"));
 }
 
 }  // namespace
@@ -93,14 +94,14 @@ Release ask_release(const std::string& real_path, const Variables& variables) {
   if (family == nullptr || family->ask.empty()) {
     return release;
   }
-  // Its own folder comes first, or cuDNN would report the version of another release's parts.
+  // Its own directory comes first, or cuDNN would report the version of another release's parts.
   Variables own = without_loader_tricks(variables);
   const std::string inherited = value_of(own, "LD_LIBRARY_PATH");
   own["LD_LIBRARY_PATH"] = parent_of(real_path) + (inherited.empty() ? "" : ":" + inherited);
   const HelperAnswer answer(
       system::start_helper({{family->ask[0], real_path, family->ask[1]}, own, deadline(variables)})
           ->wait());
-  release.mishap = answer.mishap;
+  release.child_error = answer.child_error;
   release.version = Version::parse(answer.text("version"));
   if (const auto number = parse_integer(answer.text("number")); number > 0) {
     const int value = static_cast<int>(*number);
@@ -114,14 +115,14 @@ Tool ask_tool(const std::string& path, const Variables& variables) {
   Tool tool;
   tool.executable = system::is_program(path);
   if (!tool.executable) {
-    tool.mishap = "is not executable";
+    tool.child_error = "is not executable";
     return tool;
   }
   const auto result =
       system::Child({{path, "--version"}, without_loader_tricks(variables), deadline(variables)})
           .wait();
   if (!result.succeeded()) {
-    tool.mishap = result.describe_end();
+    tool.child_error = result.describe_end();
     return tool;
   }
   // "Cuda compilation tools, release 12.4, V12.4.131"
@@ -129,29 +130,29 @@ Tool ask_tool(const std::string& path, const Variables& variables) {
   // "gcc (Debian 12.2.0-14) 12.2.0"
   tool.version =
       tool.version ? tool.version : Version::parse(after(before(result.output, "\n"), ") "));
-  tool.mishap = tool.version ? "" : "does not tell its version";
+  tool.child_error = tool.version ? "" : "does not tell its version";
   return tool;
 }
 
 std::vector<Toolkit> find_toolkits(const Variables& variables) {
-  std::vector<std::string> folders{
+  std::vector<std::string> directories{
       value_of(variables, "CUDA_HOME"), value_of(variables, "CUDA_PATH"),
       value_of(variables, "CUDA_ROOT"), parent_of(parent_of(find_on_path("nvcc", variables)))};
   for (const std::string parent : {"/usr/local", "/opt"}) {
     for (const std::string& name : system::list_directory(parent, "cuda")) {
-      folders.push_back(join_path(parent, name));
+      directories.push_back(join_path(parent, name));
     }
   }
-  std::vector<std::string> real_folders;
-  for (const std::string& folder : folders) {
-    if (folder.starts_with('/')) {
-      add_once(real_folders, system::real_path(folder));
+  std::vector<std::string> real_directories;
+  for (const std::string& directory : directories) {
+    if (directory.starts_with('/')) {
+      add_once(real_directories, system::real_path(directory));
     }
   }
   std::vector<Toolkit> toolkits;
-  for (const std::string& folder : real_folders) {
-    if (!system::list_directory(folder).empty()) {
-      toolkits.push_back({folder, toolkit_version(folder)});
+  for (const std::string& directory : real_directories) {
+    if (!system::list_directory(directory).empty()) {
+      toolkits.push_back({directory, toolkit_version(directory)});
     }
   }
   return toolkits;

@@ -22,7 +22,7 @@ struct PackageWishes {
   }
 };
 
-// A launch repair that lives inside an environment. src/repair/start_up_hook.py carries it out.
+// A launch repair that lives inside an environment. src/replay/start_up_hook.py carries it out.
 struct Hook {
   struct Setting {
     std::string name;
@@ -32,11 +32,11 @@ struct Hook {
   std::vector<std::string> preloads;  // What a library needs comes before it.
   std::vector<std::string> triggers;  // They are loaded just before the first of these modules.
   std::vector<Setting> settings;
-  std::vector<std::string> tool_folders;  // Put first in PATH.
-  std::vector<std::string> hidden;        // Taken out of sys.path.
+  std::vector<std::string> tool_directories;  // Put first in PATH.
+  std::vector<std::string> hidden;            // Taken out of sys.path.
 
   [[nodiscard]] bool empty() const {
-    return preloads.empty() && settings.empty() && tool_folders.empty() && hidden.empty();
+    return preloads.empty() && settings.empty() && tool_directories.empty() && hidden.empty();
   }
 };
 

@@ -1,6 +1,6 @@
 #include "model/explorer.hpp"
 
-#include "formats/text.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -40,10 +40,10 @@ FileKind Explorer::file(const std::string& path) {
   return recall(world_.facts.files, path, [&] { return source_->file(path); });
 }
 
-const std::vector<std::string>& Explorer::listing(const std::string& folder,
+const std::vector<std::string>& Explorer::listing(const std::string& directory,
                                                   const std::string& prefix) {
-  return recall(world_.facts.listings, key_of(folder, prefix),
-                [&] { return source_->listing(folder, prefix); });
+  return recall(world_.facts.listings, key_of(directory, prefix),
+                [&] { return source_->listing(directory, prefix); });
 }
 
 const std::map<std::string, std::string>& Explorer::cached_libraries(const std::string& prefix) {

@@ -15,7 +15,7 @@ class Source {
   virtual ~Source() = default;
 
   virtual FileKind file(const std::string& path) = 0;
-  virtual std::vector<std::string> listing(const std::string& folder,
+  virtual std::vector<std::string> listing(const std::string& directory,
                                            const std::string& prefix) = 0;
   virtual std::map<std::string, std::string> cached_libraries(const std::string& prefix) = 0;
   virtual Library library(const std::string& path) = 0;
@@ -43,8 +43,8 @@ class Explorer {
   FileKind file(const std::string& path);
   bool is_file(const std::string& path) { return file(path) == FileKind::regular; }
   bool is_directory(const std::string& path) { return file(path) == FileKind::directory; }
-  // Sorted names that start with `prefix`. Those of folders end in '/'.
-  const std::vector<std::string>& listing(const std::string& folder,
+  // Sorted names that start with `prefix`. Those of directories end in '/'.
+  const std::vector<std::string>& listing(const std::string& directory,
                                           const std::string& prefix = "");
   // From ld.so.cache: the path for each name that starts with `prefix`.
   const std::map<std::string, std::string>& cached_libraries(const std::string& prefix);

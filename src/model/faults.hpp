@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/version.hpp"
+#include "util/version.hpp"
 
 namespace gpuwhy::tables {
 

@@ -22,8 +22,4 @@ std::string_view name_of(Verdict verdict) {
   return pick(verdict, "ok", "warning", "broken", "unknown");
 }
 
-std::string_view name_of(Fix::Kind kind) {
-  return pick(kind, "launch", "packages", "code", "admin");
-}
-
 }  // namespace gpuwhy

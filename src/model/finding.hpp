@@ -46,7 +46,7 @@ struct Fix {
 };
 
 struct Finding {
-  std::string code{};
+  Code code{};
   Severity severity = Severity::error;
   Confidence confidence = Confidence::certain;
   std::string message{};
@@ -64,7 +64,7 @@ struct Finding {
   // It is the cause of whatever else is wrong with its framework's packages.
   bool explains_framework = false;
   // For a less likely cause of the same fault, the code of the likeliest.
-  std::string instead_of{};
+  std::optional<Code> instead_of{};
 };
 
 struct Diagnosis {
@@ -77,6 +77,5 @@ struct Diagnosis {
 std::string_view name_of(Severity severity);
 std::string_view name_of(Confidence confidence);
 std::string_view name_of(Verdict verdict);
-std::string_view name_of(Fix::Kind kind);
 
 }  // namespace gpuwhy

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/version.hpp"
+#include "util/version.hpp"
 
 namespace gpuwhy {
 
@@ -38,9 +38,9 @@ struct Driver {
   std::optional<Version> version;
   std::optional<Version> cuda;  // The newest CUDA that it supports.
   std::optional<int> init_status;
-  std::string mishap;     // Such as "crashed (Aborted) in cuInit". Empty where it answered.
-  std::vector<Gpu> gpus;  // Those that CUDA_VISIBLE_DEVICES leaves.
-  bool mig_mode = false;  // Asked only where there is no GPU to see.
+  std::string child_error;  // Such as "crashed (Aborted) in cuInit". Empty where it answered.
+  std::vector<Gpu> gpus;    // Those that CUDA_VISIBLE_DEVICES leaves.
+  bool mig_mode = false;    // Asked only where there is no GPU to see.
   bool assumed = false;
 };
 

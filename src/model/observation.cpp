@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "formats/text.hpp"
 #include "model/tables.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy {
 

@@ -1,7 +1,7 @@
 #include "model/outcome.hpp"
 
-#include "formats/text.hpp"
 #include "model/tables.hpp"
+#include "util/text.hpp"
 
 #include <array>
 
@@ -58,7 +58,7 @@ std::string_view name_of(FoundBy found_by) {
     case FoundBy::runpath: return "runpath";
     case FoundBy::cache: return "ld.so.cache";
     case FoundBy::unseen: return "";
-    case FoundBy::default_folder: break;
+    case FoundBy::default_directory: break;
   }
   return "default";
 }
@@ -74,9 +74,9 @@ std::string describe(const Place& place) {
     case FoundBy::runpath: return "the RUNPATH of " + supplier;
     case FoundBy::cache: return "ld.so.cache";
     case FoundBy::unseen: return "a search that was not seen";
-    case FoundBy::default_folder: break;
+    case FoundBy::default_directory: break;
   }
-  return "the system's folders";
+  return "the system's directories";
 }
 
 std::string describe(const Location& location) {

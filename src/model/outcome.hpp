@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "model/code.hpp"
 #include "model/world.hpp"
 
 namespace gpuwhy {
@@ -24,7 +25,7 @@ enum class FoundBy {
   library_path,
   runpath,
   cache,
-  default_folder,
+  default_directory,
   unseen
 };
 
@@ -42,10 +43,10 @@ struct ImportStep {
 using ImportChain = std::vector<ImportStep>;
 bool is_certain(const ImportChain& chain);
 
-// One stop of the loader's search. The cache has no folder.
+// One stop of the loader's search. The cache has no directory.
 struct Place {
   FoundBy stage = FoundBy::path;
-  std::string folder{};
+  std::string directory{};
   std::string supplied_by{};  // The file whose RPATH or RUNPATH names it.
 };
 using Route = std::shared_ptr<const std::vector<Place>>;
@@ -88,11 +89,12 @@ struct LoadFailure {
 struct Copy {
   std::string name;
   std::string path;
-  std::string folder;  // As it would stand in a search path.
+  std::string directory;  // As it would stand in a search path.
   Release release;
   std::string damage;
-  // For one of NVIDIA's wheels, the folders of them all: a program that misses one misses the rest.
-  std::vector<std::string> wheel_folders{};
+  // For one of NVIDIA's wheels, the directories of them all: a program that misses one misses the
+  // rest.
+  std::vector<std::string> wheel_directories{};
 };
 
 // A framework asks for a library.
@@ -133,11 +135,11 @@ struct ToolUse {
   int step = 0;
   std::optional<ToolCopy> chosen;
   std::vector<ToolCopy> others;
-  std::vector<std::string> folders;
+  std::vector<std::string> directories;
   std::optional<Version> refused_below;
   std::optional<Version> warns_below;
   bool must_know_gpu = false;  // Else the driver compiles for a GPU that the tool does not know.
-  bool path_first = false;     // PATH is searched before the folder of the compiler wheel.
+  bool path_first = false;     // PATH is searched before the directory of the compiler wheel.
   bool optional = false;
   std::string only_for;  // As for a Need.
 
@@ -177,7 +179,7 @@ struct FrameworkUse {
   std::string name;
   std::string title;
   std::string version;
-  std::string folder;
+  std::string directory;
   bool from_conda = false;
   bool cpu_only = false;
   std::string build;  // What shows that, or what else it was built for.
@@ -188,11 +190,9 @@ struct FrameworkUse {
   ImportChain chain;
 };
 
-enum class FixKind { launch, packages, code, admin };
-
 // What a framework's own code objects to, seen while replaying it or read in its log.
-struct Objection {
-  std::string code = "package-skew";
+struct Problem {
+  Code code = Code::package_skew;
   std::string framework{};
   std::string subject;
   std::string message;
@@ -224,7 +224,7 @@ struct Outcome {
   std::vector<Pool> pools;
   std::vector<Kernels> kernels;
   std::optional<DriverUse> driver;
-  std::vector<Objection> objections;
+  std::vector<Problem> problems;
   std::vector<Unknown> unknowns;
 
   [[nodiscard]] const FrameworkUse* framework(std::string_view name) const;

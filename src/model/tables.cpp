@@ -2,10 +2,10 @@
 
 #include <stdexcept>
 
-#include "formats/text.hpp"
-#include "formats/toml_nodes.hpp"
 #include "model/faults.hpp"
-#include "system/embedded.hpp"
+#include "util/embedded.hpp"
+#include "util/text.hpp"
+#include "util/toml.hpp"
 
 namespace gpuwhy::tables {
 namespace {
@@ -36,7 +36,7 @@ struct Gpus {
   std::map<std::string, Version> first_toolkits;
 
   Gpus() {
-    const toml::table table = toml::parse(embedded::gpus_table());
+    const toml::table table = data_table("data/gpus.toml");
     for (const Node entry : elements(table["capability"])) {
       first_toolkits[text(entry["number"])] = version(entry["toolkit"]);
       for (const auto& [name, gib] : members(entry["gib"])) {
@@ -54,7 +54,7 @@ struct Frameworks {
   std::vector<Build> builds;
 
   Frameworks() {
-    const toml::table table = toml::parse(embedded::frameworks_table());
+    const toml::table table = data_table("data/frameworks.toml");
     newest = versions(table["newest"]);
     last_jax = versions(table["last_jax_for_python"]);
     for (const auto& [release, jaxlib] : versions(table["jaxlib_of_tensorflow"])) {
@@ -75,7 +75,7 @@ struct CudaReleases {
   std::vector<CudaRelease> releases;
 
   CudaReleases() {
-    const toml::table table = toml::parse(embedded::cuda_table());
+    const toml::table table = data_table("data/cuda.toml");
     for (const Node entry : elements(table["release"])) {
       releases.push_back({version(entry["cuda"]), version(entry["driver"]), version(entry["ptx"]),
                           version(entry["runs_on"]), version(entry["gpus"])});
@@ -91,7 +91,7 @@ struct Faults {
       return VersionRange{version(pair[first]), Version::parse(text(pair[first + 1]))};
     };
     const auto named = [&](Node triple) { return Releases{text(triple[0]), range(triple, 1)}; };
-    const toml::table table = toml::parse(embedded::faults_table());
+    const toml::table table = data_table("data/faults.toml");
     for (const Node entry : elements(table["fault"])) {
       faults.push_back({text(entry["kind"]), named(entry["subject"]), named(entry["framework"]),
                         named(entry["with"]), range(entry["gpus"], 0),
@@ -118,7 +118,7 @@ std::string spaced_words(std::string_view name) {
 
 std::vector<Family> read_families() {
   std::vector<Family> found;
-  const toml::table table = toml::parse(embedded::libraries_table());
+  const toml::table table = data_table("data/libraries.toml");
   for (const Node entry : elements(table["library"])) {
     std::map<int, std::string> suffixes;
     for (const auto& [major, suffix] : members(entry["suffix"])) {

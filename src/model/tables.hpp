@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "formats/version.hpp"
+#include "util/version.hpp"
 
 namespace gpuwhy::tables {
 
@@ -18,7 +18,7 @@ struct Family {
   std::vector<std::string> files;
   std::string wheel;
   bool keeps_suffix = false;
-  std::string folder;
+  std::string directory;
   std::vector<std::string> conda;
   std::map<int, std::string> suffixes;
   std::vector<std::string> ask;

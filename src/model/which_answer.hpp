@@ -4,7 +4,7 @@
 
 namespace gpuwhy {
 
-struct Contender {
+struct WhichCopy {
   std::string path;
   std::optional<Version> version;
   std::string about;   // Its version and owner, in words.
@@ -12,20 +12,20 @@ struct Contender {
 };
 
 // One search for one name.
-struct Contest {
+struct WhichSearch {
   std::string name;
   std::string scenario;
   std::string only_if;
   std::vector<std::string> users;  // Frameworks or other modules.
-  std::optional<Contender> winner;
+  std::optional<WhichCopy> winner;
   std::optional<Load> load;  // For a library that is found.
   std::vector<std::string> searched;
-  std::vector<Contender> losers;
+  std::vector<WhichCopy> losers;
 };
 
 struct WhichAnswer {
   std::string name;
-  std::vector<Contest> contests;
+  std::vector<WhichSearch> searches;
 };
 
 }  // namespace gpuwhy

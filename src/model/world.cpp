@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "formats/metadata.hpp"
-#include "formats/text.hpp"
+#include "formats/packaging/metadata.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy {
 
@@ -50,12 +50,12 @@ bool World::in_environment(std::string_view path) const {
                              [&](const SearchEntry& entry) { return is_inside(path, entry.path); });
 }
 
-std::optional<std::string> World::without_folder(const std::string& variable,
-                                                 const std::string& folder) const {
+std::optional<std::string> World::without_directory(const std::string& variable,
+                                                    const std::string& directory) const {
   std::vector<std::string> entries =
       split(value_of(variables, variable), variable == "LD_LIBRARY_PATH" ? ":;" : ":");
   std::erase_if(entries, [&](const std::string& each) {
-    return normal_path(join_path(working_directory, each)) == normal_path(folder);
+    return normal_path(join_path(working_directory, each)) == normal_path(directory);
   });
   const std::string rest = join(entries, ":");
   return rest.empty() ? std::nullopt : std::optional(rest);

@@ -7,14 +7,14 @@
 #include <string>
 #include <vector>
 
-#include "formats/elf.hpp"
-#include "formats/fatbin.hpp"
-#include "formats/python_code.hpp"
-#include "formats/version.hpp"
+#include "formats/elf/elf.hpp"
+#include "formats/elf/fatbin.hpp"
+#include "formats/python/code.hpp"
 #include "model/change.hpp"
 #include "model/hardware.hpp"
-#include "system/file_kind.hpp"
-#include "system/variables.hpp"
+#include "util/file_kind.hpp"
+#include "util/variables.hpp"
+#include "util/version.hpp"
 
 namespace gpuwhy {
 
@@ -58,8 +58,8 @@ struct Interpreter {
 // What is built into this machine's dynamic loader.
 struct LoaderSetup {
   int machine = 0;
-  std::vector<std::string> default_folders;
-  std::vector<std::string> subfolders;  // Tried in each folder before the folder itself.
+  std::vector<std::string> default_directories;
+  std::vector<std::string> subdirectories;  // Tried in each directory before the directory itself.
   std::string lib_token;
   std::string platform_token;
   std::vector<std::string> preloads;  // /etc/ld.so.preload
@@ -70,7 +70,7 @@ struct Package {
   std::string version;
   bool conda = false;
   std::string build;     // conda's build string.
-  std::string location;  // The folder that its files are relative to.
+  std::string location;  // The directory that its files are relative to.
   std::string metadata;
   // These two are read for GPU packages only.
   std::string installer;
@@ -120,7 +120,7 @@ struct Release {
   std::optional<Version> version;
   std::string origin;  // Where the version comes from.
   std::vector<Owner> owners;
-  std::string mishap;  // It crashed or hung when asked.
+  std::string child_error;  // It crashed or hung when asked.
 
   [[nodiscard]] const Owner* owner() const;
 };
@@ -142,7 +142,7 @@ struct Binding {
 struct Tool {
   bool executable = false;
   std::optional<Version> version;
-  std::string mishap;
+  std::string child_error;
 };
 
 template <typename Value>
@@ -178,13 +178,13 @@ struct World {
   Facts facts;
   std::optional<Hook> tried_hook;  // In the trial of a repair, it stands for the one on disk.
 
-  // The package that put a module into the folder `site`: conda's record where conda did.
+  // The package that put a module into the directory `site`: conda's record where conda did.
   [[nodiscard]] const Package* package_in(std::string_view site, std::string_view wheel_name,
                                           std::string_view conda_name) const;
   [[nodiscard]] bool in_environment(std::string_view path) const;
-  // A list of folders with every other entry as it is. Absent where none is left.
-  [[nodiscard]] std::optional<std::string> without_folder(const std::string& variable,
-                                                          const std::string& folder) const;
+  // A list of directories with every other entry as it is. Absent where none is left.
+  [[nodiscard]] std::optional<std::string> without_directory(const std::string& variable,
+                                                             const std::string& directory) const;
 };
 
 // A World keeps only these variables. The rest may hold secrets, and change nothing here.

@@ -1,15 +1,15 @@
 #include "repair/alternatives.hpp"
 
-#include "formats/text.hpp"
 #include "rules/kernels.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::repair {
 namespace {
 
-using catalogue::Release;
+using catalogue::Build;
 
 // The extra that brings the libraries of this CUDA major. Absent where the release has none.
-std::optional<std::vector<std::string>> extras_for(const Release& release, int major,
+std::optional<std::vector<std::string>> extras_for(const Build& release, int major,
                                                    const std::vector<std::string>& given) {
   const std::string number = std::to_string(major);
   const auto mentions = [&](const std::string& text) {
@@ -37,7 +37,7 @@ std::optional<std::vector<std::string>> extras_for(const Release& release, int m
 }
 
 // Spares the replay of a torch whose kernels cannot run.
-bool may_fit_gpu(const Release& release, const Target& target) {
+bool may_fit_gpu(const Build& release, const Target& target) {
   const Driver& driver = *target.machine.machine.assumed;
   const std::optional<Version>& capability = driver.gpus.front().capability;
   if (!capability || release.name != "torch") {
@@ -51,7 +51,7 @@ bool may_fit_gpu(const Release& release, const Target& target) {
 
 }  // namespace
 
-Requirement pinned(const Release& release, std::vector<std::string> extras) {
+Requirement pinned(const Build& release, std::vector<std::string> extras) {
   return {release.name, std::move(extras), {{"==", release.version}}};
 }
 
@@ -59,30 +59,30 @@ std::vector<Requirement> alternatives_to(const Requirement& now, int major, cons
   const bool is_cupy = now.name.starts_with("cupy-");
   const auto& releases =
       catalogue::releases_of(is_cupy ? "cupy-cuda" + std::to_string(major) + "x" : now.name);
-  const auto is_asked_for = [&](const Release& each) {
+  const auto is_asked_for = [&](const Build& each) {
     return std::ranges::all_of(now.specifiers, [&](Specifier specifier) {
       specifier.version.local = "";
       return specifier.admits(each.version);
     });
   };
-  const Release* asked = find_where(releases, [&](const Release& each) {
+  const Build* asked = find_where(releases, [&](const Build& each) {
     return is_asked_for(each) && (now.is_exact() || target.platform.takes(each));
   });
   // JAX's patch releases are as far apart as the others' minor ones.
   const size_t parts = now.name == "jax" ? 3 : 2;
-  const auto series_of = [&](const Release& each) {
+  const auto series_of = [&](const Build& each) {
     return std::vector{each.version.part(0), each.version.part(1),
                        parts == 3 ? each.version.part(2) : 0};
   };
   std::vector<std::vector<int64_t>> series;
-  for (const Release& each : releases) {
+  for (const Build& each : releases) {
     add_once(series, series_of(each));
   }
-  const auto rank_of = [&](const Release& each) {
+  const auto rank_of = [&](const Build& each) {
     return std::ranges::find(series, series_of(each)) - series.begin();
   };
   std::map<std::tuple<int64_t, int64_t, bool, std::string>, Requirement> ranked;
-  for (const Release& each : releases) {
+  for (const Build& each : releases) {
     const auto extras = extras_for(each, major, now.extras);
     if (!extras || has(each.flags, "yanked") || !target.platform.takes(each) ||
         !may_fit_gpu(each, target)) {

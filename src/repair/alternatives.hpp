@@ -8,6 +8,6 @@ namespace gpuwhy::repair {
 // Builds for this CUDA major, the nearest to the release that is asked for now first.
 std::vector<Requirement> alternatives_to(const Requirement& now, int major, const Target& target);
 
-Requirement pinned(const catalogue::Release& release, std::vector<std::string> extras);
+Requirement pinned(const catalogue::Build& release, std::vector<std::string> extras);
 
 }  // namespace gpuwhy::repair

@@ -2,17 +2,17 @@
 
 #include <array>
 
-#include "formats/text.hpp"
 #include "repair/conda_choice.hpp"
 #include "repair/installed.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::repair {
 namespace {
 
+using catalogue::Build;
 using catalogue::build_named;
 using catalogue::Builds;
 using catalogue::conda_builds_of;
-using catalogue::Release;
 using Specs = std::vector<CondaSpec>;
 
 constexpr const char* kCuda = "cuda-version";
@@ -25,12 +25,12 @@ bool admits(const CondaSpec& spec, const Package& package) {
 }
 
 bool admits(const CondaSpec& spec, const Builds& builds) {
-  const Release* build = build_named(builds, spec.name);
+  const Build* build = build_named(builds, spec.name);
   return build == nullptr || spec.admits(build->version, build->build);
 }
 
 template <typename Subject>
-bool all_admit(const Release& build, const Subject& subject) {
+bool all_admit(const Build& build, const Subject& subject) {
   const auto holds = [&](const std::string& term) {
     return admits(catalogue::parsed_spec(term), subject);
   };
@@ -38,7 +38,7 @@ bool all_admit(const Release& build, const Subject& subject) {
          std::ranges::all_of(build.constraints, holds);
 }
 
-bool depends_on(const Release& build, const std::string& name) {
+bool depends_on(const Build& build, const std::string& name) {
   return std::ranges::any_of(build.requirements, [&](const std::string& term) {
     return catalogue::parsed_spec(term).name == name;
   });
@@ -56,13 +56,13 @@ Specs needs_of(const Package& package) {
 }
 
 bool is_in_catalogue(const CondaSpec& spec) {
-  return std::ranges::any_of(conda_builds_of(spec.name), [&](const Release& each) {
+  return std::ranges::any_of(conda_builds_of(spec.name), [&](const Build& each) {
     return spec.admits(each.version, each.build);
   });
 }
 
-const Release* build_of(const Package& package) {
-  return find_where(conda_builds_of(package.name), [&](const Release& each) {
+const Build* build_of(const Package& package) {
+  return find_where(conda_builds_of(package.name), [&](const Build& each) {
     return each.version.text == package.version && each.build == package.build;
   });
 }
@@ -70,8 +70,8 @@ const Release* build_of(const Package& package) {
 // Its own build, then the others of its release, then those of its series.
 void add_nearest(const Package& package, Builds& nearest) {
   const auto version = PackageVersion::parse(package.version);
-  std::multimap<std::array<bool, 3>, const Release*> ranked;
-  for (const Release& each : conda_builds_of(package.name)) {
+  std::multimap<std::array<bool, 3>, const Build*> ranked;
+  for (const Build& each : conda_builds_of(package.name)) {
     if (version && each.version.part(0) == version->part(0) &&
         each.version.part(1) == version->part(1)) {
       ranked.emplace(std::array{each.version.text != package.version,
@@ -85,7 +85,7 @@ void add_nearest(const Package& package, Builds& nearest) {
   }
 }
 
-std::string pin_of(const Release& build) {
+std::string pin_of(const Build& build) {
   const std::string pin = build.name + "=" + build.version.text;
   const std::string variant = build.build.starts_with("cpu") ? "cpu" : variant_of(build.build);
   return variant.empty() ? pin : pin + "=" + variant + "*";
@@ -152,7 +152,7 @@ class Transaction {
 
   static bool is_admitted(const Package& package, const Builds& builds) {
     return std::ranges::all_of(builds,
-                               [&](const Release* each) { return all_admit(*each, package); });
+                               [&](const Build* each) { return all_admit(*each, package); });
   }
 
   // As it is if it can be, or else in another build. A framework keeps its CUDA while one has it.
@@ -180,33 +180,32 @@ class Transaction {
     }
   }
 
-  [[nodiscard]] bool is_for_another_cuda(const Release& like_it) const {
-    const Release* chosen = build_named(builds_, kCuda);
+  [[nodiscard]] bool is_for_another_cuda(const Build& like_it) const {
+    const Build* chosen = build_named(builds_, kCuda);
     const Package* present = conda_package(world_, kCuda);
     return chosen != nullptr && present != nullptr && chosen->version.text != present->version &&
            depends_on(like_it, kCuda);
   }
 
   [[nodiscard]] bool fits(const Package& package) const {
-    const std::vector<Release>& known = conda_builds_of(package.name);
+    const std::vector<Build>& known = conda_builds_of(package.name);
     if (known.empty() || build_named(builds_, package.name) != nullptr) {
       return true;
     }
-    const Release* own = build_of(package);
+    const Build* own = build_of(package);
     return is_admitted(package, builds_) &&
            (own != nullptr ? all_admit(*own, builds_) : !is_for_another_cuda(known.front()));
   }
 
   // A build that the catalogue lacks has had another stand in for it, and stays while it may.
-  [[nodiscard]] bool arrives(const Release& build) const {
+  [[nodiscard]] bool arrives(const Build& build) const {
     const Package* present = conda_package(world_, build.name);
     if (present == nullptr) {
       return is_asked_for(build.name) ||
-             std::ranges::any_of(change_.arriving, [&](const Release* each) {
-               return depends_on(*each, build.name);
-             });
+             std::ranges::any_of(change_.arriving,
+                                 [&](const Build* each) { return depends_on(*each, build.name); });
     }
-    if (const Release* own = build_of(*present)) {
+    if (const Build* own = build_of(*present)) {
       return own != &build;
     }
     const auto admits_it = [&](const CondaSpec& each) { return admits(each, *present); };
@@ -218,7 +217,7 @@ class Transaction {
   void find_arrivals() {
     for (size_t known = SIZE_MAX;
          std::exchange(known, change_.arriving.size()) != change_.arriving.size();) {
-      for (const Release* build : builds_) {
+      for (const Build* build : builds_) {
         if (!has(change_.arriving, build) && arrives(*build)) {
           change_.arriving.push_back(build);
         }
@@ -237,8 +236,8 @@ class Transaction {
     return std::ranges::all_of(wheel.requirements, [&](const std::string& text) {
       const auto need = Requirement::parse(text);
       return !need || !need->marker.empty() ||
-             std::ranges::none_of(change_.arriving, [&](const Release* each) {
-               const Release* seen = catalogue::as_pip_sees(*each);
+             std::ranges::none_of(change_.arriving, [&](const Build* each) {
+               const Build* seen = catalogue::as_pip_sees(*each);
                return seen != nullptr && seen->name == need->name &&
                       !gpuwhy::admits(need->specifiers, each->version);
              });
@@ -257,7 +256,7 @@ class Transaction {
   }
 
   void name_arrivals() {
-    for (const Release* build : change_.arriving) {
+    for (const Build* build : change_.arriving) {
       const Package* present = conda_package(world_, build->name);
       const bool is_own = is_asked_for(build->name);
       if (is_own || build->name == kCuda || build->name == "cudnn" ||
@@ -297,7 +296,7 @@ bool takes_conda_forge(const World& world) {
 std::optional<CondaChange> change_by_conda(const World& world, const std::vector<CondaSpec>& asked,
                                            const std::optional<Version>& cuda) {
   const auto has_files = [](const CondaSpec& spec) {
-    const std::vector<Release>& builds = conda_builds_of(spec.name);
+    const std::vector<Build>& builds = conda_builds_of(spec.name);
     return !builds.empty() &&
            (!builds.front().layout.empty() || catalogue::as_pip_sees(builds.front()) != nullptr);
   };

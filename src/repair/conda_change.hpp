@@ -2,7 +2,7 @@
 // that can stay, and move the rest to builds that fit.
 #pragma once
 
-#include "catalogue/conda_solver.hpp"
+#include "packages/conda_solver.hpp"
 
 namespace gpuwhy::repair {
 

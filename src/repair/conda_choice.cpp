@@ -4,14 +4,14 @@
 
 #include <fmt/format.h>
 
-#include "formats/text.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::repair {
 namespace {
 
+using catalogue::Build;
 using catalogue::Builds;
 using catalogue::conda_builds_of;
-using catalogue::Release;
 
 constexpr std::array kCompanions{"torchvision", "torchaudio"};
 
@@ -104,10 +104,10 @@ bool pins_cuda(const CondaSpec& spec) {
 }
 
 // PyPI tells which releases there are. Null where the specs admit no later one.
-const Release* later_release(const Release& build, const std::vector<CondaSpec>& specs,
-                             const catalogue::Platform& platform) {
+const Build* later_release(const Build& build, const std::vector<CondaSpec>& specs,
+                           const catalogue::Platform& platform) {
   const std::string& name = catalogue::as_pip_sees(build)->name;
-  return find_where(catalogue::releases_of(name), [&](const Release& each) {
+  return find_where(catalogue::releases_of(name), [&](const Build& each) {
     const auto admits_it = [&](const CondaSpec& spec) {
       const bool is_on_it = spec.name == build.name || conda_framework_of(spec.name) == build.name;
       return !is_on_it || spec.admits(each.version);
@@ -120,18 +120,18 @@ const Release* later_release(const Release& build, const std::vector<CondaSpec>&
 }
 
 // Whether a later CUDA major than the chosen one was out when `build` was made.
-bool may_have_later_variant(const Release& build, const std::optional<Version>& supported) {
+bool may_have_later_variant(const Build& build, const std::optional<Version>& supported) {
   const int64_t major = parse_integer(variant_of(build.build).substr(4)).value_or(0) / 10;
-  return std::ranges::any_of(conda_builds_of("cuda-version"), [&](const Release& each) {
+  return std::ranges::any_of(conda_builds_of("cuda-version"), [&](const Build& each) {
     return each.version.part(0) > major && each.date < build.date &&
            (!supported || each.version.part(0) <= supported->part(0));
   });
 }
 
-std::string doubt_about(const Release& build, const Builds& builds,
+std::string doubt_about(const Build& build, const Builds& builds,
                         const std::vector<CondaSpec>& specs, const Target& target) {
   const auto holds_torch = [&](const char* name) {
-    const Release* companion = catalogue::build_named(builds, name);
+    const Build* companion = catalogue::build_named(builds, name);
     return companion != nullptr && later_release(*companion, specs, target.platform) == nullptr;
   };
   const auto asks_for_cpu = [&](const CondaSpec& spec) {
@@ -140,7 +140,7 @@ std::string doubt_about(const Release& build, const Builds& builds,
   };
   const bool is_held = build.name == "pytorch" && std::ranges::any_of(kCompanions, holds_torch);
   const std::string best = "its best is " + build.label() + " " + build.build + ", but ";
-  if (const Release* later = is_held ? nullptr : later_release(build, specs, target.platform)) {
+  if (const Build* later = is_held ? nullptr : later_release(build, specs, target.platform)) {
     return best + "the file admits " + later->version.text + " too";
   }
   if (variant_of(build.build).empty()) {
@@ -214,7 +214,7 @@ CondaChoice choose_conda(const Target& target, const std::vector<CondaSpec>& spe
                         target.platform.python.first(2).text())};
   }
   CondaChoice choice{*builds};
-  for (const Release* build : choice.builds) {
+  for (const Build* build : choice.builds) {
     if (choice.doubt.empty() && conda_framework_of(build->name) == build->name) {
       choice.doubt = doubt_about(*build, choice.builds, specs, target);
     }
@@ -224,16 +224,16 @@ CondaChoice choose_conda(const Target& target, const std::vector<CondaSpec>& spe
 
 std::vector<std::string> cuda_pins_near(const std::string& name,
                                         const std::vector<CondaSpec>& asked, const Target& target) {
-  const std::vector<Release>& builds = conda_builds_of(name);
+  const std::vector<Build>& builds = conda_builds_of(name);
   std::vector<PackageVersion> versions;
-  for (const Release& build : builds) {
+  for (const Build& build : builds) {
     add_once(versions, build.version);
   }
   const auto start = std::ranges::find_if(versions, [&](const PackageVersion& version) {
     return std::ranges::all_of(asked, [&](const CondaSpec& each) { return each.admits(version); });
   });
   std::multimap<int64_t, std::string> ranked;
-  for (const Release& build : builds) {
+  for (const Build& build : builds) {
     if (const std::string variant = variant_of(build.build); !variant.empty()) {
       ranked.emplace(std::abs(std::ranges::find(versions, build.version) -
                               (start != versions.end() ? start : versions.begin())),

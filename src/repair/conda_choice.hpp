@@ -2,7 +2,7 @@
 // builds, so a choice counts only where the file leaves no room for those that it lacks.
 #pragma once
 
-#include "catalogue/conda_solver.hpp"
+#include "packages/conda_solver.hpp"
 #include "repair/forecast.hpp"
 
 namespace gpuwhy::repair {

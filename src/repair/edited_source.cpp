@@ -1,13 +1,13 @@
 #include "repair/edited_source.hpp"
 
-#include "formats/text.hpp"
 #include "model/tables.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::repair {
 namespace {
 
-std::vector<const catalogue::Release*> all_arriving(const PackageChange& change) {
-  std::vector<const catalogue::Release*> all = change.stand_ins;
+std::vector<const catalogue::Build*> all_arriving(const PackageChange& change) {
+  std::vector<const catalogue::Build*> all = change.stand_ins;
   all.insert(all.end(), change.arriving.begin(), change.arriving.end());
   return all;
 }
@@ -43,7 +43,7 @@ EditedSource::EditedSource(World& world, Explorer& present, const PackageChange&
   for (const std::string& name : change.remove) {
     take_away(world, name);
   }
-  for (const catalogue::Release* release : all_arriving(change)) {
+  for (const catalogue::Build* release : all_arriving(change)) {
     const bool by_conda = has(change.stand_ins, release);
     if (!by_conda || !release->name.starts_with("nvidia-")) {
       take_away(world, release->name);
@@ -58,11 +58,11 @@ EditedSource::EditedSource(World& world, Explorer& present, const PackageChange&
 }
 
 void EditedSource::add_conda_builds(World& world, const catalogue::Builds& builds) {
-  for (const catalogue::Release* build : builds) {
+  for (const catalogue::Build* build : builds) {
     take_away_from_conda(world, build->name);
     world.packages.push_back({build->name, build->version.text, true, build->build, prefix_, "", "",
                               build->requirements});
-    if (const catalogue::Release* seen = catalogue::as_pip_sees(*build)) {
+    if (const catalogue::Build* seen = catalogue::as_pip_sees(*build)) {
       world.packages.insert(world.packages.begin(),
                             {seen->name, seen->version.text, false, "", site_, "", "conda", {}});
     }
@@ -88,7 +88,8 @@ void EditedSource::take_away(World& world, const std::string& name) {
     return !each.conda && each.name == name && each.location == site_;
   });
   gone_packages_.push_back(name);
-  // NVIDIA's wheels share folders, and are told apart by their records. The others have their own.
+  // NVIDIA's wheels share directories, and are told apart by their records. The others have their
+  // own.
   const auto& releases = catalogue::releases_of(name);
   if (name.starts_with("nvidia-") || releases.empty()) {
     return;
@@ -99,7 +100,7 @@ void EditedSource::take_away(World& world, const std::string& name) {
   }
   for (const auto& [relative, file] : catalogue::layout_of(releases.front())) {
     const std::string top(before(relative, "/"));
-    add_once(gone_folders_, join_path(site_, top == "jax_plugins" ? parent_of(relative) : top));
+    add_once(gone_directories_, join_path(site_, top == "jax_plugins" ? parent_of(relative) : top));
   }
 }
 
@@ -154,10 +155,10 @@ bool EditedSource::is_gone(const std::string& path) {
   }
   const std::string normal = normal_path(path);
   if (!is_inside(normal, site_ + "/nvidia")) {
-    const auto holds_it = [&](const std::string& folder) {
-      return normal == folder || is_inside(normal, folder);
+    const auto holds_it = [&](const std::string& directory) {
+      return normal == directory || is_inside(normal, directory);
     };
-    return std::ranges::any_of(gone_folders_, holds_it) ||
+    return std::ranges::any_of(gone_directories_, holds_it) ||
            (normal.ends_with(".so") && std::ranges::any_of(gone_libraries_, holds_it));
   }
   return !normal.ends_with(".py") && present_.is_file(normal) &&
@@ -170,9 +171,9 @@ FileKind EditedSource::file(const std::string& path) {
     return FileKind::regular;
   }
   const std::string target = followed(path);
-  const std::string folder = arriving_.empty() ? "" : normal_path(target) + "/";
-  if (const auto inside = arriving_.lower_bound(folder);
-      inside != arriving_.end() && inside->first.starts_with(folder)) {
+  const std::string directory = arriving_.empty() ? "" : normal_path(target) + "/";
+  if (const auto inside = arriving_.lower_bound(directory);
+      inside != arriving_.end() && inside->first.starts_with(directory)) {
     return FileKind::directory;
   }
   // "new/../old" leads somewhere once "new" is there, and so does a new link to an old file.
@@ -184,11 +185,12 @@ FileKind EditedSource::file(const std::string& path) {
   return kind == FileKind::absent && target != path ? present_.file(target) : kind;
 }
 
-std::vector<std::string> EditedSource::listing(const std::string& folder,
+std::vector<std::string> EditedSource::listing(const std::string& directory,
                                                const std::string& prefix) {
-  std::vector<std::string> names = present_.listing(folder, prefix);
-  std::erase_if(names, [&](const std::string& name) { return is_gone(join_path(folder, name)); });
-  const std::string inside = normal_path(followed(folder)) + "/";
+  std::vector<std::string> names = present_.listing(directory, prefix);
+  std::erase_if(names,
+                [&](const std::string& name) { return is_gone(join_path(directory, name)); });
+  const std::string inside = normal_path(followed(directory)) + "/";
   for (auto each = arriving_.lower_bound(inside + prefix);
        each != arriving_.end() && each->first.starts_with(inside + prefix); ++each) {
     const std::string rest = each->first.substr(inside.size());

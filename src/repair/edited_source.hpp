@@ -1,7 +1,7 @@
 // An environment's files as they would be after a change of packages.
 #pragma once
 
-#include "catalogue/planned_source.hpp"
+#include "packages/planned_source.hpp"
 #include "repair/package_change.hpp"
 
 namespace gpuwhy::repair {
@@ -16,7 +16,8 @@ class EditedSource : public Source {
   }
 
   FileKind file(const std::string& path) override;
-  std::vector<std::string> listing(const std::string& folder, const std::string& prefix) override;
+  std::vector<std::string> listing(const std::string& directory,
+                                   const std::string& prefix) override;
   std::map<std::string, std::string> cached_libraries(const std::string& prefix) override;
   Library library(const std::string& path) override;
   Binding bind(const Library& library, Scope scope) override;
@@ -52,8 +53,8 @@ class EditedSource : public Source {
   Table<std::string> arriving_;
   std::vector<std::string> gone_packages_;
   std::vector<std::string> gone_from_conda_;
-  std::vector<std::string> gone_folders_;
-  std::vector<std::string> gone_libraries_;  // Folders of which only those have gone.
+  std::vector<std::string> gone_directories_;
+  std::vector<std::string> gone_libraries_;  // Directories of which only those have gone.
 };
 
 }  // namespace gpuwhy::repair

@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 
-#include "catalogue/conda_solver.hpp"
-#include "catalogue/planned_source.hpp"
-#include "formats/text.hpp"
 #include "model/tables.hpp"
+#include "packages/conda_solver.hpp"
+#include "packages/planned_source.hpp"
+#include "replay/framework.hpp"
+#include "replay/replay.hpp"
 #include "rules/diagnose.hpp"
-#include "startup/framework.hpp"
-#include "startup/replay.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::repair {
 namespace {
@@ -17,7 +17,7 @@ using catalogue::Demand;
 
 Finding finding_of(const catalogue::Clash& clash, const catalogue::Platform& platform,
                    const std::vector<Wanted>& wanted) {
-  Finding finding{.code = "package-skew"};
+  Finding finding{.code = Code::package_skew};
   std::vector<std::string> names;
   for (const size_t index : clash.wanted) {
     names.push_back(wanted[index].requirement.text());
@@ -48,7 +48,7 @@ Finding finding_of(const catalogue::Clash& clash, const catalogue::Platform& pla
 std::vector<Outcome> replay_frameworks(Explorer& explorer, const Target& target,
                                        const catalogue::Resolution& resolution) {
   std::vector<std::string> installed;
-  for (const catalogue::Release* build : target.conda) {
+  for (const catalogue::Build* build : target.conda) {
     if (build->name == "jax" || build->name == "pytorch") {
       installed.push_back(catalogue::as_pip_sees(*build)->name);
     }
@@ -69,10 +69,10 @@ std::vector<Outcome> replay_frameworks(Explorer& explorer, const Target& target,
   if (imports.empty()) {
     return {};
   }
-  std::vector<Outcome> outcomes = startup::predict(explorer, imports).value();
+  std::vector<Outcome> outcomes = replay::predict(explorer, imports).value();
   for (const std::string& name :
        target.imports.empty() && imports.size() > 1 ? imports : std::vector<std::string>()) {
-    outcomes.push_back(startup::replay(explorer, {.imports = {name}}).value());
+    outcomes.push_back(replay::replay(explorer, {.imports = {name}}).value());
     outcomes.back().another_framework_has_gpu = outcomes.front().another_framework_has_gpu;
   }
   return outcomes;
@@ -95,13 +95,13 @@ void warn_of_open_bound(const catalogue::Resolution& resolution, Forecast& forec
       };
       if (owner == nullptr || !owner->name.starts_with("nvidia-cudnn") ||
           std::ranges::any_of(resolution.demands, bounds_it) ||
-          std::ranges::count(forecast.diagnosis.findings, "library-wrong-major", &Finding::code) >
-              0) {
+          std::ranges::count(forecast.diagnosis.findings, Code::library_wrong_major,
+                             &Finding::code) > 0) {
         continue;
       }
       const std::string pin = owner->name + need.range->specifier();
       forecast.diagnosis.findings.push_back(
-          {.code = "library-wrong-major",
+          {.code = Code::library_wrong_major,
            .severity = Severity::warning,
            .confidence = Confidence::possible,
            .message = fmt::format("{} needs cuDNN {}, but nothing sets an upper bound on {}. A "
@@ -119,7 +119,7 @@ void warn_of_open_bound(const catalogue::Resolution& resolution, Forecast& forec
 
 // Nothing is known of what another machine has installed.
 void leave_to_system(Finding& finding) {
-  if (finding.code != "library-missing" && finding.code != "ptxas-missing") {
+  if (finding.code != Code::library_missing && finding.code != Code::ptxas_missing) {
     return;
   }
   std::erase_if(finding.evidence, [](const Evidence& each) { return each.label == "searched"; });
@@ -129,7 +129,7 @@ void leave_to_system(Finding& finding) {
   finding.message = fmt::format(
       "no package brings {}{}, so the system must have it where {} looks", finding.subject,
       family != nullptr ? " (" + family->title + finding.needed + ")" : "",
-      startup::framework_kind(finding.framework)->title);
+      replay::framework_kind(finding.framework)->title);
 }
 
 // conda's cuBLAS 12.9 cannot be loaded beside a wheel's 12.4, and only their symbols tell that.
@@ -159,7 +159,7 @@ void leave_to_launch(const World& world, Finding& finding) {
   const auto is_condas = [&](const Evidence& each) {
     return each.label == "unused" && parent_of(each.path) == world.python.prefix + "/lib";
   };
-  if (finding.code == "library-missing" && std::ranges::any_of(finding.evidence, is_condas)) {
+  if (finding.code == Code::library_missing && std::ranges::any_of(finding.evidence, is_condas)) {
     finding.severity = Severity::warning;
     finding.confidence = Confidence::possible;
     finding.message += ", unless the system has it or LD_LIBRARY_PATH names $CONDA_PREFIX/lib";
@@ -172,7 +172,7 @@ std::string framework_in(const std::string& package) {
   const std::string name = package.starts_with("cupy-") || package == "onnxruntime-gpu"
                                ? std::string(before(package, "-"))
                                : package;
-  const startup::FrameworkKind* kind = startup::framework_kind(name);
+  const replay::FrameworkKind* kind = replay::framework_kind(name);
   return kind != nullptr && kind->stands_alone ? name : "";
 }
 
@@ -180,8 +180,8 @@ Forecast forecast(const Target& target, const std::vector<Wanted>& wanted) {
   Forecast result{{}, {}, target.machine, {}, {}};
   result.world.python.version = target.platform.python;
   catalogue::Platform platform = target.platform;
-  for (const catalogue::Release* build : target.conda) {
-    if (const catalogue::Release* seen = catalogue::as_pip_sees(*build)) {
+  for (const catalogue::Build* build : target.conda) {
+    if (const catalogue::Build* seen = catalogue::as_pip_sees(*build)) {
       platform.installed.push_back(seen);
     }
   }
@@ -194,7 +194,7 @@ Forecast forecast(const Target& target, const std::vector<Wanted>& wanted) {
   }
   result.releases = resolution->releases;
   std::erase_if(result.releases,
-                [&](const catalogue::Release* each) { return has(platform.installed, each); });
+                [&](const catalogue::Build* each) { return has(platform.installed, each); });
   catalogue::PlannedSource source(result.world, result.releases, target.system, target.conda);
   Explorer explorer(result.world, &source);
   result.outcomes = replay_frameworks(explorer, target, *resolution);
@@ -208,7 +208,7 @@ Forecast forecast(const Target& target, const std::vector<Wanted>& wanted) {
   warn_of_open_bound(*resolution, result);
   admit_mixed_origins(result);
   const bool is_inexact = !target.conda.empty() ||
-                          std::ranges::any_of(result.releases, [](const catalogue::Release* each) {
+                          std::ranges::any_of(result.releases, [](const catalogue::Build* each) {
                             return !each->index.empty();
                           });
   for (Finding& finding : diagnosis.findings) {

@@ -1,9 +1,9 @@
 // What `check` would say of an environment, before it is installed.
 #pragma once
 
-#include "catalogue/resolver.hpp"
 #include "model/explorer.hpp"
 #include "model/finding.hpp"
+#include "packages/resolver.hpp"
 
 namespace gpuwhy::repair {
 
@@ -13,11 +13,11 @@ struct Target {
   Source* system = nullptr;  // Null unless the target is this very machine.
   std::vector<std::string> imports{};
   bool is_locked = false;
-  std::vector<const catalogue::Release*> conda{};  // conda's builds, over which pip installs.
+  std::vector<const catalogue::Build*> conda{};  // conda's builds, over which pip installs.
 };
 
 struct Forecast {
-  std::vector<const catalogue::Release*> releases;
+  std::vector<const catalogue::Build*> releases;
   std::vector<size_t> clashing;  // Of the wanted.
   World world;
   std::vector<Outcome> outcomes;

@@ -2,9 +2,9 @@
 
 #include <elf.h>
 
-#include "formats/metadata.hpp"
-#include "formats/text.hpp"
+#include "formats/packaging/metadata.hpp"
 #include "repair/forecast.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::repair {
 

@@ -1,7 +1,7 @@
 // Which installer has put which package into an environment.
 #pragma once
 
-#include "catalogue/resolver.hpp"
+#include "packages/resolver.hpp"
 
 namespace gpuwhy::repair {
 
@@ -9,7 +9,7 @@ catalogue::Platform platform_of(const World& world);
 
 // The environment's site-packages, or the user's own where that is where the frameworks are.
 std::string install_site(const World& world);
-// The wheel of this name in that folder, unless conda put it there.
+// The wheel of this name in that directory, unless conda put it there.
 const Package* installed_wheel(const World& world, std::string_view name);
 
 const Package* conda_package(const World& world, std::string_view name);

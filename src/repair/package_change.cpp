@@ -2,19 +2,19 @@
 
 #include <re2/re2.h>
 
-#include "formats/metadata.hpp"
-#include "formats/text.hpp"
+#include "formats/packaging/metadata.hpp"
 #include "model/tables.hpp"
 #include "repair/alternatives.hpp"
 #include "repair/conda_choice.hpp"
 #include "repair/wheel_choice.hpp"
+#include "util/text.hpp"
 
 #include <array>
 
 namespace gpuwhy::repair {
 namespace {
 
-using catalogue::Release;
+using catalogue::Build;
 
 // A package that is asked for though it is there has lost a file, and is installed again.
 bool is_met_by(const Package* present, const Requirement& requirement) {
@@ -29,7 +29,7 @@ bool are_rivals(const std::string& first, const std::string& second) {
     RE2::Replace(&name, kBuild, "");
     return name;
   };
-  // CUDA 13's wheels without a suffix have a folder of their own.
+  // CUDA 13's wheels without a suffix have a directory of their own.
   const bool are_apart =
       first.starts_with("nvidia-") && (stem(first) == first || stem(second) == second);
   return first != second && stem(first) == stem(second) && !are_apart;
@@ -61,11 +61,11 @@ std::string wheel_like(const std::string& conda, int cuda) {
 
 void add_stand_in(const World& world, const std::string& spec, int cuda, PackageChange& change) {
   const auto wanted = Requirement::parse(spec);
-  const Release* release =
+  const Build* release =
       !wanted
           ? nullptr
           : find_where(
-                catalogue::releases_of(wheel_like(wanted->name, cuda)), [&](const Release& each) {
+                catalogue::releases_of(wheel_like(wanted->name, cuda)), [&](const Build& each) {
                   return admits(wanted->specifiers, each.version) && platform_of(world).takes(each);
                 });
   if (release != nullptr) {
@@ -85,11 +85,11 @@ void add_reinstall(const World& world, const std::string& name, int cuda, Packag
         cuda, change);
   }
   if (wheel == nullptr || has(change.remove, name) ||
-      std::ranges::count(change.arriving, name, &Release::name) > 0) {
+      std::ranges::count(change.arriving, name, &Build::name) > 0) {
     return;
   }
   add_once(change.reinstall, name + "==" + wheel->version);
-  if (const Release* release = release_of(*wheel, platform_of(world))) {
+  if (const Build* release = release_of(*wheel, platform_of(world))) {
     change.arriving.push_back(release);
   } else {
     change.is_in_catalogue = false;
@@ -122,16 +122,16 @@ std::vector<Requirement> wheels_among(const World& world, PackageWishes& wishes,
 }
 
 // When a framework moves between CUDA 12 and 13, the old wheels share no file with the new. But JAX
-// and torch preload from both folders, and would take the old ones.
+// and torch preload from both directories, and would take the old ones.
 void remove_twins_left_behind(const World& world, PackageChange& change) {
   const bool moves = std::ranges::any_of(change.remove,
                                          [](const std::string& each) {
                                            return each.starts_with("nvidia-cudnn");
                                          }) &&
-                     std::ranges::any_of(change.arriving, [](const Release* each) {
+                     std::ranges::any_of(change.arriving, [](const Build* each) {
                        return each->name.starts_with("nvidia-cuda-runtime");
                      });
-  for (const Release* release : moves ? change.arriving : std::vector<const Release*>()) {
+  for (const Build* release : moves ? change.arriving : std::vector<const Build*>()) {
     const std::string& name = release->name;
     const std::string twin =
         name.ends_with("-cu12") ? std::string(before(name, "-cu12")) : name + "-cu12";
@@ -153,7 +153,7 @@ void add_wheels(const World& world, const WheelChoice& choice, PackageChange& ch
       add_once(change.remove, release->name);
     }
   }
-  for (const Release* release : choice.arriving) {
+  for (const Build* release : choice.arriving) {
     if (!release->index.empty()) {
       add_once(change.options, release->index_option());
     }
@@ -244,7 +244,7 @@ bool can_do_with_wheels(const Package& package, const std::vector<std::string>& 
     if (!need || !has(gone, need->name)) {
       return true;
     }
-    const Release* wheel =
+    const Build* wheel =
         catalogue::build_named(change.arriving, need->name == "pytorch" ? "torch" : need->name);
     return wheel != nullptr && need->admits(wheel->version) &&
            package.requirement_on("python-abi") == nullptr;

@@ -20,11 +20,11 @@ struct PackageChange {
   std::string side_effect;
 
   // For the replay.
-  std::vector<const catalogue::Release*> arriving;
+  std::vector<const catalogue::Build*> arriving;
   catalogue::Builds conda_builds;
   std::vector<std::string> conda_dropped;
   // Where the catalogue lacks conda's builds, wheels that hold the same files stand in for them.
-  std::vector<const catalogue::Release*> stand_ins;
+  std::vector<const catalogue::Build*> stand_ins;
   bool is_in_catalogue = true;
 
   [[nodiscard]] bool uses_conda() const {

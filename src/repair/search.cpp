@@ -1,16 +1,16 @@
 #include "repair/search.hpp"
 
-#include "formats/metadata.hpp"
-#include "formats/text.hpp"
+#include "formats/packaging/metadata.hpp"
 #include "repair/forecast.hpp"
-#include "repair/mixing.hpp"
+#include "repair/mixed_cuda.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::repair {
 namespace {
 
 // Bounds that keep a broken environment's report within a second or so.
 constexpr int kMostFollowUps = 5;
-constexpr int kReplaysForOneAvenue = 24;
+constexpr int kReplaysForOneCandidate = 24;
 constexpr int kReplaysForOneTry = 8;
 
 void append(std::vector<std::string>& to, const std::vector<std::string>& more) {
@@ -65,8 +65,8 @@ bool asked_the_driver(const Trial& trial) {
 
 class Search {
  public:
-  Search(Bench& bench, const Cure& start, Reach reach)
-      : bench_(bench), start_(start), reach_(reach) {}
+  Search(Simulator& simulator, const Cure& start, Reach reach)
+      : simulator_(simulator), start_(start), reach_(reach) {}
 
   Cures all_for(const Finding& finding, const std::function<bool(Cure&)>& will_do) {
     const auto is_done = [&] {
@@ -74,17 +74,17 @@ class Search {
       return last != nullptr && will_do && is_safe(last->fix) && !changes_both(*last) &&
              will_do(*last);
     };
-    const auto follow_all = [&](const std::vector<Avenue>& avenues, bool last_resort) {
-      return std::ranges::any_of(avenues, [&](const Avenue& avenue) {
-        const bool is_open = avenue.is_last_resort == last_resort &&
+    const auto follow_all = [&](const std::vector<Candidate>& candidates, bool last_resort) {
+      return std::ranges::any_of(candidates, [&](const Candidate& candidate) {
+        const bool is_open = candidate.is_last_resort == last_resort &&
                              (!last_resort || (!has_safe_cure() && cures_.untried.empty()));
-        return is_open && follow(avenue, finding) && is_done();
+        return is_open && follow(candidate, finding) && is_done();
       });
     };
-    if (!follow_all(launch_avenues(*start_.trial, finding), false) &&
+    if (!follow_all(launch_candidates(*start_.trial, finding), false) &&
         reach_ == Reach::packages_too) {
-      const std::vector<Avenue> avenues = package_avenues(*start_.trial, finding);
-      static_cast<void>(follow_all(avenues, false) || follow_all(avenues, true));
+      const std::vector<Candidate> candidates = package_candidates(*start_.trial, finding);
+      static_cast<void>(follow_all(candidates, false) || follow_all(candidates, true));
     }
     drop_roundabout_cures();
     std::ranges::stable_sort(cures_.found, {}, [](const Cure& each) {
@@ -128,39 +128,39 @@ class Search {
   }
 
   static std::vector<Fix> next_steps(const Trial& trial, const Finding& finding, Reach reach) {
-    std::vector<Avenue> avenues = launch_avenues(trial, finding);
+    std::vector<Candidate> candidates = launch_candidates(trial, finding);
     if (reach == Reach::packages_too) {
-      std::ranges::move(package_avenues(trial, finding), std::back_inserter(avenues));
+      std::ranges::move(package_candidates(trial, finding), std::back_inserter(candidates));
     }
     std::vector<Fix> steps;
-    for (const Avenue& avenue : avenues) {
-      std::ranges::copy_if(avenue.tries, std::back_inserter(steps), [&](const Fix& each) {
-        return !avenue.is_last_resort && !each.takes_gpu_away;
+    for (const Candidate& candidate : candidates) {
+      std::ranges::copy_if(candidate.tries, std::back_inserter(steps), [&](const Fix& each) {
+        return !candidate.is_last_resort && !each.takes_gpu_away;
       });
     }
     return steps;
   }
 
   // A cure that mixes CUDA majors is kept only until a safe variant is found.
-  bool follow(const Avenue& avenue, const Finding& finding) {
+  bool follow(const Candidate& candidate, const Finding& finding) {
     std::optional<Cure> best;
     untried_.reset();
-    is_rules_own_ = avenue.advice != nullptr;
+    is_rules_own_ = candidate.advice != nullptr;
     replays_ = 0;
-    for (const Fix& fix : avenue.tries) {
-      allowed_ = std::min(replays_ + kReplaysForOneTry, kReplaysForOneAvenue);
+    for (const Fix& fix : candidate.tries) {
+      allowed_ = std::min(replays_ + kReplaysForOneTry, kReplaysForOneCandidate);
       auto cure = settled(merged(start_.fix, fix), finding, finding, kMostFollowUps);
       if (cure && (!best || is_safe(cure->fix))) {
         best = std::move(cure);
       }
-      if ((best && is_safe(best->fix)) || untried_ || replays_ >= kReplaysForOneAvenue) {
+      if ((best && is_safe(best->fix)) || untried_ || replays_ >= kReplaysForOneCandidate) {
         break;
       }
     }
     if (const std::optional<Cure>& kept = best ? best : untried_) {
-      (best ? cures_.found : cures_.untried).push_back({kept->fix, kept->trial, avenue.advice});
-    } else if (avenue.advice != nullptr) {
-      cures_.refuted.push_back(avenue.advice);
+      (best ? cures_.found : cures_.untried).push_back({kept->fix, kept->trial, candidate.advice});
+    } else if (candidate.advice != nullptr) {
+      cures_.refuted.push_back(candidate.advice);
     }
     return best.has_value();
   }
@@ -168,7 +168,7 @@ class Search {
   // Curing one fault can bring the next to light, whose own fixes then become part of this one.
   std::optional<Cure> settled(const Fix& fix, const Finding& goal, const Finding& last,
                               int follow_ups) {
-    const TrialPointer trial = replays_ < allowed_ ? bench_.replay(fix) : nullptr;
+    const TrialPointer trial = replays_ < allowed_ ? simulator_.replay(fix) : nullptr;
     if (!trial) {
       return std::nullopt;
     }
@@ -180,7 +180,7 @@ class Search {
     // A library that has just been installed can still be missing, where nothing looks for it.
     if (const Finding* same = trial->finding_like(last);
         same != nullptr && same->found == last.found && same->framework == last.framework) {
-      const bool may_be_off_path = same->code == "library-missing" && !fix.packages.empty();
+      const bool may_be_off_path = same->code == Code::library_missing && !fix.packages.empty();
       return may_be_off_path && follow_ups > 0
                  ? followed_up(fix, *trial, goal, *same, Reach::launch, follow_ups - 1)
                  : std::nullopt;
@@ -221,8 +221,8 @@ class Search {
 
   [[nodiscard]] bool is_only_the_cpu_build(const Trial& trial) const {
     return std::ranges::all_of(trial.diagnosis.findings, [&](const Finding& each) {
-      return each.code == "cpu-only-build" ? each.severity != Severity::error
-                                           : start_.trial->finding_like(each) != nullptr;
+      return each.code == Code::cpu_only_build ? each.severity != Severity::error
+                                               : start_.trial->finding_like(each) != nullptr;
     });
   }
 
@@ -231,7 +231,7 @@ class Search {
         std::ranges::count(trial->diagnosis.unknowns, true, &Unknown::decisive) >
         std::ranges::count(start_.trial->diagnosis.unknowns, true, &Unknown::decisive);
     if ((loses_sight && !trial->world.machine.login_node) ||
-        (!fix.packages.empty() && !fix.takes_gpu_away && bench_.harms_others(fix))) {
+        (!fix.packages.empty() && !fix.takes_gpu_away && simulator_.harms_others(fix))) {
       return std::nullopt;
     }
     if (const std::string mixed = newly_mixed(*start_.trial, *trial); !mixed.empty()) {
@@ -244,7 +244,7 @@ class Search {
     return Cure{std::move(fix), trial};
   }
 
-  Bench& bench_;
+  Simulator& simulator_;
   const Cure& start_;
   Reach reach_;
   Cures cures_;
@@ -260,8 +260,9 @@ class Search {
 const Finding* first_new_fault(const Trial& before, const Trial& after) {
   return find_where(after.diagnosis.findings, [&](const Finding& each) {
     // What is wrong with the machine was so before, though the start-up never came that far.
-    const bool is_the_machines = each.code.starts_with("memory-") ||
-                                 (each.subject == "libcuda.so.1" && each.code != "driver-too-old");
+    const bool is_the_machines =
+        is_about(each.code, Topic::memory) ||
+        (each.subject == "libcuda.so.1" && each.code != Code::driver_too_old);
     const Finding* earlier = before.finding_like(each);
     return each.severity != Severity::note &&
            (earlier == nullptr || each.severity < earlier->severity) &&
@@ -269,9 +270,9 @@ const Finding* first_new_fault(const Trial& before, const Trial& after) {
   });
 }
 
-Cures find_cures(Bench& bench, const Cure& start, const Finding& finding, Reach reach,
+Cures find_cures(Simulator& simulator, const Cure& start, const Finding& finding, Reach reach,
                  const std::function<bool(Cure&)>& will_do) {
-  return Search(bench, start, reach).all_for(finding, will_do);
+  return Search(simulator, start, reach).all_for(finding, will_do);
 }
 
 }  // namespace gpuwhy::repair

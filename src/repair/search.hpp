@@ -1,7 +1,7 @@
 // Keeps the edits whose replay comes out clean: the fault is gone, and no other has come.
 #pragma once
 
-#include "repair/avenues.hpp"
+#include "repair/candidates.hpp"
 
 #include <functional>
 
@@ -12,7 +12,7 @@ enum class Reach { launch, packages_too };
 struct Cure {
   Fix fix;  // With all that came before it.
   TrialPointer trial;
-  const Fix* advice = nullptr;  // As in its Avenue.
+  const Fix* advice = nullptr;  // As in its Candidate.
   // What makes its variables last. That takes many replays, so it is sought only once.
   std::optional<Hook> hook{};
   bool was_hook_sought = false;
@@ -28,7 +28,7 @@ struct Cures {
 };
 
 // `finding` is one of those of `start.trial`. The search ends at a safe cure that `will_do`.
-Cures find_cures(Bench& bench, const Cure& start, const Finding& finding, Reach reach,
+Cures find_cures(Simulator& simulator, const Cure& start, const Finding& finding, Reach reach,
                  const std::function<bool(Cure&)>& will_do = {});
 
 // What `after` finds that `before` did not, or not as gravely. Null where there is nothing.

@@ -1,10 +1,10 @@
 #include "repair/trial.hpp"
 
-#include "formats/text.hpp"
 #include "model/tables.hpp"
+#include "replay/copies.hpp"
+#include "replay/replay.hpp"
 #include "rules/diagnose.hpp"
-#include "startup/copies.hpp"
-#include "startup/replay.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::repair {
 namespace {
@@ -17,7 +17,7 @@ void change_variables(World& world, const VariableChanges& changes) {
   }
   const auto is_left_out = [&](const SearchEntry& entry) {
     if (entry.origin == Origin::pythonpath && changes.contains("PYTHONPATH")) {
-      return world.without_folder("PYTHONPATH", entry.path) ==
+      return world.without_directory("PYTHONPATH", entry.path) ==
              optional_value(world.variables, "PYTHONPATH");
     }
     return entry.origin == Origin::user_site && changes.contains("PYTHONNOUSERSITE");
@@ -81,7 +81,7 @@ void hold_to_condas_bounds(Trial& trial, Outcome& outcome) {
       }
     }
   }
-  startup::add_copies(*trial.explorer, outcome);
+  replay::add_copies(*trial.explorer, outcome);
 }
 
 // Each is judged apart, since a diagnosis of them all names only the first that a fault stops.
@@ -119,26 +119,26 @@ const Driver* Trial::driver() const {
   return world.machine.assumed ? &*world.machine.assumed : nullptr;
 }
 
-Bench::Bench(World& world, Source* source, std::vector<std::string> imports,
-             std::vector<std::string> ignored)
+Simulator::Simulator(World& world, Source* source, std::vector<std::string> imports,
+                     std::vector<std::string> ignored)
     : present_(world, source), imports_(std::move(imports)), ignored_(std::move(ignored)) {
   Facts facts = std::exchange(world.facts, {});
   bare_ = world;
   world.facts = std::move(facts);
 }
 
-const TrialPointer& Bench::as_it_is() {
+const TrialPointer& Simulator::as_it_is() {
   if (!as_it_is_) {
     as_it_is_ = replay({}, {}, false);
   }
   return as_it_is_;
 }
 
-TrialPointer Bench::replay(const Fix& fix, const std::optional<Hook>& hook) {
+TrialPointer Simulator::replay(const Fix& fix, const std::optional<Hook>& hook) {
   return replay(fix, hook, false);
 }
 
-TrialPointer Bench::replay(const Fix& fix, const std::optional<Hook>& hook, bool surveys) {
+TrialPointer Simulator::replay(const Fix& fix, const std::optional<Hook>& hook, bool surveys) {
   const PackageWishes& wishes = fix.packages;
   auto change =
       wishes.empty() ? PackageChange() : change_for(bare_, wishes, cuda_of_conda(*as_it_is()));
@@ -157,7 +157,7 @@ TrialPointer Bench::replay(const Fix& fix, const std::optional<Hook>& hook, bool
   trial->explorer = std::make_unique<Explorer>(trial->world, trial->source.get());
   const size_t gaps = present_.gaps().size();
   auto outcomes =
-      startup::predict(*trial->explorer, surveys ? std::vector<std::string>() : imports_);
+      replay::predict(*trial->explorer, surveys ? std::vector<std::string>() : imports_);
   trial->is_known = trial->packages.is_in_catalogue && present_.gaps().size() == gaps;
   if (!outcomes && trial->is_known) {
     return nullptr;
@@ -172,7 +172,7 @@ TrialPointer Bench::replay(const Fix& fix, const std::optional<Hook>& hook, bool
   return trial;
 }
 
-bool Bench::harms_others(const Fix& fix, const std::optional<Hook>& hook) {
+bool Simulator::harms_others(const Fix& fix, const std::optional<Hook>& hook) {
   if (!bare_.program && imports_.empty()) {
     return false;
   }

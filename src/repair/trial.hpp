@@ -23,11 +23,11 @@ struct Trial {
 };
 using TrialPointer = std::shared_ptr<const Trial>;
 
-class Bench {
+class Simulator {
  public:
   // `source` is null for a recording. What the trials read is added to the World's facts.
-  Bench(World& world, Source* source, std::vector<std::string> imports,
-        std::vector<std::string> ignored);
+  Simulator(World& world, Source* source, std::vector<std::string> imports,
+            std::vector<std::string> ignored);
 
   [[nodiscard]] const World& world() const { return bare_; }
   [[nodiscard]] const std::vector<std::string>& imports() const { return imports_; }

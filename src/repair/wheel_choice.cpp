@@ -2,14 +2,14 @@
 
 #include <array>
 
-#include "formats/text.hpp"
 #include "repair/alternatives.hpp"
 #include "repair/installed.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::repair {
 namespace {
 
-using catalogue::Release;
+using catalogue::Build;
 
 // How firmly a requirement holds. The weakest in a clash gives way.
 enum class Hold { preferred, companion, kept, asked };
@@ -29,7 +29,7 @@ struct Demands {
 };
 
 bool has_release(const Requirement& requirement) {
-  return std::ranges::any_of(catalogue::releases_of(requirement.name), [&](const Release& each) {
+  return std::ranges::any_of(catalogue::releases_of(requirement.name), [&](const Build& each) {
     return admits(requirement.specifiers, each.version);
   });
 }
@@ -45,11 +45,11 @@ void add_pins_of(const Package& package, Demands& demands) {
 }
 
 void add_installed(const Package& package, const catalogue::Platform& platform, Demands& demands) {
-  constexpr std::array kCompanions{"torchvision", "torchaudio", "xformers"};
-  const Release* release = release_of(package, platform);
+  constexpr std::array kFollowers{"torchvision", "torchaudio", "xformers"};
+  const Build* release = release_of(package, platform);
   if (release == nullptr) {
     add_pins_of(package, demands);
-  } else if (has(kCompanions, package.name)) {
+  } else if (has(kFollowers, package.name)) {
     demands.add(pinned(*release, {}), Hold::companion, false);
   } else {
     const bool is_framework = !framework_in(package.name).empty();
@@ -78,7 +78,7 @@ bool give_way(const std::vector<size_t>& clashing, Demands& demands) {
 }
 
 // An installer leaves a package alone that meets all that is asked of it.
-bool stays(const World& world, const Release& release, const catalogue::Resolution& resolution,
+bool stays(const World& world, const Build& release, const catalogue::Resolution& resolution,
            bool is_named) {
   const Package* present = installed_wheel(world, release.name);
   if (present == nullptr && !is_named) {
@@ -96,15 +96,15 @@ bool stays(const World& world, const Release& release, const catalogue::Resoluti
 }
 
 // The installer is told only of what is named, and so installs only what that needs.
-void add_with_needs(const Release& release, const catalogue::Resolution& resolution,
-                    std::vector<const Release*>& releases) {
+void add_with_needs(const Build& release, const catalogue::Resolution& resolution,
+                    std::vector<const Build*>& releases) {
   if (has(releases, &release)) {
     return;
   }
   releases.push_back(&release);
   for (const catalogue::Demand& demand : resolution.demands) {
     const auto needed =
-        std::ranges::find(resolution.releases, demand.requirement->name, &Release::name);
+        std::ranges::find(resolution.releases, demand.requirement->name, &Build::name);
     if (demand.by == &release && needed != resolution.releases.end()) {
       add_with_needs(**needed, resolution, releases);
     }
@@ -117,26 +117,26 @@ std::optional<WheelChoice> choice_of(const World& world, const Demands& demands,
   WheelChoice choice;
   for (size_t index = 0; index < demands.wanted.size(); ++index) {
     const Requirement& requirement = demands.wanted[index].requirement;
-    const auto chosen = std::ranges::find(resolution.releases, requirement.name, &Release::name);
+    const auto chosen = std::ranges::find(resolution.releases, requirement.name, &Build::name);
     if (demands.holds[index] == Hold::asked && chosen != resolution.releases.end()) {
       choice.named.emplace_back(requirement, *chosen);
       add_with_needs(**chosen, resolution, choice.arriving);
     }
   }
-  std::erase_if(choice.arriving, [&](const Release* release) {
+  std::erase_if(choice.arriving, [&](const Build* release) {
     return stays(world, *release, resolution,
                  std::ranges::any_of(choice.named,
                                      [&](const auto& each) { return each.second == release; }));
   });
   const bool can_be_had = std::ranges::all_of(
-      choice.arriving, [&](const Release* each) { return platform.has_wheel(*each); });
+      choice.arriving, [&](const Build* each) { return platform.has_wheel(*each); });
   return can_be_had && !choice.arriving.empty() ? std::optional(choice) : std::nullopt;
 }
 
 }  // namespace
 
-const Release* release_of(const Package& wheel, const catalogue::Platform& platform) {
-  return find_where(catalogue::releases_of(wheel.name), [&](const Release& each) {
+const Build* release_of(const Package& wheel, const catalogue::Platform& platform) {
+  return find_where(catalogue::releases_of(wheel.name), [&](const Build& each) {
     return each.version.text == wheel.version && has(each.flags, platform.cpu);
   });
 }

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "formats/text.hpp"
 #include "report/json_values.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::report {
 namespace {

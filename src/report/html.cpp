@@ -1,8 +1,8 @@
 // One page, with no script and nothing to fetch.
 #include <fmt/format.h>
 
-#include "formats/text.hpp"
-#include "report/posting.hpp"
+#include "report/shareable.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::report {
 namespace {
@@ -71,7 +71,7 @@ std::string of_lines(const std::vector<Page::Line>& lines) {
   return html;
 }
 
-std::string of_file(const char* style, const char* label, const Contender& file) {
+std::string of_file(const char* style, const char* label, const WhichCopy& file) {
   return fmt::format("<li class={}><b>{}</b> <code>{}</code>{}<small>{}</small></li>\n", style,
                      label, safe(file.path),
                      file.about.empty() ? "" : "<small>" + safe(file.about) + "</small>",
@@ -88,7 +88,7 @@ std::string of_way(const Way& way) {
   html += way.winner ? of_file(way.is_at_fault ? "error" : "wins", "wins", *way.winner)
                      : fmt::format("<li class={}><b>none is found</b></li>\n",
                                    way.is_at_fault ? "error" : "loses");
-  for (const Contender& loser : way.losers) {
+  for (const WhichCopy& loser : way.losers) {
     html += of_file("loses", "loses", loser);
   }
   return html + "</ul></div></section>\n";

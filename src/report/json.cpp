@@ -1,7 +1,7 @@
 #include "report/json.hpp"
 
-#include "formats/text.hpp"
 #include "report/json_values.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::report {
 namespace {
@@ -48,11 +48,11 @@ Json of_finding(const Finding& finding) {
   if (!finding.symptom.empty()) {
     evidence.push_back({"symptom", finding.symptom});
   }
-  return object({{"code", finding.code},
+  return object({{"code", name_of(finding.code)},
                  {"severity", name_of(finding.severity)},
                  {"confidence", name_of(finding.confidence)},
                  {"message", finding.message},
-                 {"instead_of", finding.instead_of},
+                 {"instead_of", finding.instead_of ? name_of(*finding.instead_of) : ""},
                  {"subject", finding.subject},
                  {"framework", finding.framework},
                  {"found", finding.found},
@@ -96,7 +96,7 @@ Json of_framework(const std::pair<const FrameworkUse*, const Outcome*>& entry) {
   return object(
       {{"name", framework.name},
        {"version", framework.version},
-       {"path", framework.folder},
+       {"path", framework.directory},
        {"cuda", maybe(framework.cuda)},
        {"imported_by", of_chain(framework.chain)},
        {"memory_pool", pool != nullptr ? object({{"fraction", pool->fraction},
@@ -132,7 +132,7 @@ Json of_plan(const repair::Plan& plan) {
                  {"as_of", plan.platform.as_of},
                  {"catalogue_date", catalogue::date()},
                  {"packages", array(plan.forecast.releases,
-                                    [](const catalogue::Release* release) {
+                                    [](const catalogue::Build* release) {
                                       return object({{"name", release->name},
                                                      {"version", release->version.text},
                                                      {"index", release->index}});
@@ -140,26 +140,24 @@ Json of_plan(const repair::Plan& plan) {
                  {"install", plan.install.empty() ? Json() : Json(plan.install)}});
 }
 
-Json of_contender(const Contender& contender) {
-  return object({{"path", contender.path},
-                 {"version", maybe(contender.version)},
-                 {"reason", contender.reason}});
+Json of_copy(const WhichCopy& copy) {
+  return object({{"path", copy.path}, {"version", maybe(copy.version)}, {"reason", copy.reason}});
 }
 
-Json of_contest(const Contest& contest) {
-  Json winner = contest.winner ? of_contender(*contest.winner) : Json();
-  if (contest.load) {
-    winner["requested_by"] = contest.load->lookup.requested_by;
-    winner["found_by"] = name_of(contest.load->lookup.place.stage);
-    winner["imported_by"] = of_chain(contest.load->chain);
+Json of_search(const WhichSearch& search) {
+  Json winner = search.winner ? of_copy(*search.winner) : Json();
+  if (search.load) {
+    winner["requested_by"] = search.load->lookup.requested_by;
+    winner["found_by"] = name_of(search.load->lookup.place.stage);
+    winner["imported_by"] = of_chain(search.load->chain);
   }
-  return object({{"name", contest.name},
-                 {"scenario", contest.scenario},
-                 {"only_if", contest.only_if},
-                 {"for", contest.users},
+  return object({{"name", search.name},
+                 {"scenario", search.scenario},
+                 {"only_if", search.only_if},
+                 {"for", search.users},
                  {"winner", winner},
-                 {"searched", contest.searched},
-                 {"losers", array(contest.losers, of_contender)}});
+                 {"searched", search.searched},
+                 {"losers", array(search.losers, of_copy)}});
 }
 
 }  // namespace
@@ -207,17 +205,17 @@ std::string as_json(const WhichAnswer& answer, const World& world, const Unknown
               {"version", GPUWHY_VERSION},
               {"name", answer.name},
               {"python", of_python(world.python)},
-              {"searches", array(answer.contests, of_contest)},
+              {"searches", array(answer.searches, of_search)},
               {"unknowns", unknown != nullptr ? Json::array({of_unknown(*unknown)}) : Json()}}));
 }
 
-std::string as_json(std::span<const rules::Rule* const> rules) {
+std::string as_json(std::span<const Code> codes) {
   return finish(object({{"schema", kSchema},
                         {"version", GPUWHY_VERSION},
-                        {"codes", array(rules, [](const rules::Rule* rule) {
-                           return object({{"code", rule->code},
-                                          {"title", rule->title},
-                                          {"explanation", rule->explanation}});
+                        {"codes", array(codes, [](Code code) {
+                           return object({{"code", name_of(code)},
+                                          {"title", text_of(code).title},
+                                          {"explanation", text_of(code).explanation}});
                          })}}));
 }
 

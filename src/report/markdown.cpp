@@ -2,8 +2,8 @@
 // markup, a link nor a mention.
 #include <fmt/format.h>
 
-#include "formats/text.hpp"
-#include "report/posting.hpp"
+#include "report/shareable.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::report {
 namespace {
@@ -54,7 +54,7 @@ std::string folded(const Section& section) {
 
 Section of_rivals(const std::vector<Way>& ways) {
   Section section{"Copies that win and lose", {}};
-  const auto add = [&](const char* label, const Contender& each) {
+  const auto add = [&](const char* label, const WhichCopy& each) {
     section.lines.push_back(
         {label, each.path + (each.about.empty() ? "" : "  (" + each.about + ")")});
     section.lines.push_back({"         ", each.reason});
@@ -67,7 +67,7 @@ Section of_rivals(const std::vector<Way>& ways) {
     if (way.winner) {
       add("  wins   ", *way.winner);
     }
-    for (const Contender& loser : way.losers) {
+    for (const WhichCopy& loser : way.losers) {
       add("  loses  ", loser);
     }
   }

@@ -4,11 +4,11 @@
 
 #include <fmt/format.h>
 
-#include "formats/text.hpp"
 #include "report/comparison.hpp"
 #include "report/json.hpp"
 #include "report/json_values.hpp"
 #include "report/text.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::report {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "formats/text.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::report {
 namespace {

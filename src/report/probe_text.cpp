@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "formats/text.hpp"
 #include "report/report.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::report {
 

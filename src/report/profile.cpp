@@ -4,9 +4,9 @@
 
 #include <fmt/format.h>
 
-#include "formats/text.hpp"
-#include "model/privacy.hpp"
 #include "model/tables.hpp"
+#include "snapshot/privacy.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::report {
 namespace {
@@ -34,8 +34,9 @@ void add(Profile& profile, Trait trait) {
   merged.causes.insert(merged.causes.end(), trait.causes.begin(), trait.causes.end());
 }
 
-Trait of_finding(const Finding& finding) {
-  Trait trait{"finding", finding.code + (finding.subject.empty() ? "" : ":" + finding.subject),
+Trait trait_of_finding(const Finding& finding) {
+  Trait trait{"finding",
+              name_of(finding.code) + (finding.subject.empty() ? "" : ":" + finding.subject),
               fmt::format("{}: {}", name_of(finding.severity), finding.message), true};
   std::string text = finding.subject + " " + finding.message;
   for (const Evidence& evidence : finding.evidence) {
@@ -102,7 +103,7 @@ Profile profile_of(const Report& report) {
   const World& world = report.world;
   Profile profile{{"verdict", "", std::string(name_of(report.diagnosis.verdict)), true}};
   for (const Finding& finding : report.diagnosis.findings) {
-    add(profile, of_finding(finding));
+    add(profile, trait_of_finding(finding));
   }
   if (const Driver* driver = report.driver()) {
     add_hardware(profile, *driver);

@@ -1,8 +1,8 @@
 // A report as a flat list of traits, so that two machines, or two days, can be compared.
 #pragma once
 
-#include "formats/redactor.hpp"
 #include "report/report.hpp"
+#include "snapshot/redactor.hpp"
 
 namespace gpuwhy::report {
 

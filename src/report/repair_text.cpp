@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "formats/text.hpp"
+#include "replay/hook.hpp"
 #include "report/fix_text.hpp"
-#include "startup/hook.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::report {
 namespace {
@@ -45,22 +45,22 @@ std::vector<std::string> ways_on(const Finding& finding, const World& world) {
 }
 
 void write_heading(Page& page, const Finding& finding) {
-  page.line(fmt::format("{}[{}]: ", name_of(finding.severity), finding.code), finding.message,
-            finding.severity == Severity::error ? Tone::error : Tone::warning);
+  page.line(fmt::format("{}[{}]: ", name_of(finding.severity), name_of(finding.code)),
+            finding.message, finding.severity == Severity::error ? Tone::error : Tone::warning);
 }
 
 void write_hook(Page& page, const World& world, const Hook& hook) {
   page.line("  ", "In place of setting variables, gpuwhy writes a start-up hook for this Python, " +
-                      join_path(world.python.own_site(), startup::kHookStarter) + ". It");
+                      join_path(world.python.own_site(), replay::kHookStarter) + ". It");
   for (const auto& [name, when, value] : hook.settings) {
     page.line("    - ", (value ? "sets " + name + " to " + *value : "unsets " + name) +
                             (when ? ", where it is " + *when : ", where it is not set"));
   }
-  for (const std::string& folder : hook.tool_folders) {
-    page.line("    - ", "puts " + folder + " first in PATH");
+  for (const std::string& directory : hook.tool_directories) {
+    page.line("    - ", "puts " + directory + " first in PATH");
   }
-  for (const std::string& folder : hook.hidden) {
-    page.line("    - ", "takes " + folder + " out of sys.path");
+  for (const std::string& directory : hook.hidden) {
+    page.line("    - ", "takes " + directory + " out of sys.path");
   }
   if (!hook.preloads.empty()) {
     page.line("    - ",
@@ -92,7 +92,7 @@ std::string launch_notes(const repair::Repair& repair, const World& world) {
   Page page({});
   const auto note = [&](const std::string& text) { page.whole_line("gpuwhy: " + text); };
   for (const Finding& finding : repair.cured) {
-    note("repairing [" + finding.code + "] " + finding.message);
+    note("repairing [" + name_of(finding.code) + "] " + finding.message);
   }
   if (repair.fix.confidence == Confidence::possible) {
     note("  " + repair.fix.summary);
@@ -106,7 +106,8 @@ std::string launch_notes(const repair::Repair& repair, const World& world) {
   for (const Finding& finding : repair.left) {
     // A CPU build beside a framework that has the GPU may well be meant.
     if (finding.severity == Severity::error || !finding.fixes.empty()) {
-      note(fmt::format("{}[{}]: {}", name_of(finding.severity), finding.code, finding.message));
+      note(fmt::format("{}[{}]: {}", name_of(finding.severity), name_of(finding.code),
+                       finding.message));
       for (const std::string& way : ways_on(finding, world)) {
         note("  " + way);
       }

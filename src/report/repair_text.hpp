@@ -1,7 +1,7 @@
 // What `run` and `fix` say of the repair that they make.
 #pragma once
 
-#include "repair/whole.hpp"
+#include "repair/repair.hpp"
 #include "report/page.hpp"
 
 namespace gpuwhy::report {

@@ -1,7 +1,7 @@
 #include "report/report.hpp"
 
-#include "formats/text.hpp"
 #include "model/tables.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::report {
 namespace {

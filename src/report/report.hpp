@@ -4,7 +4,7 @@
 #include "model/finding.hpp"
 #include "model/observation.hpp"
 #include "model/probe.hpp"
-#include "repair/plan.hpp"
+#include "plan/plan.hpp"
 
 namespace gpuwhy::report {
 

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "formats/text.hpp"
 #include "model/tables.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::report {
 namespace {
@@ -11,12 +11,12 @@ namespace {
 using State = SeenLibrary::State;
 
 std::string title_of(const SeenProcess& process) {
-  constexpr size_t kLongest = 60;
+  constexpr size_t kWidestName = 60;
   std::vector<std::string> command = process.arguments;
   command.resize(std::max<size_t>(command.size(), 1), process.program);
   command.front() = std::string(base_name(command.front()));
   const std::string text = join(words(join(command, " ")), " ");
-  return text.size() > kLongest ? text.substr(0, kLongest) + "..." : text;
+  return text.size() > kWidestName ? text.substr(0, kLongest) + "..." : text;
 }
 
 std::string in_words(const SeenLibrary& library) {

@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "formats/text.hpp"
 #include "model/tables.hpp"
 #include "report/fix_text.hpp"
 #include "report/seen_text.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::report {
 namespace {
@@ -19,13 +19,13 @@ std::string label_of(const Evidence& evidence) {
 }
 
 void write_alternative(Page& page, const Finding& finding) {
-  page.line("or else: ", finding.message + " [" + finding.code + "]", Tone::bold);
+  page.line("or else: ", finding.message + " [" + name_of(finding.code) + "]", Tone::bold);
   for (const Fix& fix : finding.fixes) {
     page.line("  then: ", fix.summary);
   }
 }
 
-std::string in_words(const Gpu& gpu) {
+std::string gpu_in_words(const Gpu& gpu) {
   std::vector<std::string> parts{gpu.name};
   if (gpu.capability) {
     parts.push_back("compute capability " + gpu.capability->text());
@@ -40,7 +40,7 @@ std::string in_words(const Gpu& gpu) {
 void write_hardware(Page& page, const Driver& driver) {
   const std::string assumed = driver.assumed ? " (assumed)" : "";
   std::vector<std::string> gpus;
-  std::ranges::transform(driver.gpus, std::back_inserter(gpus), in_words);
+  std::ranges::transform(driver.gpus, std::back_inserter(gpus), gpu_in_words);
   for (auto first = gpus.begin(); first != gpus.end();) {
     const auto end =
         std::find_if(first, gpus.end(), [&](const std::string& each) { return each != *first; });
@@ -127,32 +127,31 @@ const char* what_is_fine(const Report& report) {
                          : "nothing found that would keep the GPU from being used";
 }
 
-std::string file_in_words(const World& world, const Contender& contender) {
-  return shortened(world, contender.path) +
-         (contender.about.empty() ? "" : "  (" + contender.about + ")");
+std::string file_in_words(const World& world, const WhichCopy& copy) {
+  return shortened(world, copy.path) + (copy.about.empty() ? "" : "  (" + copy.about + ")");
 }
 
-void write_contest(Page& page, const Contest& contest, const World& world) {
+void write_search(Page& page, const WhichSearch& search, const World& world) {
   page.gap();
   page.line(
-      contest.name,
-      " for " + listed(contest.users) + (contest.only_if.empty() ? "" : ", if " + contest.only_if),
+      search.name,
+      " for " + listed(search.users) + (search.only_if.empty() ? "" : ", if " + search.only_if),
       Tone::bold);
-  if (contest.winner) {
-    page.row("wins", file_in_words(world, *contest.winner));
-    page.row("", contest.winner->reason);
+  if (search.winner) {
+    page.row("wins", file_in_words(world, *search.winner));
+    page.row("", search.winner->reason);
   } else {
     page.row("wins", "none");
-    for (const std::string& place : contest.searched) {
-      page.row(&place == contest.searched.data() ? "searched" : "", shortened(world, place));
+    for (const std::string& place : search.searched) {
+      page.row(&place == search.searched.data() ? "searched" : "", shortened(world, place));
     }
   }
-  for (const ImportStep& step : contest.load ? contest.load->chain : ImportChain()) {
+  for (const ImportStep& step : search.load ? search.load->chain : ImportChain()) {
     if (!step.location.file.empty()) {
       page.row("", shortened(world, describe(step.location)) + " imports " + step.module);
     }
   }
-  for (const Contender& loser : contest.losers) {
+  for (const WhichCopy& loser : search.losers) {
     page.row("loses", file_in_words(world, loser));
     page.row("", loser.reason);
   }
@@ -161,14 +160,14 @@ void write_contest(Page& page, const Contest& contest, const World& world) {
 }  // namespace
 
 void write_finding(Page& page, const World& world, const Finding& finding) {
-  if (!finding.instead_of.empty()) {
+  if (finding.instead_of) {
     write_alternative(page, finding);
     return;
   }
   const Tone tone = finding.severity == Severity::error ? Tone::error : Tone::warning;
   page.gap();
-  page.line(fmt::format("{}[{}]: ", name_of(finding.severity), finding.code), finding.message,
-            finding.severity == Severity::note ? Tone::bold : tone);
+  page.line(fmt::format("{}[{}]: ", name_of(finding.severity), name_of(finding.code)),
+            finding.message, finding.severity == Severity::note ? Tone::bold : tone);
   for (const Evidence& evidence : finding.evidence) {
     page.make_room_for(label_of(evidence));
   }
@@ -199,7 +198,7 @@ void write_verdict(Page& page, const Report& report) {
   std::vector<std::string> counts;
   for (const Severity severity : {Severity::error, Severity::warning}) {
     const auto count = std::ranges::count_if(diagnosis.findings, [&](const Finding& each) {
-      return each.severity == severity && each.instead_of.empty();
+      return each.severity == severity && !each.instead_of;
     });
     if (count > 0) {
       counts.push_back(fmt::format("{} {}{}", count, name_of(severity), count > 1 ? "s" : ""));
@@ -211,9 +210,10 @@ void write_verdict(Page& page, const Report& report) {
   } else if (diagnosis.verdict == Verdict::unknown) {
     page.line(lead, "no error found, but something decisive could not be seen", Tone::warning);
   } else {
-    page.line(lead,
-              listed(counts) + ". For more: gpuwhy explain " + diagnosis.findings.front().code,
-              diagnosis.verdict == Verdict::broken ? Tone::error : Tone::warning);
+    page.line(
+        lead,
+        listed(counts) + ". For more: gpuwhy explain " + name_of(diagnosis.findings.front().code),
+        diagnosis.verdict == Verdict::broken ? Tone::error : Tone::warning);
   }
 }
 
@@ -257,10 +257,10 @@ std::string as_text(const Report& report, Terminal terminal) {
 
 std::string as_text(const WhichAnswer& answer, const World& world, Terminal terminal) {
   Page page(terminal);
-  for (const Contest& contest : answer.contests) {
-    write_contest(page, contest, world);
+  for (const WhichSearch& search : answer.searches) {
+    write_search(page, search, world);
   }
-  if (answer.contests.empty()) {
+  if (answer.searches.empty()) {
     page.paragraph("Nothing in this start-up uses " + answer.name +
                    ", and no library of that name was found.");
   }
@@ -270,11 +270,11 @@ std::string as_text(const WhichAnswer& answer, const World& world, Terminal term
   return page.text();
 }
 
-std::string as_text(const rules::Rule& rule, Terminal terminal) {
+std::string as_text(Code code, Terminal terminal) {
   constexpr int kReadableWidth = 100;
   Page page({std::min(terminal.width.value_or(kReadableWidth), kReadableWidth), terminal.colour});
-  page.line(std::string(rule.code) + ": ", rule.title, Tone::bold);
-  for (const std::string& paragraph : lines(rule.explanation)) {
+  page.line(name_of(code) + ": ", text_of(code).title, Tone::bold);
+  for (const std::string& paragraph : lines(text_of(code).explanation)) {
     page.gap();
     page.paragraph(paragraph);
   }
@@ -283,8 +283,8 @@ std::string as_text(const rules::Rule& rule, Terminal terminal) {
 
 std::string codes_as_text(Terminal terminal) {
   Page page(terminal);
-  for (const rules::Rule* rule : rules::all_rules()) {
-    page.line(fmt::format("{:<24}", rule->code), rule->title, Tone::bold);
+  for (const Code code : all_codes()) {
+    page.line(fmt::format("{:<24}", name_of(code)), text_of(code).title, Tone::bold);
   }
   return page.text();
 }

@@ -1,15 +1,15 @@
 #pragma once
 
+#include "model/code.hpp"
 #include "model/which_answer.hpp"
 #include "report/page.hpp"
 #include "report/report.hpp"
-#include "rules/rule.hpp"
 
 namespace gpuwhy::report {
 
 std::string as_text(const Report& report, Terminal terminal);
 std::string as_text(const WhichAnswer& answer, const World& world, Terminal terminal);
-std::string as_text(const rules::Rule& rule, Terminal terminal);
+std::string as_text(Code code, Terminal terminal);
 std::string codes_as_text(Terminal terminal);
 
 // The parts of a report.

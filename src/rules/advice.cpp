@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "formats/metadata.hpp"
-#include "formats/text.hpp"
+#include "formats/packaging/metadata.hpp"
 #include "model/tables.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::rules {
 namespace {
@@ -56,7 +56,7 @@ const Package* holder_of(const Unmet& unmet, const std::string& wheel) {
   });
 }
 
-// The CUDA 11 and 12 wheels unpack into the same folders.
+// The CUDA 11 and 12 wheels unpack into the same directories.
 std::string rival_suffix(int major) { return major == 11 ? "-cu12" : "-cu11"; }
 
 std::vector<std::string> rival_wheels(const Unmet& unmet, int major) {
@@ -73,7 +73,7 @@ std::vector<std::string> rival_wheels(const Unmet& unmet, int major) {
 bool looks_in_wheels(const Unmet& unmet) {
   const Route& route = unmet.need.failure ? unmet.need.failure->lookup.route : Route();
   return !route || unmet.need.finds_wheels || std::ranges::any_of(*route, [](const Place& place) {
-    return contains(place.folder, "/nvidia/");
+    return contains(place.directory, "/nvidia/");
   });
 }
 
@@ -124,7 +124,7 @@ void advise_install(const Unmet& unmet, Finding& finding) {
   if (!major || *major < 11) {
     finding.fixes.push_back({Fix::Kind::packages, "install the package that provides " +
                                                       unmet.subject() +
-                                                      ", or add its folder to LD_LIBRARY_PATH"});
+                                                      ", or add its directory to LD_LIBRARY_PATH"});
     return;
   }
   const FrameworkUse* framework = unmet.outcome.framework(unmet.need.framework);
@@ -197,20 +197,20 @@ bool advise_dropping_entry(const World& world, const Lookup& lookup, Finding& fi
     return false;
   }
   const std::string variable = preloaded ? "LD_PRELOAD" : "LD_LIBRARY_PATH";
-  const std::string entry = preloaded ? lookup.name : lookup.place.folder;
+  const std::string entry = preloaded ? lookup.name : lookup.place.directory;
   finding.fixes.push_back({Fix::Kind::launch,
                            "take " + entry + " out of " + variable,
                            Confidence::likely,
                            {{variable, preloaded ? preloads_without(world, entry)
-                                                 : world.without_folder(variable, entry)}}});
+                                                 : world.without_directory(variable, entry)}}});
   return true;
 }
 
-Fix put_first(const World& world, const std::string& variable, const std::string& folder) {
+Fix put_first(const World& world, const std::string& variable, const std::string& directory) {
   const std::string rest = value_of(world.variables, variable);
   return {.kind = Fix::Kind::launch,
-          .summary = "put " + folder + " first in " + variable,
-          .variables = {{variable, folder + (rest.empty() ? "" : ":" + rest)}}};
+          .summary = "put " + directory + " first in " + variable,
+          .variables = {{variable, directory + (rest.empty() ? "" : ":" + rest)}}};
 }
 
 std::vector<std::string> quoted_in(const std::string& advice) {

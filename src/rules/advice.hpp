@@ -21,7 +21,7 @@ std::vector<std::string> quoted_in(const std::string& advice);
 // `rest` ends the summary: choices, which a repair that names the build leaves out.
 Fix another_build_of(const std::string& package, const std::string& idea,
                      const std::string& rest = "");
-Fix put_first(const World& world, const std::string& variable, const std::string& folder);
+Fix put_first(const World& world, const std::string& variable, const std::string& directory);
 Fix reinstall(const Release& release, const std::string& path);
 
 }  // namespace gpuwhy::rules

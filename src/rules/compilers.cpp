@@ -1,8 +1,7 @@
 #include "rules/compilers.hpp"
 
-#include "formats/text.hpp"
-#include "model/signs.hpp"
 #include "rules/advice.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::rules {
 namespace {
@@ -22,7 +21,8 @@ Fix advise_package(const FrameworkUse& framework, const ToolUse& use, const Vers
                                                 " for it");
   }
   const std::string bound = lowest.part(0) == major ? ">=" + lowest.text() : "";
-  const std::string then = use.path_first ? ", then put the folder of its ptxas first in PATH" : "";
+  const std::string then =
+      use.path_first ? ", then put the directory of its ptxas first in PATH" : "";
   Fix fix;
   if (framework.from_conda && major >= 12) {
     fix.packages.conda = {"cuda-nvcc-tools" + bound};
@@ -53,9 +53,9 @@ void advise_on_compiler(const World& world, const Outcome& outcome, const ToolUs
   }
   const Version lowest = use.lowest_good(outcome.gpus());
   const FrameworkUse* framework = outcome.framework(use.framework);
-  // JAX's own folder comes before PATH, so nothing on PATH can displace what is found there.
+  // JAX's own directory comes before PATH, so nothing on PATH can displace what is found there.
   const bool path_decides = !use.chosen || use.chosen->found_by == "PATH" ||
-                            use.chosen->found_by == "XLA's default folders";
+                            use.chosen->found_by == "XLA's default directories";
   for (const ToolCopy& copy : use.others) {
     const std::string version = copy.tool.version ? "  (" + copy.tool.version->text() + ")" : "";
     if (!copy.passed_over.empty()) {
@@ -75,8 +75,9 @@ void advise_on_compiler(const World& world, const Outcome& outcome, const ToolUs
   } else if (framework != nullptr && framework->cuda && finding.fixes.empty()) {
     finding.fixes.push_back(advise_package(*framework, use, lowest));
   } else if (outcome.from_log) {
-    finding.fixes.push_back({Fix::Kind::packages,
-                             tables::cause(use.chosen ? "ptxas-too-old" : "ptxas-missing").remedy});
+    finding.fixes.push_back(
+        {Fix::Kind::packages,
+         text_of(use.chosen ? Code::ptxas_too_old : Code::ptxas_missing).advice});
   }
 }
 

@@ -1,23 +1,13 @@
 #include <fmt/format.h>
 
-#include "formats/text.hpp"
 #include "model/tables.hpp"
 #include "rules/advice.hpp"
 #include "rules/evidence.hpp"
 #include "rules/rule.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::rules {
 namespace {
-
-constexpr std::string_view kExplanation =
-    "A plain \"pip install jax\" has no GPU support, and neither has PyTorch from its CPU "
-    "index. conda picks CPU builds where it sees no driver, as on a login node or in an image "
-    "build, unless CONDA_OVERRIDE_CUDA is set.\n\n"
-    "JAX says \"a CUDA-enabled jaxlib is not installed\" and goes on with the CPU. PyTorch says"
-    " \"Torch not compiled with CUDA enabled\".\n\n"
-    "Install the CUDA build. People also choose a CPU build on purpose, so this is only a "
-    "warning where another framework gets the GPU and the program does not ask this one for "
-    "CUDA.";
 
 Fix advise(const World& world, const FrameworkUse& framework) {
   if (framework.name == "tensorflow" || framework.name == "onnxruntime") {
@@ -45,7 +35,9 @@ Fix advise(const World& world, const FrameworkUse& framework) {
                                 ", or \"jax[cuda13]\" for a driver from 580 on");
 }
 
-std::vector<Finding> apply(const World& world, const Outcome& outcome) {
+}  // namespace
+
+std::vector<Finding> cpu_only_build(const World& world, const Outcome& outcome) {
   std::vector<Finding> findings;
   for (const FrameworkUse& framework : outcome.frameworks) {
     if (!framework.cpu_only) {
@@ -59,8 +51,8 @@ std::vector<Finding> apply(const World& world, const Outcome& outcome) {
     finding.message = framework.title +
                       (outcome.from_log ? " had no GPU: " : " will run on the CPU: ") +
                       framework.build + " has no CUDA support";
-    if (!framework.folder.empty()) {
-      finding.evidence.push_back({"imports", framework.folder, framework.folder});
+    if (!framework.directory.empty()) {
+      finding.evidence.push_back({"imports", framework.directory, framework.directory});
     }
     add_chain(finding, "because", finding.location ? framework.chain : ImportChain());
     if (outcome.another_framework_has_gpu && !framework.asked_for_gpu) {
@@ -80,10 +72,5 @@ std::vector<Finding> apply(const World& world, const Outcome& outcome) {
   }
   return findings;
 }
-
-}  // namespace
-
-const Rule kCpuOnlyBuild{"cpu-only-build", "The installed framework was built without CUDA",
-                         kExplanation, apply, kFollowsFromPackages};
 
 }  // namespace gpuwhy::rules

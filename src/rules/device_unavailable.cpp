@@ -4,15 +4,6 @@
 namespace gpuwhy::rules {
 namespace {
 
-constexpr std::string_view kExplanation =
-    "Starting the driver failed, crashed or did not return. The GPU may be reserved by another "
-    "process, closed to this user, or in a state that needs a reset, as after a suspend. The "
-    "messages include \"CUDA unknown error\" and \"CUDA-capable device(s) is/are busy or "
-    "unavailable\". `gpuwhy probe` gives it too where no context can be made, or its kernel does "
-    "not run or gives wrong numbers.\n\n"
-    "The fault is the machine's, not the environment's. gpuwhy waits 20 seconds for the driver;"
-    " the variable GPUWHY_DEADLINE changes that.";
-
 void describe_reserved(const Gpu& gpu, bool may_get_by, Finding& finding) {
   finding.subject = gpu.name;
   finding.symptom = "CUDA-capable device(s) is/are busy or unavailable";
@@ -30,11 +21,13 @@ void describe_reserved(const Gpu& gpu, bool may_get_by, Finding& finding) {
   }
 }
 
-std::vector<Finding> apply(const World& world, const Outcome& outcome) {
+}  // namespace
+
+std::vector<Finding> device_unavailable(const World& world, const Outcome& outcome) {
   return on_driver_fault(
       world, outcome, DriverFault::other, [&](const DriverUse& use, Finding& finding) {
-        const std::string& mishap = use.driver->mishap;
-        if (mishap.empty() && !use.driver->gpus.empty()) {
+        const std::string& child_error = use.driver->child_error;
+        if (child_error.empty() && !use.driver->gpus.empty()) {
           describe_reserved(
               use.driver->gpus.front(),
               use.driver->gpus.size() > 1 || world.variables.contains("CUDA_MPS_PIPE_DIRECTORY"),
@@ -45,19 +38,15 @@ std::vector<Finding> apply(const World& world, const Outcome& outcome) {
           finding.fixes.push_back(
               {Fix::Kind::admin, "have this user added to the group that owns it"});
         } else {
-          finding.confidence = mishap.empty() ? Confidence::certain : Confidence::likely;
-          finding.message = mishap.empty() ? "the driver fails to start" : "the driver " + mishap;
-          finding.symptom = mishap.empty() ? "CUDA driver initialization failed" : "";
+          finding.confidence = child_error.empty() ? Confidence::certain : Confidence::likely;
+          finding.message =
+              child_error.empty() ? "the driver fails to start" : "the driver " + child_error;
+          finding.symptom = child_error.empty() ? "CUDA driver initialization failed" : "";
           finding.fixes.push_back({Fix::Kind::admin,
                                    "have the nvidia_uvm module reloaded, or the machine rebooted; "
                                    "nvidia-smi and the kernel's log may say more"});
         }
       });
 }
-
-}  // namespace
-
-const Rule kDeviceUnavailable{"device-unavailable", "There is a driver, but the GPU cannot be used",
-                              kExplanation, apply};
 
 }  // namespace gpuwhy::rules

@@ -1,8 +1,8 @@
 #include "rules/diagnose.hpp"
 
-#include "formats/text.hpp"
 #include "model/tables.hpp"
 #include "rules/rule.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::rules {
 namespace {
@@ -14,7 +14,7 @@ void fold_consequences(std::vector<Finding>& findings) {
   std::erase_if(findings, [&](const Finding& effect) {
     Finding* cause = find_where(causes, [&](const Finding& each) {
       return !effect.explains_framework && each.framework == effect.framework &&
-             effect.severity == Severity::error && find_rule(effect.code)->follows_from_packages;
+             effect.severity == Severity::error && traits_of(effect.code).follows_from_packages;
     });
     if (cause != nullptr) {
       cause->severity = Severity::error;
@@ -26,41 +26,53 @@ void fold_consequences(std::vector<Finding>& findings) {
   findings.insert(findings.end(), causes.begin(), causes.end());
 }
 
-Finding finding_of(const Objection& objection) {
-  Finding finding{.severity = objection.fatal ? Severity::error : Severity::warning,
-                  .confidence = objection.confidence,
-                  .message = objection.message,
-                  .subject = objection.subject,
-                  .framework = objection.framework,
-                  .symptom = objection.symptom,
-                  .step = objection.step};
-  if (!objection.path.empty()) {
-    finding.evidence.push_back({"see", objection.path, objection.path});
+Finding finding_of(const Problem& problem) {
+  Finding finding{.severity = problem.fatal ? Severity::error : Severity::warning,
+                  .confidence = problem.confidence,
+                  .message = problem.message,
+                  .subject = problem.subject,
+                  .framework = problem.framework,
+                  .symptom = problem.symptom,
+                  .step = problem.step};
+  if (!problem.path.empty()) {
+    finding.evidence.push_back({"see", problem.path, problem.path});
   }
-  finding.explains_framework = objection.code == "package-shadowed";
-  finding.depends_on_machine = objection.code == "compiler-missing" && objection.fatal;
-  const bool is_setting = objection.code == "setting-invalid" || finding.explains_framework;
-  if (!objection.remedy.empty()) {
-    const bool is_launch = is_setting || !objection.variables.empty();
-    finding.fixes.push_back({.kind = is_launch ? FixKind::launch : objection.remedy_kind,
-                             .summary = objection.remedy,
-                             .variables = objection.variables,
-                             .packages = objection.packages,
-                             .brief = objection.brief_remedy});
+  finding.explains_framework = problem.code == Code::package_shadowed;
+  finding.depends_on_machine = problem.code == Code::compiler_missing && problem.fatal;
+  const bool is_setting = problem.code == Code::setting_invalid || finding.explains_framework;
+  if (!problem.remedy.empty()) {
+    const bool is_launch = is_setting || !problem.variables.empty();
+    finding.fixes.push_back({.kind = is_launch ? FixKind::launch : problem.remedy_kind,
+                             .summary = problem.remedy,
+                             .variables = problem.variables,
+                             .packages = problem.packages,
+                             .brief = problem.brief_remedy});
   }
   return finding;
 }
 
-std::vector<Finding> findings_of(const Rule& rule, const World& world, const Outcome& outcome) {
-  std::vector<Finding> findings =
-      rule.apply != nullptr ? rule.apply(world, outcome) : std::vector<Finding>();
-  for (const Objection& objection : outcome.objections) {
+std::vector<Finding> apply_rule(Code code, const World& world, const Outcome& outcome) {
+  switch (code) {
+#define CODE(...)
+#define RULE(name, ...) \
+  case Code::name:      \
+    return name(world, outcome);
+#include "model/codes.inc"
+#undef RULE
+#undef CODE
+    default: return {};
+  }
+}
+
+std::vector<Finding> findings_of(Code code, const World& world, const Outcome& outcome) {
+  std::vector<Finding> findings = apply_rule(code, world, outcome);
+  for (const Problem& problem : outcome.problems) {
     const bool overtaken =
-        !objection.fatal && std::ranges::any_of(findings, [&](const Finding& each) {
-          return each.severity == Severity::error && each.subject == objection.framework;
+        !problem.fatal && std::ranges::any_of(findings, [&](const Finding& each) {
+          return each.severity == Severity::error && each.subject == problem.framework;
         });
-    if (objection.code == rule.code && !overtaken) {
-      findings.push_back(finding_of(objection));
+    if (problem.code == code && !overtaken) {
+      findings.push_back(finding_of(problem));
     }
   }
   return findings;
@@ -68,10 +80,10 @@ std::vector<Finding> findings_of(const Rule& rule, const World& world, const Out
 
 std::vector<Finding> findings_of(const World& world, const Outcome& outcome) {
   std::vector<Finding> findings;
-  for (const Rule* rule : all_rules()) {
-    for (Finding& finding : findings_of(*rule, world, outcome)) {
-      finding.code = rule->code;
-      finding.severity = std::max(finding.severity, rule->gravest);
+  for (const Code code : all_codes()) {
+    for (Finding& finding : findings_of(code, world, outcome)) {
+      finding.code = code;
+      finding.severity = traits_of(code).is_note ? Severity::note : finding.severity;
       if (!outcome.only_if.empty()) {
         finding.confidence = Confidence::possible;
         finding.message = "if " + outcome.only_if + ": " + finding.message;
@@ -121,7 +133,7 @@ void admit_newer_releases(const Outcome& outcome, std::vector<Unknown>& unknowns
 
 void admit_silent_driver(const Outcome& outcome, std::vector<Unknown>& unknowns) {
   const Driver* driver = outcome.driver_answer();
-  if (driver != nullptr && !driver->init_status && driver->mishap.empty()) {
+  if (driver != nullptr && !driver->init_status && driver->child_error.empty()) {
     add_once(unknowns, {"whether the driver works",
                         driver->path + " could not be opened in a process of its own. Describe the "
                                        "hardware with --gpu and --driver",
@@ -159,7 +171,8 @@ Verdict verdict_of(const Diagnosis& diagnosis) {
 }
 
 bool is_ignored(const Finding& finding, const std::vector<std::string>& ignored) {
-  return has(ignored, finding.code) || has(ignored, finding.code + ":" + finding.subject);
+  return has(ignored, name_of(finding.code)) ||
+         has(ignored, name_of(finding.code) + ":" + finding.subject);
 }
 
 Diagnosis diagnose(const World& world, std::span<const Outcome> outcomes,

@@ -1,8 +1,8 @@
 #include "rules/driver_fault.hpp"
 
-#include "formats/text.hpp"
 #include "rules/advice.hpp"
 #include "rules/evidence.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::rules {
 namespace {
@@ -24,7 +24,7 @@ std::optional<DriverFault> fault_of(const Machine& machine, const DriverUse& use
       driver.version != machine.kernel_module && !contains(driver.path, "compat")) {
     return DriverFault::mismatch;
   }
-  if (!driver.mishap.empty() || (failed && !machine.closed_device.empty()) ||
+  if (!driver.child_error.empty() || (failed && !machine.closed_device.empty()) ||
       (!driver.gpus.empty() && is_reserved(driver.gpus.front()))) {
     return DriverFault::other;
   }

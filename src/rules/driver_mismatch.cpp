@@ -3,17 +3,8 @@
 #include "rules/rule.hpp"
 
 namespace gpuwhy::rules {
-namespace {
 
-constexpr std::string_view kExplanation =
-    "libcuda and the kernel module must come from the same driver. They differ after an upgrade"
-    " without a reboot, and where a container or a cuda-compat package brings a libcuda of its "
-    "own. The errors are 803, \"system has unsupported display driver / cuda driver "
-    "combination\", and 804, \"forward compatibility was attempted on non supported HW\".\n\n"
-    "Take the foreign libcuda off LD_LIBRARY_PATH. If it is the system's own, the machine needs"
-    " a reboot.";
-
-std::vector<Finding> apply(const World& world, const Outcome& outcome) {
+std::vector<Finding> driver_mismatch(const World& world, const Outcome& outcome) {
   return on_driver_fault(
       world, outcome, DriverFault::mismatch, [&](const DriverUse& use, Finding& finding) {
         finding.message =
@@ -37,11 +28,5 @@ std::vector<Finding> apply(const World& world, const Outcome& outcome) {
         }
       });
 }
-
-}  // namespace
-
-const Rule kDriverMismatch{"driver-mismatch",
-                           "The driver's library and its kernel module are different versions",
-                           kExplanation, apply};
 
 }  // namespace gpuwhy::rules

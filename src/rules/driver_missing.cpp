@@ -1,21 +1,10 @@
-#include "formats/text.hpp"
-#include "model/signs.hpp"
 #include "rules/advice.hpp"
 #include "rules/evidence.hpp"
 #include "rules/rule.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::rules {
 namespace {
-
-constexpr std::string_view kExplanation =
-    "Every CUDA program loads libcuda.so.1, which comes with the NVIDIA driver and with no pip "
-    "or conda package. It is absent where no driver is installed, and in a container that was "
-    "started without the GPU. On GKE, NixOS, WSL2 and Apptainer it can be present but off the "
-    "loader's path.\n\n"
-    "PyTorch says \"Found no NVIDIA driver on your system\", and torch.cuda.is_available() is "
-    "False. JAX goes on with the CPU, often without a word.\n\n"
-    "To check an environment for a GPU that is elsewhere, as in an image build or in CI, pass "
-    "--gpu and --driver.";
 
 Fix advise_on_absence(const Machine& machine) {
   if (machine.container) {
@@ -34,7 +23,9 @@ Fix advise_on_absence(const Machine& machine) {
           "no NVIDIA card shows on this machine: run the program on one that has a GPU"};
 }
 
-std::vector<Finding> apply(const World& world, const Outcome& outcome) {
+}  // namespace
+
+std::vector<Finding> driver_missing(const World& world, const Outcome& outcome) {
   if (!outcome.driver || !outcome.driver->failure) {
     return {};
   }
@@ -62,13 +53,13 @@ std::vector<Finding> apply(const World& world, const Outcome& outcome) {
     finding.message =
         "the NVIDIA driver is installed, but its libcuda.so.1 is off the loader's path";
     add_copies(finding, "unused", {copy}, "");
-    finding.fixes.push_back(put_first(world, "LD_LIBRARY_PATH", copy->folder));
+    finding.fixes.push_back(put_first(world, "LD_LIBRARY_PATH", copy->directory));
   } else if (outcome.from_log) {
     finding.message =
         outcome.title_of(use.framework) + " could not find the NVIDIA driver's libraries";
-    finding.fixes.push_back({Fix::Kind::admin, tables::cause("driver-missing").remedy});
+    finding.fixes.push_back({Fix::Kind::admin, text_of(Code::driver_missing).advice});
     finding.fixes.push_back({Fix::Kind::launch,
-                             "where nvidia-smi works, put the folder of libcuda.so.1 in "
+                             "where nvidia-smi works, put the directory of libcuda.so.1 in "
                              "LD_LIBRARY_PATH, such as /usr/lib/wsl/lib on WSL2",
                              Confidence::possible});
   } else {
@@ -80,10 +71,5 @@ std::vector<Finding> apply(const World& world, const Outcome& outcome) {
   }
   return {finding};
 }
-
-}  // namespace
-
-const Rule kDriverMissing{"driver-missing", "The NVIDIA driver's library cannot be found",
-                          kExplanation, apply};
 
 }  // namespace gpuwhy::rules

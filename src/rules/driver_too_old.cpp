@@ -5,18 +5,8 @@
 #include "rules/rule.hpp"
 
 namespace gpuwhy::rules {
-namespace {
 
-constexpr std::string_view kExplanation =
-    "A driver runs every CUDA up to its own major: 525 and later run all of CUDA 12, and 580 "
-    "and later all of 13. So a framework for CUDA 12.8 on a driver that shows 12.2 is fine, "
-    "and one for CUDA 13 is not. Since 2.11 a plain \"pip install torch\" is for CUDA 13.\n\n"
-    "The messages are \"The NVIDIA driver on your system is too old\" and \"CUDA driver "
-    "version is insufficient for CUDA runtime version\".\n\n"
-    "Without root, install a build for the older CUDA. On data-centre GPUs, a cuda-compat "
-    "package on LD_LIBRARY_PATH also works.";
-
-std::vector<Finding> apply(const World& /*world*/, const Outcome& outcome) {
+std::vector<Finding> driver_too_old(const World& /*world*/, const Outcome& outcome) {
   std::vector<Finding> findings;
   const Driver* driver = outcome.driver_answer();
   // The toolkit's stub tells a version too, which is not the driver's.
@@ -75,10 +65,5 @@ std::vector<Finding> apply(const World& /*world*/, const Outcome& outcome) {
   }
   return findings;
 }
-
-}  // namespace
-
-const Rule kDriverTooOld{"driver-too-old", "The driver is too old for the framework's CUDA",
-                         kExplanation, apply};
 
 }  // namespace gpuwhy::rules

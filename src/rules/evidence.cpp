@@ -1,13 +1,13 @@
 #include "rules/evidence.hpp"
 
-#include "formats/text.hpp"
 #include "model/tables.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::rules {
 namespace {
 
 constexpr size_t kMostCopies = 3;
-constexpr size_t kMostFolders = 6;
+constexpr size_t kMostDirectories = 6;
 
 void add_obstacles(Finding& finding, const Lookup& lookup) {
   for (const Obstacle& obstacle : lookup.obstacles) {
@@ -18,19 +18,19 @@ void add_obstacles(Finding& finding, const Lookup& lookup) {
 
 std::string route_in_words(const std::vector<Place>& route) {
   std::vector<std::string> stages;
-  std::vector<std::string> folders;
+  std::vector<std::string> directories;
   for (const Place& place : route) {
     add_once(stages, describe(place));
     if (place.stage == FoundBy::library_path) {
-      folders.push_back(place.folder);
+      directories.push_back(place.directory);
     }
   }
-  if (folders.size() > kMostFolders) {
-    folders.resize(kMostFolders);
-    folders.emplace_back("...");
+  if (directories.size() > kMostDirectories) {
+    directories.resize(kMostDirectories);
+    directories.emplace_back("...");
   }
   for (std::string& stage : stages) {
-    stage += stage == "LD_LIBRARY_PATH" ? " (" + join(folders, ":") + ")" : "";
+    stage += stage == "LD_LIBRARY_PATH" ? " (" + join(directories, ":") + ")" : "";
   }
   return listed(stages);
 }
@@ -80,7 +80,7 @@ void add_load(Finding& finding, const Need& need) {
                                         need.name + " that it loads"});
     add_chain(finding, "reached", is_certain(need.chain) ? ImportChain() : need.chain);
   } else if (place.stage == FoundBy::library_path) {
-    finding.evidence.push_back({"because", "LD_LIBRARY_PATH lists " + place.folder + ", and " +
+    finding.evidence.push_back({"because", "LD_LIBRARY_PATH lists " + place.directory + ", and " +
                                                std::string(base_name(load.lookup.requested_by)) +
                                                " finds it there first"});
   } else if (!load.lookup.requested_by.empty()) {
@@ -97,8 +97,8 @@ void add_search(Finding& finding, const LoadFailure& failure) {
   }
   if (lookup.route && failure.kind == LoadFailure::Kind::not_found) {
     finding.evidence.push_back({"searched", route_in_words(*lookup.route)});
-  } else if (!lookup.place.folder.empty() && failure.path.empty()) {
-    finding.evidence.push_back({"searched", lookup.place.folder, lookup.place.folder});
+  } else if (!lookup.place.directory.empty() && failure.path.empty()) {
+    finding.evidence.push_back({"searched", lookup.place.directory, lookup.place.directory});
   }
   add_obstacles(finding, lookup);
 }

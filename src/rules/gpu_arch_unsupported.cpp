@@ -9,18 +9,6 @@
 namespace gpuwhy::rules {
 namespace {
 
-constexpr std::string_view kExplanation =
-    "A library holds machine code for certain GPUs, which also runs on later ones of the same"
-    " major compute capability, and may hold PTX, which the driver can compile for any later "
-    "one. gpuwhy reads which the installed files hold, and objects where less than a tenth of a "
-    "library's code runs on the GPU. A new GPU needs a newer build; CUDA 13 and cuDNN 9.11 have "
-    "dropped all before compute capability 7.5, such as the V100 and the GTX 1080.\n\n"
-    "torch.cuda.is_available() stays True. The first kernel fails with \"no kernel image is "
-    "available for execution on the device\". PyTorch also compiles some operations with NVRTC, "
-    "and one that is older than the GPU says \"invalid value for --gpu-architecture\"; that is a "
-    "warning.\n\n"
-    "Install a build for the CUDA release that the finding names.";
-
 constexpr const char* kNoImage = "no kernel image is available for execution on the device";
 
 std::string name_of(const Gpu& gpu) {
@@ -33,7 +21,8 @@ Fix advise(const std::string& framework, const Gpu& gpu, bool too_old) {
                                          tables::cuda_to_look_for(*gpu.capability, too_old));
 }
 
-void describe(const Outcome& outcome, const Kernels& kernels, const Gpu& gpu, Finding& finding) {
+void describe_gpu_arch_unsupported(const Outcome& outcome, const Kernels& kernels, const Gpu& gpu,
+                                   Finding& finding) {
   finding.message = outcome.title_of(kernels.framework) + " has no code for " + name_of(gpu);
   finding.symptom = kNoImage;
   const GpuTarget& oldest =
@@ -42,8 +31,11 @@ void describe(const Outcome& outcome, const Kernels& kernels, const Gpu& gpu, Fi
                                  gpu.capability < Version{oldest.number / 10, oldest.number % 10}));
 }
 
-std::vector<Finding> apply(const World& world, const Outcome& outcome) {
-  std::vector<Finding> findings = for_each_misfit(outcome, Fit::no_code, describe);
+}  // namespace
+
+std::vector<Finding> gpu_arch_unsupported(const World& world, const Outcome& outcome) {
+  std::vector<Finding> findings =
+      for_each_misfit(outcome, Fit::no_code, describe_gpu_arch_unsupported);
   const auto is_reported = [&](const std::string& name) {
     return std::ranges::count(findings, name, &Finding::framework) > 0;
   };
@@ -73,10 +65,5 @@ std::vector<Finding> apply(const World& world, const Outcome& outcome) {
   }
   return findings;
 }
-
-}  // namespace
-
-const Rule kGpuArchUnsupported{"gpu-arch-unsupported",
-                               "The installed code does not run on this GPU", kExplanation, apply};
 
 }  // namespace gpuwhy::rules

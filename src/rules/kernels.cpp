@@ -1,8 +1,8 @@
 #include "rules/kernels.hpp"
 
-#include "formats/text.hpp"
 #include "model/tables.hpp"
 #include "rules/evidence.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::rules {
 

@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "formats/text.hpp"
 #include "model/faults.hpp"
 #include "model/tables.hpp"
 #include "rules/advice.hpp"
 #include "rules/evidence.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::rules {
 namespace {

@@ -1,25 +1,12 @@
 #include <fmt/format.h>
 
-#include "formats/text.hpp"
-#include "model/signs.hpp"
 #include "rules/advice.hpp"
 #include "rules/evidence.hpp"
 #include "rules/rule.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::rules {
 namespace {
-
-constexpr std::string_view kExplanation =
-    "NVIDIA's libraries need each other, and each finds the next by its own search. So one can "
-    "come from the environment and the next from an older toolkit on LD_LIBRARY_PATH, or from "
-    "another package.\n\n"
-    "The usual pair is a new cuSPARSE and an older nvJitLink, which gives \"undefined symbol: "
-    "__nvJitLinkComplete_12_4\" in PyTorch and \"Unable to load cuSPARSE\" in JAX.\n\n"
-    "The parts of cuDNN can mix in the same way, which gives "
-    "CUDNN_STATUS_SUBLIBRARY_VERSION_MISMATCH.\n\n"
-    "Take the older toolkit off LD_LIBRARY_PATH, or bring both libraries to the same release.\n\n"
-    "With --pid it also means that a library was replaced or deleted after the process had loaded "
-    "it. Restart the process, or the notebook's kernel.";
 
 void describe_stray_part(const Unmet& unmet, Finding& finding) {
   const Load& load = *unmet.need.got;
@@ -52,7 +39,7 @@ Fix advise_upgrade(const Unmet& unmet, const std::string& idea) {
   return fix;
 }
 
-void describe(const Unmet& unmet, Finding& finding) {
+void describe_library_mixed(const Unmet& unmet, Finding& finding) {
   if (unmet.need.got) {
     describe_stray_part(unmet, finding);
     return;
@@ -72,7 +59,7 @@ void describe(const Unmet& unmet, Finding& finding) {
   }
   add_mismatch(finding, failure);
   if (unmet.outcome.from_log) {
-    finding.fixes.push_back({Fix::Kind::launch, tables::cause("library-mixed").remedy});
+    finding.fixes.push_back({Fix::Kind::launch, text_of(Code::library_mixed).advice});
   }
   if (!advise_dropping_entry(unmet.world, failure.lookup, finding)) {
     finding.fixes.push_back(advise_upgrade(
@@ -80,13 +67,10 @@ void describe(const Unmet& unmet, Finding& finding) {
   }
 }
 
-std::vector<Finding> apply(const World& world, const Outcome& outcome) {
-  return for_each_unmet(world, outcome, Cause::mixed, describe);
-}
-
 }  // namespace
 
-const Rule kLibraryMixed{"library-mixed", "Parts of different CUDA releases meet in one process",
-                         kExplanation, apply, kFollowsFromPackages};
+std::vector<Finding> library_mixed(const World& world, const Outcome& outcome) {
+  return for_each_unmet(world, outcome, Cause::mixed, describe_library_mixed);
+}
 
 }  // namespace gpuwhy::rules

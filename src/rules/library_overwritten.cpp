@@ -1,21 +1,13 @@
 #include <fmt/format.h>
 
-#include "formats/metadata.hpp"
-#include "formats/text.hpp"
+#include "formats/packaging/metadata.hpp"
 #include "model/tables.hpp"
 #include "rules/evidence.hpp"
 #include "rules/rule.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::rules {
 namespace {
-
-constexpr std::string_view kExplanation =
-    "NVIDIA's cuDNN and NCCL wheels for different CUDA majors unpack to the same paths, as do"
-    " onnxruntime and onnxruntime-gpu, and the variants of CuPy. pip lists both as installed,"
-    " the last one wins, and uninstalling either deletes the other's files. pip can also "
-    "write over a conda package.\n\n"
-    "gpuwhy tells which is on disk by the size of the file. Uninstall both, then install the "
-    "one that is needed.";
 
 std::optional<Finding> judge(const FrameworkUse& framework, const Need& need) {
   const Release& release = need.got->release;
@@ -42,7 +34,9 @@ std::optional<Finding> judge(const FrameworkUse& framework, const Need& need) {
   return finding;
 }
 
-std::vector<Finding> apply(const World& /*world*/, const Outcome& outcome) {
+}  // namespace
+
+std::vector<Finding> library_overwritten(const World& /*world*/, const Outcome& outcome) {
   std::vector<Finding> findings;
   for (const FrameworkUse& framework : outcome.frameworks) {
     // A library that is absent comes first, and the cure for that removes the other set of wheels.
@@ -62,11 +56,5 @@ std::vector<Finding> apply(const World& /*world*/, const Outcome& outcome) {
   }
   return findings;
 }
-
-}  // namespace
-
-const Rule kLibraryOverwritten{"library-overwritten",
-                               "Two packages own the same file, and the wrong one wrote it last",
-                               kExplanation, apply, kFollowsFromPackages};
 
 }  // namespace gpuwhy::rules

@@ -1,25 +1,13 @@
 #include <fmt/format.h>
 
-#include "formats/text.hpp"
 #include "model/tables.hpp"
 #include "rules/advice.hpp"
 #include "rules/evidence.hpp"
 #include "rules/rule.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::rules {
 namespace {
-
-constexpr std::string_view kExplanation =
-    "A framework needs the cuDNN that it was built with, or a later one of the same major, and "
-    "JAX also checks the other CUDA libraries. What counts is the copy that the process loads, "
-    "not the newest one that is installed.\n\n"
-    "A process keeps the first library of each name. PyTorch loads its cuDNN at import and JAX "
-    "only at its first operation, so PyTorch's copy wins even where JAX is imported first. "
-    "LD_LIBRARY_PATH and LD_PRELOAD can also put an old copy first. The signs are \"Loaded "
-    "runtime CuDNN library: ... but source was compiled with: ...\", \"DNN library "
-    "initialization failed\", \"cuDNN version incompatibility\", or JAX going on with the CPU.\n\n"
-    "Use frameworks that share one cuDNN, remove the entry that supplies the old copy, or "
-    "upgrade it.";
 
 // The makers' builds of `bundler` whose cuDNN this release of the framework accepts, one per CUDA.
 std::vector<std::string> builds_that_agree(const FrameworkUse* framework,
@@ -54,7 +42,7 @@ void advise_against_bundled_copy(const Unmet& unmet, const Owner& owner, Finding
        .takes_gpu_away = true});
 }
 
-void describe(const Unmet& unmet, Finding& finding) {
+void describe_library_too_old(const Unmet& unmet, Finding& finding) {
   const Need& need = unmet.need;
   const Load& load = *need.got;
   finding.found = load.release.version->text();
@@ -92,14 +80,10 @@ void describe(const Unmet& unmet, Finding& finding) {
   }
 }
 
-std::vector<Finding> apply(const World& world, const Outcome& outcome) {
-  return for_each_unmet(world, outcome, Cause::too_old, describe);
-}
-
 }  // namespace
 
-const Rule kLibraryTooOld{
-    "library-too-old", "The copy of a library that gets loaded is older than the framework needs",
-    kExplanation, apply, kFollowsFromPackages};
+std::vector<Finding> library_too_old(const World& world, const Outcome& outcome) {
+  return for_each_unmet(world, outcome, Cause::too_old, describe_library_too_old);
+}
 
 }  // namespace gpuwhy::rules

@@ -1,24 +1,14 @@
 #include <fmt/format.h>
 
-#include "formats/text.hpp"
 #include "rules/advice.hpp"
 #include "rules/evidence.hpp"
 #include "rules/rule.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::rules {
 namespace {
 
-constexpr std::string_view kExplanation =
-    "A build is tied to one major version of each CUDA library: libcudnn.so.9 cannot stand in "
-    "for libcudnn.so.8, and a link from one name to the other does not make it.\n\n"
-    "JAX 0.4.7 to 0.4.25 set no upper bound on cuDNN, so pip today gives them a cuDNN 9 that "
-    "they cannot load, and the first operation ends in \"DNN library initialization failed\". "
-    "An old Python makes this likely, as it holds JAX at an old release.\n\n"
-    "Install the major that the build needs, for the CUDA that it was built with. NVIDIA's "
-    "-cu11 and -cu12 wheels unpack into the same folders: where both are installed, remove one "
-    "set and reinstall the other.";
-
-void describe(const Unmet& unmet, Finding& finding) {
+void describe_library_wrong_major(const Unmet& unmet, Finding& finding) {
   const Need& need = unmet.need;
   std::optional<Version> found;
   std::optional<Version> wanted = Version::parse(after(finding.subject, ".so."));
@@ -52,14 +42,10 @@ void describe(const Unmet& unmet, Finding& finding) {
   }
 }
 
-std::vector<Finding> apply(const World& world, const Outcome& outcome) {
-  return for_each_unmet(world, outcome, Cause::wrong_major, describe);
-}
-
 }  // namespace
 
-const Rule kLibraryWrongMajor{"library-wrong-major",
-                              "Only another major version of a library is installed", kExplanation,
-                              apply, kFollowsFromPackages};
+std::vector<Finding> library_wrong_major(const World& world, const Outcome& outcome) {
+  return for_each_unmet(world, outcome, Cause::wrong_major, describe_library_wrong_major);
+}
 
 }  // namespace gpuwhy::rules

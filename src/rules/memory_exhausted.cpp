@@ -4,17 +4,8 @@
 #include "rules/rule.hpp"
 
 namespace gpuwhy::rules {
-namespace {
 
-constexpr std::string_view kExplanation =
-    "Less than 400 MiB is free on the first visible GPU, which is too little for a CUDA "
-    "context and its libraries. The program fails at once, with \"out of memory\", "
-    "CUBLAS_STATUS_NOT_INITIALIZED or CUDNN_STATUS_INTERNAL_ERROR. The holder is often a "
-    "forgotten notebook, or a JAX or TensorFlow pool.\n\n"
-    "End the process if it is yours, or choose another GPU with CUDA_VISIBLE_DEVICES. Where "
-    "another visible GPU has room, this is a warning.";
-
-std::vector<Finding> apply(const World& /*world*/, const Outcome& outcome) {
+std::vector<Finding> memory_exhausted(const World& /*world*/, const Outcome& outcome) {
   const std::vector<Gpu>& gpus = outcome.gpus();
   if (gpus.empty() || !is_full(gpus.front())) {
     return {};
@@ -42,10 +33,5 @@ std::vector<Finding> apply(const World& /*world*/, const Outcome& outcome) {
       {Fix::Kind::launch, "end what holds it, if that is yours, or wait for it"});
   return {finding};
 }
-
-}  // namespace
-
-const Rule kMemoryExhausted{"memory-exhausted", "Other processes hold the GPU's memory",
-                            kExplanation, apply};
 
 }  // namespace gpuwhy::rules

@@ -1,27 +1,15 @@
 #include <fmt/format.h>
 
-#include "formats/text.hpp"
 #include "rules/rule.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::rules {
 namespace {
 
-constexpr std::string_view kExplanation =
-    "At its first operation JAX takes a fixed share of the card's total memory, 75% today and "
-    "90% in older releases, whatever is in use already. The CUDA context, cuDNN, cuBLAS and the"
-    " kernels' own code must fit in what is left. On a small card that also drives a display "
-    "they may not, and a tiny operation then fails with \"out of memory\" or \"failed to create"
-    " cublas handle\".\n\n"
-    "gpuwhy warns where less than 1 GiB is left, or less than a fifth of a card under 5 GiB. "
-    "JAX's default on an idle card leaves a quarter, and so draws no warning.\n\n"
-    "TensorFlow takes all but a small reserve, which draws a warning where another framework "
-    "shares the process.\n\n"
-    "Set XLA_PYTHON_CLIENT_PREALLOCATE=false, or lower XLA_PYTHON_CLIENT_MEM_FRACTION.";
-
 // A context with cuDNN and cuBLAS handles took 484 MiB in one public report; kernels need more.
 uint64_t threshold(uint64_t total) { return std::min(kGibibyte, total / 5); }
 
-Finding describe(const Outcome& outcome, const Pool& pool) {
+Finding describe_memory_preallocation(const Outcome& outcome, const Pool& pool) {
   const uint64_t total = *pool.gpu.total_bytes;
   const uint64_t free = pool.gpu.free_bytes.value_or(total);
   Finding finding{.severity = Severity::warning,
@@ -75,7 +63,9 @@ Finding describe_sharing(const Outcome& outcome, const Pool& pool, const Framewo
           .step = pool.step};
 }
 
-std::vector<Finding> apply(const World& /*world*/, const Outcome& outcome) {
+}  // namespace
+
+std::vector<Finding> memory_preallocation(const World& /*world*/, const Outcome& outcome) {
   std::vector<Finding> findings;
   for (const Pool& pool : outcome.pools) {
     const auto& total = pool.gpu.total_bytes;
@@ -88,16 +78,10 @@ std::vector<Finding> apply(const World& /*world*/, const Outcome& outcome) {
       }
     } else if (total && pool.gpu.free_bytes.value_or(*total) < pool.bytes + threshold(*total) &&
                &pool == outcome.pools.data() && !is_full(pool.gpu)) {
-      findings.push_back(describe(outcome, pool));
+      findings.push_back(describe_memory_preallocation(outcome, pool));
     }
   }
   return findings;
 }
-
-}  // namespace
-
-const Rule kMemoryPreallocation{"memory-preallocation",
-                                "JAX's pool leaves too little GPU memory for anything else",
-                                kExplanation, apply};
 
 }  // namespace gpuwhy::rules

@@ -2,16 +2,8 @@
 #include "rules/rule.hpp"
 
 namespace gpuwhy::rules {
-namespace {
 
-constexpr std::string_view kExplanation =
-    "CUDA gives error 100, \"no CUDA-capable device is detected\". CUDA_VISIBLE_DEVICES may "
-    "hide every GPU: it does so when it is empty, is -1, or starts with an index that does not "
-    "exist. A batch job that asked for no GPU sees none either, nor does a machine whose kernel"
-    " module is not loaded.\n\n"
-    "Correct or unset the variable, or ask the scheduler for a GPU.";
-
-std::vector<Finding> apply(const World& world, const Outcome& outcome) {
+std::vector<Finding> no_device(const World& world, const Outcome& outcome) {
   return on_driver_fault(
       world, outcome, DriverFault::no_device, [&](const DriverUse& use, Finding& finding) {
         finding.symptom = "no CUDA-capable device is detected";
@@ -47,10 +39,5 @@ std::vector<Finding> apply(const World& world, const Outcome& outcome) {
         }
       });
 }
-
-}  // namespace
-
-const Rule kNoDevice{"no-device", "The driver works, but shows this program no GPU", kExplanation,
-                     apply};
 
 }  // namespace gpuwhy::rules

@@ -2,17 +2,8 @@
 #include "rules/rule.hpp"
 
 namespace gpuwhy::rules {
-namespace {
 
-constexpr std::string_view kExplanation =
-    "XLA compiles every JAX operation with NVIDIA's ptxas, which is no part of the driver. It "
-    "looks in the nvidia-cuda-nvcc wheel, on PATH and in /usr/local/cuda. Without one, the "
-    "first operation fails with \"Can't find ptxas binary\" or \"No PTX compilation provider is"
-    " available\". TensorFlow needs it only for what XLA compiles, so there it is a warning.\n\n"
-    "Install the compiler into the environment. A conda environment's own ptxas is found "
-    "through PATH, so that environment must be activated.";
-
-std::vector<Finding> apply(const World& world, const Outcome& outcome) {
+std::vector<Finding> ptxas_missing(const World& world, const Outcome& outcome) {
   std::vector<Finding> findings;
   for (const ToolUse& use : outcome.tools) {
     if (use.chosen || use.optional || skipped_as_too_old(use) != nullptr) {
@@ -26,7 +17,7 @@ std::vector<Finding> apply(const World& world, const Outcome& outcome) {
         outcome.title_of(use.framework) + " finds no " + use.name + " to compile its kernels with";
     finding.symptom =
         use.must_know_gpu ? "No PTX compilation provider is available" : "Couldn't find ptxas";
-    if (!use.folders.empty()) {
+    if (!use.directories.empty()) {
       finding.evidence.push_back({"searched", "NVIDIA's compiler wheel, PATH and /usr/local/cuda"});
     }
     advise_on_compiler(world, outcome, use, finding);
@@ -34,10 +25,5 @@ std::vector<Finding> apply(const World& world, const Outcome& outcome) {
   }
   return findings;
 }
-
-}  // namespace
-
-const Rule kPtxasMissing{"ptxas-missing", "XLA finds no ptxas to compile its kernels with",
-                         kExplanation, apply};
 
 }  // namespace gpuwhy::rules

@@ -4,16 +4,6 @@
 namespace gpuwhy::rules {
 namespace {
 
-constexpr std::string_view kExplanation =
-    "XLA takes the first ptxas that it finds. Where the environment has none, or where an older"
-    " JAX looks on PATH first, that is often a system toolkit's from years ago.\n\n"
-    "Old releases of JAX only warn, \"You are using ptxas 10.1.243, which is older than 11.1\","
-    " and may compute wrong results; that is a warning here too. Later ones stop with \"XLA "
-    "requires ptxas version 11.8 or higher\" or \"Couldn't find a suitable version of ptxas\". "
-    "A ptxas must also know the GPU: \"ptxas does not support CC\". JAX 0.4.7 to 0.4.13 also take "
-    "an nvlink that is older than their ptxas, and stop with \"newer than toolkit\".\n\n"
-    "Install a current compiler into the environment, or put a newer one first on PATH.";
-
 void judge(const ToolUse& use, const Version& version, const Version& lowest, Finding& finding) {
   if (version < use.refused_below) {
     finding.message += ", and refuses any before " + use.refused_below->text();
@@ -32,7 +22,9 @@ void judge(const ToolUse& use, const Version& version, const Version& lowest, Fi
   }
 }
 
-std::vector<Finding> apply(const World& world, const Outcome& outcome) {
+}  // namespace
+
+std::vector<Finding> ptxas_too_old(const World& world, const Outcome& outcome) {
   std::vector<Finding> findings;
   for (const ToolUse& use : outcome.tools) {
     const ToolCopy* copy = use.chosen ? &*use.chosen : skipped_as_too_old(use);
@@ -62,10 +54,5 @@ std::vector<Finding> apply(const World& world, const Outcome& outcome) {
   }
   return findings;
 }
-
-}  // namespace
-
-const Rule kPtxasTooOld{"ptxas-too-old", "The ptxas or nvlink that XLA uses is too old",
-                        kExplanation, apply};
 
 }  // namespace gpuwhy::rules

@@ -1,21 +1,14 @@
 #include <fmt/format.h>
 
-#include "formats/text.hpp"
 #include "rules/advice.hpp"
 #include "rules/evidence.hpp"
 #include "rules/rule.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::rules {
 namespace {
 
-constexpr std::string_view kExplanation =
-    "A library was built on a newer system than the glibc or libstdc++ that it meets: \"version"
-    " `GLIBC_2.32' not found\", \"version `GLIBCXX_3.4.30' not found\".\n\n"
-    "glibc belongs to the operating system, so the cure is a build made for an older one. "
-    "libstdc++ can come from the environment, but a process keeps the first that it loads: a "
-    "package imported earlier, or a preload, can bring in the system's older copy.";
-
-void describe(const Unmet& unmet, Finding& finding) {
+void describe_system_runtime_too_old(const Unmet& unmet, Finding& finding) {
   const LoadFailure& failure = *unmet.need.failure;
   finding.needed = failure.detail;
   finding.message = fmt::format("{} needs {}, which the {} that it gets does not have", unmet.who(),
@@ -41,14 +34,10 @@ void describe(const Unmet& unmet, Finding& finding) {
                                 " made for an older system, or build it here from source"});
 }
 
-std::vector<Finding> apply(const World& world, const Outcome& outcome) {
-  return for_each_unmet(world, outcome, Cause::system_runtime, describe);
-}
-
 }  // namespace
 
-const Rule kSystemRuntimeTooOld{"system-runtime-too-old",
-                                "The C or C++ runtime is older than a library needs", kExplanation,
-                                apply};
+std::vector<Finding> system_runtime_too_old(const World& world, const Outcome& outcome) {
+  return for_each_unmet(world, outcome, Cause::system_runtime, describe_system_runtime_too_old);
+}
 
 }  // namespace gpuwhy::rules

@@ -1,8 +1,8 @@
 #include "rules/unmet.hpp"
 
-#include "formats/text.hpp"
 #include "model/tables.hpp"
 #include "rules/evidence.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::rules {
 namespace {
@@ -17,9 +17,10 @@ bool starts_with_any(std::string_view text, std::initializer_list<std::string_vi
 // Another major that only the system has is no sign that the user installed the wrong one.
 bool was_put_there(const Unmet& unmet, const Copy& copy) {
   const Route& route = unmet.need.failure->lookup.route;
-  return unmet.outcome.from_log || unmet.world.in_environment(copy.folder + "/") ||
+  return unmet.outcome.from_log || unmet.world.in_environment(copy.directory + "/") ||
          (route && std::ranges::any_of(*route, [&](const Place& place) {
-            return place.stage == FoundBy::library_path && normal_path(place.folder) == copy.folder;
+            return place.stage == FoundBy::library_path &&
+                   normal_path(place.directory) == copy.directory;
           }));
 }
 
@@ -46,7 +47,7 @@ Cause cause_of_mismatch(const LoadFailure& failure) {
 
 std::optional<Cause> cause_of(const Unmet& unmet) {
   const Need& need = unmet.need;
-  if (need.got && !need.got->release.mishap.empty()) {
+  if (need.got && !need.got->release.child_error.empty()) {
     return Cause::unloadable;
   }
   if (need.met()) {
@@ -73,11 +74,11 @@ bool share_cause(const Unmet& first, const Unmet& second) {
   };
   const auto& left = first.need.got;
   const auto& right = second.need.got;
-  const bool same_folder = left && right && parent_of(left->path) == parent_of(right->path);
+  const bool same_directory = left && right && parent_of(left->path) == parent_of(right->path);
   return first.need.framework == second.need.framework &&
          ((is_absent(first) && is_absent(second)) ||
           (cause_of(first) == cause_of(second) &&
-           (same_folder || first.subject() == second.subject())));
+           (same_directory || first.subject() == second.subject())));
 }
 
 Finding begin_finding(const Unmet& unmet) {

@@ -5,10 +5,10 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
-#include "system/embedded.hpp"
 #include "system/files.hpp"
 #include "system/helper.hpp"
 #include "system/trace_record.hpp"
+#include "util/embedded.hpp"
 
 namespace gpuwhy::system {
 namespace {
@@ -19,21 +19,21 @@ std::string library_in_cache(const Variables& variables) {
   const std::string home = value_of(variables, "HOME");
   std::string cache = value_of(variables, "XDG_CACHE_HOME");
   cache = cache.empty() && !home.empty() ? home + "/.cache" : cache;
-  const std::string folder = cache + "/gpuwhy";
-  if (!cache.starts_with('/') || folder.find_first_of(":$") != std::string::npos) {
+  const std::string directory = cache + "/gpuwhy";
+  if (!cache.starts_with('/') || directory.find_first_of(":$") != std::string::npos) {
     return "";
   }
   mkdir(cache.c_str(), S_IRWXU);
-  mkdir(folder.c_str(), S_IRWXU);
+  mkdir(directory.c_str(), S_IRWXU);
   struct stat owner {};
   struct statvfs disk {};
-  if (stat(folder.c_str(), &owner) != 0 || owner.st_uid != geteuid() ||
-      statvfs(folder.c_str(), &disk) != 0 || (disk.f_flag & ST_NOEXEC) != 0) {
+  if (stat(directory.c_str(), &owner) != 0 || owner.st_uid != geteuid() ||
+      statvfs(directory.c_str(), &disk) != 0 || (disk.f_flag & ST_NOEXEC) != 0) {
     return "";
   }
-  const std::string_view library = embedded::audit_library();
+  const std::string_view library = embedded::file("libgpuwhy-audit.so");
   std::string path =
-      folder + "/trace-" + std::to_string(std::hash<std::string_view>()(library)) + ".so";
+      directory + "/trace-" + std::to_string(std::hash<std::string_view>()(library)) + ".so";
   const std::string draft = path + "." + std::to_string(getpid());
   if (read_file(path).value_or("") != library &&
       (!write_file(draft, library) || std::rename(draft.c_str(), path.c_str()) != 0)) {
@@ -57,7 +57,7 @@ void add_entry(Variables& variables, const std::string& name, const std::string&
 Audit::Audit(const Variables& variables)
     : scratch_(variables), library_(library_in_cache(variables)) {
   if (library_.empty()) {
-    in_memory_ = nameless_program("gpuwhy-trace", embedded::audit_library(), variables);
+    in_memory_ = nameless_program("gpuwhy-trace", embedded::file("libgpuwhy-audit.so"), variables);
     library_ = "/proc/" + std::to_string(getpid()) + "/fd/" + std::to_string(in_memory_.get());
   }
 }

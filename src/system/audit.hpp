@@ -2,8 +2,8 @@
 #pragma once
 
 #include "system/descriptor.hpp"
-#include "system/result.hpp"
 #include "system/scratch.hpp"
+#include "util/result.hpp"
 
 namespace gpuwhy::system {
 
@@ -18,7 +18,7 @@ class Audit {
   [[nodiscard]] bool has_filled_its_disk() const { return !scratch_.has_room(); }
 
  private:
-  ScratchFolder scratch_;
+  ScratchDirectory scratch_;
   Descriptor in_memory_;
   std::string library_;
 };

@@ -127,7 +127,7 @@ bool is_named(const char* path, const char* start) {
 }
 
 void describe_launch(char** arguments, char** variables) {
-  record(Record::folder, 0, working_directory());
+  record(Record::directory, 0, working_directory());
   for (; *arguments != nullptr; ++arguments) {
     record(Record::argument, 0, *arguments);
   }

@@ -9,7 +9,7 @@
 #include <sys/types.h>
 
 #include "system/descriptor.hpp"
-#include "system/variables.hpp"
+#include "util/variables.hpp"
 
 namespace gpuwhy::system {
 

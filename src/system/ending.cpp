@@ -22,8 +22,8 @@ constexpr std::array kEndingSignals{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE};
 constexpr size_t kMostGroups = 256;
 
 std::array<std::atomic<pid_t>, kMostGroups> child_groups;
-std::array<char, PATH_MAX> scratch_folder;
-std::atomic<bool> has_scratch_folder;
+std::array<char, PATH_MAX> scratch_directory;
+std::atomic<bool> has_scratch_directory;
 std::atomic<int> status_of_failure;
 
 void replace_group(pid_t from, pid_t to) {
@@ -92,20 +92,20 @@ void note_child_group(pid_t leader) { replace_group(0, leader); }
 
 void forget_child_group(pid_t leader) { replace_group(leader, 0); }
 
-void note_scratch_folder(const std::string& path) {
-  has_scratch_folder = false;
-  scratch_folder.at(path.copy(scratch_folder.data(), scratch_folder.size() - 1)) = '\0';
-  has_scratch_folder = !path.empty();
+void note_scratch_directory(const std::string& path) {
+  has_scratch_directory = false;
+  scratch_directory.at(path.copy(scratch_directory.data(), scratch_directory.size() - 1)) = '\0';
+  has_scratch_directory = !path.empty();
 }
 
-void remove_scratch_folder(const char* path) {
-  const Descriptor folder(open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+void remove_scratch_directory(const char* path) {
+  const Descriptor directory(open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   alignas(dirent64) std::array<char, 4096> entries{};
   for (long size = 0;
-       (size = syscall(SYS_getdents64, folder.get(), entries.data(), entries.size())) > 0;) {
+       (size = syscall(SYS_getdents64, directory.get(), entries.data(), entries.size())) > 0;) {
     for (long at = 0; at < size;) {
       const auto* entry = reinterpret_cast<const dirent64*>(entries.data() + at);
-      unlinkat(folder.get(), entry->d_name, 0);
+      unlinkat(directory.get(), entry->d_name, 0);
       at += entry->d_reclen;
     }
   }
@@ -122,10 +122,10 @@ void end_children() {
 
 void leave_nothing_behind() {
   end_children();
-  if (has_scratch_folder.exchange(false)) {
-    // The folder may lie on the very disk that has stalled.
+  if (has_scratch_directory.exchange(false)) {
+    // The directory may lie on the very disk that has stalled.
     alarm(5);
-    remove_scratch_folder(scratch_folder.data());
+    remove_scratch_directory(scratch_directory.data());
   }
 }
 

@@ -15,12 +15,12 @@ void prepare_endings(int failure_status);
 void note_child_group(pid_t leader);
 void forget_child_group(pid_t leader);
 // One at a time. It holds only files.
-void note_scratch_folder(const std::string& path);
-void remove_scratch_folder(const char* path);
+void note_scratch_directory(const std::string& path);
+void remove_scratch_directory(const char* path);
 
 // Kills their whole process groups.
 void end_children();
-// That, and removes the scratch folder.
+// That, and removes the scratch directory.
 void leave_nothing_behind();
 // For another thread, since the main one runs no handler while it waits for a network disk.
 void end_if_signalled();

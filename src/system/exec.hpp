@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "system/result.hpp"
-#include "system/variables.hpp"
+#include "util/result.hpp"
+#include "util/variables.hpp"
 
 namespace gpuwhy::system {
 

@@ -13,7 +13,7 @@
 #include <sys/stat.h>
 
 #include "system/descriptor.hpp"
-#include "system/limits.hpp"
+#include "util/limits.hpp"
 
 namespace gpuwhy::system {
 namespace {
@@ -136,8 +136,8 @@ std::vector<std::string> list_directory(const std::string& path, std::string_vie
   for_each_entry(path, [&](const dirent& entry) {
     if (const std::string name = entry.d_name; name.starts_with(prefix)) {
       const bool must_ask = entry.d_type == DT_LNK || entry.d_type == DT_UNKNOWN;
-      const bool folder = must_ask ? is_directory(parent + name) : entry.d_type == DT_DIR;
-      names.push_back(folder ? name + "/" : name);
+      const bool directory = must_ask ? is_directory(parent + name) : entry.d_type == DT_DIR;
+      names.push_back(directory ? name + "/" : name);
     }
   });
   std::ranges::sort(names);

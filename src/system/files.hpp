@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "system/descriptor.hpp"
-#include "system/file_kind.hpp"
-#include "system/result.hpp"
+#include "util/file_kind.hpp"
+#include "util/result.hpp"
 
 namespace gpuwhy::system {
 

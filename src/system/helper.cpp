@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
-#include "system/embedded.hpp"
+#include "util/embedded.hpp"
 
 namespace gpuwhy::system {
 namespace {
@@ -47,11 +47,11 @@ Descriptor on_disk(std::string pattern, std::string_view bytes) {
 
 Descriptor nameless_program(const char* name, std::string_view bytes, const Variables& variables) {
   Descriptor file = in_memory(name, bytes);
-  for (const std::string& folder :
+  for (const std::string& directory :
        std::vector<std::string>{"/dev/shm", value_of(variables, "TMPDIR"), "/tmp", "/var/tmp",
                                 value_of(variables, "HOME")}) {
-    if (!file.valid() && folder.starts_with('/')) {
-      file = on_disk(folder + "/" + name + "-XXXXXX", bytes);
+    if (!file.valid() && directory.starts_with('/')) {
+      file = on_disk(directory + "/" + name + "-XXXXXX", bytes);
     }
   }
   return file;
@@ -59,7 +59,7 @@ Descriptor nameless_program(const char* name, std::string_view bytes, const Vari
 
 std::unique_ptr<Child> start_helper(Command command) {
   static const Descriptor program =
-      nameless_program("gpuwhy-helper", embedded::helper_program(), command.variables);
+      nameless_program("gpuwhy-helper", embedded::file("gpuwhy-helper"), command.variables);
   // Without the descriptor this name is run as a path, and fails as it should.
   std::vector<std::string> arguments{"/proc/self/gpuwhy-helper"};
   arguments.insert(arguments.end(), command.arguments.begin(), command.arguments.end());

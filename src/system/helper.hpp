@@ -9,7 +9,7 @@
 namespace gpuwhy::system {
 
 // A file that can be run or loaded, and goes when it is closed. It is held in memory, or else, as
-// before Linux 3.17, in the first temporary folder that allows programs.
+// before Linux 3.17, in the first temporary directory that allows programs.
 Descriptor nameless_program(const char* name, std::string_view bytes, const Variables& variables);
 
 // The command's arguments are the helper's own, without a program name.

@@ -4,7 +4,7 @@
 #include <functional>
 #include <string_view>
 
-#include "system/result.hpp"
+#include "util/result.hpp"
 
 namespace gpuwhy::system {
 

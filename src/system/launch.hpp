@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "system/variables.hpp"
+#include "util/variables.hpp"
 
 namespace gpuwhy::system {
 

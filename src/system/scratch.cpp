@@ -10,23 +10,23 @@
 
 namespace gpuwhy::system {
 
-ScratchFolder::ScratchFolder(const Variables& variables) {
+ScratchDirectory::ScratchDirectory(const Variables& variables) {
   for (const std::string& parent :
        std::vector<std::string>{value_of(variables, "TMPDIR"), "/tmp", "/dev/shm"}) {
     std::string pattern = parent + "/gpuwhy-XXXXXX";
     if (parent.starts_with('/') && mkdtemp(pattern.data()) != nullptr) {
       path_ = pattern;
-      note_scratch_folder(path_);
+      note_scratch_directory(path_);
       if (has_room()) {
         return;
       }
-      remove_scratch_folder(std::exchange(path_, "").c_str());
-      note_scratch_folder("");
+      remove_scratch_directory(std::exchange(path_, "").c_str());
+      note_scratch_directory("");
     }
   }
 }
 
-bool ScratchFolder::has_room() const {
+bool ScratchDirectory::has_room() const {
   constexpr size_t kTrial = size_t{64} << 10;
   const std::string trial = path_ + "/room";
   const bool is_written = write_file(trial, std::string(kTrial, ' ')).has_value();
@@ -34,18 +34,18 @@ bool ScratchFolder::has_room() const {
   return is_written;
 }
 
-ScratchFolder::~ScratchFolder() {
+ScratchDirectory::~ScratchDirectory() {
   if (path_.empty()) {
     return;
   }
-  remove_scratch_folder(path_.c_str());
-  note_scratch_folder("");
+  remove_scratch_directory(path_.c_str());
+  note_scratch_directory("");
 }
 
-InFolder::InFolder(const std::string& folder) : earlier_(open(".", O_PATH | O_CLOEXEC)) {
-  std::ignore = chdir(folder.c_str());
+InDirectory::InDirectory(const std::string& directory) : earlier_(open(".", O_PATH | O_CLOEXEC)) {
+  std::ignore = chdir(directory.c_str());
 }
 
-InFolder::~InFolder() { std::ignore = fchdir(earlier_.get()); }
+InDirectory::~InDirectory() { std::ignore = fchdir(earlier_.get()); }
 
 }  // namespace gpuwhy::system

@@ -1,23 +1,23 @@
-// Folders that are made, or entered, for as long as an object lives.
+// Directories that are made, or entered, for as long as an object lives.
 #pragma once
 
 #include <string>
 
 #include "system/descriptor.hpp"
-#include "system/variables.hpp"
+#include "util/variables.hpp"
 
 namespace gpuwhy::system {
 
-// A private folder in TMPDIR, or else in /tmp or /dev/shm, whichever has room. It goes with this
+// A private directory in TMPDIR, or else in /tmp or /dev/shm, whichever has room. It goes with this
 // object.
-class ScratchFolder {
+class ScratchDirectory {
  public:
-  explicit ScratchFolder(const Variables& variables);
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
-  ScratchFolder(ScratchFolder&&) = delete;
-  ScratchFolder& operator=(ScratchFolder&&) = delete;
-  ~ScratchFolder();
+  explicit ScratchDirectory(const Variables& variables);
+  ScratchDirectory(const ScratchDirectory&) = delete;
+  ScratchDirectory& operator=(const ScratchDirectory&) = delete;
+  ScratchDirectory(ScratchDirectory&&) = delete;
+  ScratchDirectory& operator=(ScratchDirectory&&) = delete;
+  ~ScratchDirectory();
 
   // Empty where none could be made.
   [[nodiscard]] const std::string& path() const { return path_; }
@@ -27,15 +27,15 @@ class ScratchFolder {
   std::string path_;
 };
 
-// Makes `folder` the working directory while it lives, if that can be entered.
-class InFolder {
+// Makes `directory` the working directory while it lives, if that can be entered.
+class InDirectory {
  public:
-  explicit InFolder(const std::string& folder);
-  InFolder(const InFolder&) = delete;
-  InFolder& operator=(const InFolder&) = delete;
-  InFolder(InFolder&&) = delete;
-  InFolder& operator=(InFolder&&) = delete;
-  ~InFolder();
+  explicit InDirectory(const std::string& directory);
+  InDirectory(const InDirectory&) = delete;
+  InDirectory& operator=(const InDirectory&) = delete;
+  InDirectory(InDirectory&&) = delete;
+  InDirectory& operator=(InDirectory&&) = delete;
+  ~InDirectory();
 
  private:
   Descriptor earlier_;

@@ -23,8 +23,9 @@ constexpr long kInPageFault = -1;
 
 constexpr std::array kOnDescriptor{SYS_read,  SYS_pread64,    SYS_write, SYS_writev,   SYS_fstat,
                                    SYS_fsync, SYS_getdents64, SYS_close, SYS_sendfile, SYS_fchmod};
-constexpr std::array kOnFolderAndPath{SYS_openat,   SYS_newfstatat, SYS_readlinkat, SYS_faccessat,
-                                      SYS_unlinkat, SYS_mkdirat,    SYS_linkat,     SYS_renameat};
+constexpr std::array kOnDirectoryAndPath{SYS_openat,    SYS_newfstatat, SYS_readlinkat,
+                                         SYS_faccessat, SYS_unlinkat,   SYS_mkdirat,
+                                         SYS_linkat,    SYS_renameat};
 constexpr std::array kOnPath{
     SYS_chdir, SYS_statfs, SYS_execve,
 #ifdef SYS_stat
@@ -63,13 +64,13 @@ Wait wait_of(const std::string& task) {
     return {};
   }
   const auto is_among = [&](const auto& calls) { return std::ranges::count(calls, number) > 0; };
-  const std::string path = is_among(kOnFolderAndPath) ? path_at(arguments[1])
-                           : is_among(kOnPath)        ? path_at(arguments[0])
-                                                      : "";
+  const std::string path = is_among(kOnDirectoryAndPath) ? path_at(arguments[1])
+                           : is_among(kOnPath)           ? path_at(arguments[0])
+                                                         : "";
   if (!path.empty()) {
     return {path, call};
   }
-  if (is_among(kOnDescriptor) || is_among(kOnFolderAndPath)) {
+  if (is_among(kOnDescriptor) || is_among(kOnDirectoryAndPath)) {
     return {file_open_as(arguments[0]),
             call + text_of("/proc/self/fdinfo/" + std::to_string(arguments[0]))};
   }

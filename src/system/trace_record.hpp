@@ -12,7 +12,7 @@ inline constexpr const char* kTraceVariable = "GPUWHY_TRACE";
 enum class Record : char {
   program = 'P',     // The parent, and the path that was given to exec.
   executable = 'E',  // This and the next three follow it; those three only for Python and ptxas.
-  folder = 'D',
+  directory = 'D',
   argument = 'A',
   variable = 'V',
   fork = 'F',    // The process that this is a copy of, and how many objects that had opened.

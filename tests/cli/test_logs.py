@@ -15,7 +15,7 @@ from cli.logs import FIVE, MISSING, NOISE, OLD_CUDNN, OTHERS, dnn_failed, no_han
 from cli.toy import Result
 from elf_files import BUILD
 
-SIGNS = Path(__file__).parent.parent.parent / "data/signs"
+SIGNS = Path(__file__).parent.parent.parent / "data/patterns"
 STATUS = {"error": 1, "warning": 0, "note": 0}
 
 
@@ -121,7 +121,7 @@ def test_a_cause_is_found_anywhere_among_thousands_of_its_harmless_twins(before,
         "\n",
     ],
 )
-def test_with_no_known_sign_the_verdict_is_unknown(log):
+def test_with_no_known_pattern_the_verdict_is_unknown(log):
     result = explain(log, "--json", "-")
     assert (result.status, result.report["verdict"]) == (3, "unknown")
 
@@ -194,7 +194,7 @@ def test_with_python_a_fault_that_the_environment_lacks_is_not_pinned_on_it(toy)
 
 
 def examples():
-    """Each phrase of each sign, with its holes filled in."""
+    """Each phrase of each pattern, with its holes filled in."""
     fillings = {
         "library": "libx.so.1",
         "file": "/a/b.so",
@@ -213,9 +213,9 @@ def examples():
         )
 
     for path in sorted(SIGNS.glob("*.toml")):
-        for sign in path.read_text().split("[[sign]]")[1:]:
-            says = re.search(r"(?ms)^says = (\[.*?\])$", sign)
-            if says and not re.search('means = "(fact|aside|crash|too-old|old-ptxas)"', sign):
+        for pattern in path.read_text().split("[[pattern]]")[1:]:
+            says = re.search(r"(?ms)^says = (\[.*?\])$", pattern)
+            if says and not re.search('means = "(fact|aside|crash|too-old|old-ptxas)"', pattern):
                 for phrase in json.loads(re.sub(r",\s*\]$", "]", says[1])):
                     yield re.sub(r"\{([^}]*)\}", fill, phrase)
 

@@ -5,10 +5,10 @@
 #include <random>
 #include <tuple>
 
-#include "formats/escaping.hpp"
-#include "formats/text.hpp"
 #include "system/files.hpp"
 #include "target.hpp"
+#include "util/escaping.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy {
 namespace {

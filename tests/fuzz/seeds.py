@@ -56,7 +56,7 @@ def binaries():
 
 
 def phrases():
-    """Each message of data/signs, with its holes filled."""
+    """Each message of data/patterns, with its holes filled."""
     words = {"library": "libcudnn.so.8", "file": "/a/libcublas.so.12", "family": "cuDNN"}
     words |= dict.fromkeys(["needed", "found", "driver_cuda", "torch_cuda", "capability"], "12.1")
     words |= dict.fromkeys(["asked", "total", "left", "room", "own", "own_total"], "1.50 GiB")
@@ -65,8 +65,8 @@ def phrases():
     def fill(hole):
         return hole[1].split("|")[0] if "|" in hole[1] else words.get(hole[1], "86")
 
-    signs = "".join(path.read_text() for path in sorted((ROOT / "data/signs").glob("*.toml")))
-    for phrase in re.findall(r'^(?:  |says = \[)"(.*)"[],]$', signs, re.MULTILINE):
+    patterns = "".join(path.read_text() for path in sorted((ROOT / "data/patterns").glob("*.toml")))
+    for phrase in re.findall(r'^(?:  |says = \[)"(.*)"[],]$', patterns, re.MULTILINE):
         yield re.sub(r"\{([^{}]*)\}", fill, phrase).replace('\\"', '"')
 
 

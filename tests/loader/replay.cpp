@@ -4,7 +4,7 @@
 
 #include "inventory/disk_source.hpp"
 #include "inventory/loader_setup.hpp"
-#include "startup/loader.hpp"
+#include "replay/loader.hpp"
 #include "steps.hpp"
 #include "system/launch.hpp"
 
@@ -33,20 +33,20 @@ void run(int count, char** arguments) {
   world.loader = inventory::describe_loader(arguments[1], {}).value();
   inventory::DiskSource source(world, {});
   Explorer explorer(world, &source);
-  startup::Loader loader(explorer);
+  replay::Loader loader(explorer);
   if (const auto failure = loader.start(arguments[1])) {
     std::cout << "start " << in_words(*failure) << "\n";
     return;
   }
-  std::vector<startup::ObjectId> opened;
+  std::vector<replay::ObjectId> opened;
   for (int at = 2; at + 2 < count; at += 3) {
     const Step step(arguments + at);
     const auto caller = step.caller >= 0 ? opened.at(static_cast<size_t>(step.caller)) : 0;
     const auto result = loader.open(step.name, caller, {step.global, step.lazy});
-    opened.push_back(result.value_or(startup::Loader::kProgram));
+    opened.push_back(result.value_or(replay::Loader::kProgram));
     std::cout << "step " << (result ? "ok" : in_words(result.error())) << "\n";
   }
-  for (const startup::Object& object : loader.objects()) {
+  for (const replay::Object& object : loader.objects()) {
     std::cout << "mapped " << object.library->real_path << "\n";
   }
 }

@@ -1,8 +1,8 @@
 // Answers questions about versions and requirements, one to a line, for comparison with packaging.
 #include <iostream>
 
-#include "formats/requirement.hpp"
-#include "formats/text.hpp"
+#include "formats/packaging/requirement.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "formats/fatbin.hpp"
+#include "formats/elf/fatbin.hpp"
 
 namespace gpuwhy {
 namespace {

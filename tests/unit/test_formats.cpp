@@ -2,12 +2,12 @@
 
 #include <gtest/gtest.h>
 
-#include "formats/elf_symbols.hpp"
-#include "formats/ld_cache.hpp"
-#include "formats/metadata.hpp"
-#include "formats/text.hpp"
+#include "formats/elf/ld_cache.hpp"
+#include "formats/elf/symbols.hpp"
+#include "formats/packaging/metadata.hpp"
 #include "report/page.hpp"
 #include "system/files.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy {
 namespace {

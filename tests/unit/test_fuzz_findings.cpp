@@ -1,8 +1,8 @@
 // What fuzzing found, where no command shows it.
 #include <gtest/gtest.h>
 
-#include "formats/manifest_edit.hpp"
-#include "formats/version.hpp"
+#include "formats/packaging/manifest_edit.hpp"
+#include "util/version.hpp"
 
 namespace gpuwhy {
 namespace {

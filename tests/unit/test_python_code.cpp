@@ -2,9 +2,9 @@
 
 #include <gtest/gtest.h>
 
-#include "formats/notebook.hpp"
-#include "formats/python_code.hpp"
-#include "formats/text.hpp"
+#include "formats/python/code.hpp"
+#include "formats/python/notebook.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::python {
 namespace {

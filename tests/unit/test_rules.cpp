@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
+#include "model/code.hpp"
 #include "model/tables.hpp"
 #include "rules/diagnose.hpp"
-#include "rules/rule.hpp"
 
 namespace gpuwhy::rules {
 namespace {
@@ -23,7 +23,7 @@ TEST(Rules, LibraryTooOldFiresFromAPartialOutcomeAndAnEmptyWorld) {
   const Diagnosis diagnosis = diagnose({}, std::vector{outcome_of_log({8, 3, 2})});
   ASSERT_EQ(diagnosis.findings.size(), 1U);
   const Finding& finding = diagnosis.findings[0];
-  EXPECT_EQ(finding.code, "library-too-old");
+  EXPECT_EQ(finding.code, Code::library_too_old);
   EXPECT_EQ(finding.subject, "libcudnn.so.8");
   EXPECT_EQ(finding.found, "8.3.2");
   EXPECT_EQ(finding.needed, ">=8.8,<9");
@@ -46,13 +46,13 @@ TEST(Rules, AFailureKnownOnlyByNameStillGetsItsCode) {
   outcome.needs[0].failure.emplace().lookup.name = "libcudnn.so.8";
   const Diagnosis diagnosis = diagnose({}, std::vector{outcome});
   ASSERT_EQ(diagnosis.findings.size(), 1U);
-  EXPECT_EQ(diagnosis.findings[0].code, "library-missing");
+  EXPECT_EQ(diagnosis.findings[0].code, Code::library_missing);
 }
 
 TEST(Rules, EachHasItsOwnCodeAndAnExplanation) {
-  for (const Rule* rule : all_rules()) {
-    EXPECT_EQ(find_rule(rule->code), rule);
-    EXPECT_GT(rule->explanation.size(), 150U) << rule->code;
+  for (const Code code : all_codes()) {
+    EXPECT_EQ(code_named(name_of(code)), code);
+    EXPECT_GT(text_of(code).explanation.size(), 150U) << name_of(code);
   }
 }
 

@@ -2,9 +2,9 @@
 #include <elf.h>
 
 #include "../target.hpp"
-#include "formats/elf_symbols.hpp"
-#include "formats/fatbin.hpp"
-#include "formats/ld_cache.hpp"
+#include "formats/elf/fatbin.hpp"
+#include "formats/elf/ld_cache.hpp"
+#include "formats/elf/symbols.hpp"
 
 namespace gpuwhy {
 namespace {

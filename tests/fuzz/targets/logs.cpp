@@ -1,31 +1,31 @@
 // A log, from its bytes to the report on it.
 #include "../input_file.hpp"
 #include "../target.hpp"
-#include "formats/log_bytes.hpp"
-#include "formats/text.hpp"
-#include "inventory/log_file.hpp"
-#include "repair/offer.hpp"
+#include "formats/logs/decoder.hpp"
+#include "logs/log.hpp"
+#include "logs/log_file.hpp"
+#include "logs/ranking.hpp"
+#include "logs/read_log.hpp"
+#include "repair/offer_fixes.hpp"
 #include "report/json.hpp"
 #include "report/text.hpp"
-#include "rules/explain_log.hpp"
-#include "startup/log/log.hpp"
-#include "startup/log/read_log.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy {
 namespace {
 
 const std::vector<Anchor>& anchors() {
-  static const std::vector<Anchor> anchors = startup::log_anchors();
+  static const std::vector<Anchor> anchors = logs::log_anchors();
   return anchors;
 }
 
 void explain(std::string_view input) {
-  const auto file = inventory::read_log(InputFile(input).path(), anchors());
+  const auto file = logs::read_log(InputFile(input).path(), anchors());
   if (!file) {
     return;
   }
-  const LogReading log = startup::read_log(file->passages);
-  Diagnosis diagnosis = rules::conclude(log, rules::rank_causes(log, "job.log"), {}, {});
+  const LogAnalysis log = logs::read_log(file->passages);
+  Diagnosis diagnosis = logs::conclude(log, logs::rank_causes(log, "job.log"), {}, {});
   repair::write_messages(diagnosis.findings);
   const std::vector<Outcome> outcomes{log.description.outcome};
   const report::Report report{log.description.world, outcomes, diagnosis, false, true};
@@ -43,11 +43,11 @@ void decode_in_pieces(std::string_view input) {
 
 // The sieve keeps a short log whole.
 void sift_repeated(std::string_view input, size_t size) {
-  LogSieve sieve(anchors());
+  LogFilter filter(anchors());
   for (size_t fed = 0; fed < size; fed += input.size()) {
-    sieve.feed(input);
+    filter.feed(input);
   }
-  sieve.finish();
+  filter.finish();
 }
 
 }  // namespace

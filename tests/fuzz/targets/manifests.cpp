@@ -1,6 +1,6 @@
 // Requirements files, environment.yml, pyproject.toml and lock files, and their editing.
 #include "../target.hpp"
-#include "formats/manifest_edit.hpp"
+#include "formats/packaging/manifest_edit.hpp"
 
 namespace gpuwhy {
 namespace {

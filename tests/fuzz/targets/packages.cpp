@@ -1,12 +1,12 @@
 // Versions, specifiers, requirements, markers, conda's specs, the records of installed packages,
 // and command lines.
 #include "../target.hpp"
-#include "formats/command_line.hpp"
-#include "formats/conda_spec.hpp"
-#include "formats/escaping.hpp"
-#include "formats/metadata.hpp"
-#include "formats/requirement.hpp"
-#include "formats/text.hpp"
+#include "formats/packaging/conda_spec.hpp"
+#include "formats/packaging/metadata.hpp"
+#include "formats/packaging/requirement.hpp"
+#include "formats/shell/command_line.hpp"
+#include "util/escaping.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy {
 namespace {

@@ -1,7 +1,7 @@
 // Python source, notebooks and kernel specifications.
 #include "../target.hpp"
-#include "formats/notebook.hpp"
-#include "formats/text.hpp"
+#include "formats/python/notebook.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy {
 

@@ -1,29 +1,33 @@
 // What gpuwhy writes and reads back, what /proc and other programs tell, and redaction.
 #include "../input_file.hpp"
 #include "../target.hpp"
-#include "formats/redactor.hpp"
-#include "inventory/journal_record.hpp"
-#include "inventory/probe_helper.hpp"
-#include "inventory/trace_file.hpp"
+#include "apply/journal_record.hpp"
+#include "observe/probe_helper.hpp"
+#include "observe/trace_file.hpp"
 #include "report/page.hpp"
+#include "snapshot/redactor.hpp"
 
 // Their parsers are private, and are otherwise reached only through a child process.
 // NOLINTBEGIN(bugprone-suspicious-include)
+#include "apply/installer_settings.cpp"
 #include "inventory/driver.cpp"
-#include "inventory/installer_settings.cpp"
 #include "inventory/interpreter.cpp"
 #include "inventory/loader_setup.cpp"
-#include "inventory/seen_process.cpp"
-#include "inventory/visit.cpp"
+#include "observe/running_process.cpp"
+#include "remote/remote_run.cpp"
 // NOLINTEND(bugprone-suspicious-include)
 
 namespace gpuwhy::inventory {
 namespace {
 
+using namespace apply;
+using namespace observe;
+using namespace remote;
+
 void read_journal(std::string_view input) {
   if (const auto record = parse_record(input)) {
     const std::string text = text_of(*record);
-    require(parse_record(text).map(text_of) == text, "a journal reads back as it was written");
+    require(parse_record(text).map(apply::text_of) == text, "a journal reads back as it was written");
   }
 }
 
@@ -67,7 +71,7 @@ void redact(const std::string& input) {
 
 void gpuwhy::fuzz(std::string_view input) {
   inventory::read_journal(input);
-  inventory::read_trace(InputFile(input).path());
+  observe::read_trace(InputFile(input).path());
   inventory::read_answers(std::string(input));
   inventory::hear_nodes(std::string(input));
   inventory::redact(std::string(input));

@@ -9,16 +9,15 @@
 #include <nlohmann/json.hpp>
 
 #include "../target.hpp"
-#include "formats/log_bytes.hpp"
-#include "formats/text.hpp"
-#include "model/snapshot.hpp"
-#include "model/world_json.hpp"
-#include "repair/offer.hpp"
+#include "formats/logs/decoder.hpp"
+#include "model/serialiser.hpp"
+#include "repair/offer_fixes.hpp"
+#include "replay/replay.hpp"
 #include "report/json.hpp"
 #include "report/text.hpp"
 #include "rules/diagnose.hpp"
-#include "startup/replay.hpp"
 #include "system/files.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -74,7 +73,7 @@ void edit(Json& json, std::string_view way, std::string_view value) {
 
 void replay(World& world, const std::vector<std::string>& imports) {
   Explorer explorer(world, nullptr);
-  const auto outcomes = startup::predict(explorer, imports);
+  const auto outcomes = replay::predict(explorer, imports);
   if (!outcomes) {
     return;
   }

@@ -1,0 +1,115 @@
+#include "apply/installer_settings.hpp"
+
+#include "inventory/deadline.hpp"
+#include "system/child.hpp"
+#include "system/files.hpp"
+#include "util/text.hpp"
+#include "util/toml.hpp"
+#include "util/toml_text.hpp"
+
+namespace gpuwhy::apply {
+namespace {
+
+std::vector<std::string> files_of_uv(const Variables& variables) {
+  if (const std::string named = value_of(variables, "UV_CONFIG_FILE"); !named.empty()) {
+    return {named};
+  }
+  if (has(words("1 true t yes y on"), lowered(value_of(variables, "UV_NO_CONFIG")))) {
+    return {};
+  }
+  std::vector<std::string> files;
+  for (std::string directory = system::working_directory(); directory.size() > 1;
+       directory = parent_of(directory)) {
+    files.insert(files.end(), {directory + "/uv.toml", directory + "/pyproject.toml"});
+  }
+  const std::string own = value_of(variables, "XDG_CONFIG_HOME");
+  files.push_back((own.empty() ? value_of(variables, "HOME") + "/.config" : own) + "/uv/uv.toml");
+  for (const std::string& directory :
+       words(optional_value(variables, "XDG_CONFIG_DIRS").value_or("/etc/xdg") + ":/etc", ":")) {
+    files.push_back(directory + "/uv/uv.toml");
+  }
+  return files;
+}
+
+Result<void> check_uv_settings(const std::string& file, const std::string& text) {
+  if (std::ranges::any_of(lines(text), has_too_long_toml_key)) {
+    return failure("cannot tell where uv would install: a key in " + file + " has too many parts");
+  }
+  try {
+    const toml::table settings = toml::parse(text);
+    const toml_nodes::Node pip =
+        base_name(file) == "pyproject.toml" ? settings["tool"]["uv"]["pip"] : settings["pip"];
+    for (const char* key : {"target", "prefix"}) {
+      if (pip[key]) {
+        return failure("`" + std::string(key) + "` in " + file +
+                       " makes uv install outside the environment");
+      }
+    }
+  } catch (const toml::parse_error&) {
+    // uv takes no settings from such a file either.
+  }
+  return {};
+}
+
+Result<void> check_uv(const Variables& variables) {
+  for (const std::string& file : files_of_uv(variables)) {
+    if (const auto checked = check_uv_settings(file, system::read_file(file).value_or(""));
+        !checked) {
+      return failure(checked.error() + ". Take it out, or set UV_NO_CONFIG=1");
+    }
+  }
+  return {};
+}
+
+bool redirects_pip(const std::string& key) { return has(words("target prefix root python"), key); }
+
+// No value of these means "as usual": pip skips an empty variable, and takes --prefix="" for "/".
+std::string redirecting_line(std::string_view settings) {
+  for (const std::string& line : lines(settings)) {
+    const std::string_view name = before(line, "=");
+    if (has(words("global install"), before(name, ".")) &&
+        redirects_pip(std::string(after(name, "."))) && after(line, "=") != "''") {
+      return line;
+    }
+  }
+  return "";
+}
+
+Result<void> check_pip(const std::string& python, const Variables& variables) {
+  const system::ChildResult answer =
+      system::Child(
+          {{python, "-m", "pip", "config", "list"}, variables, inventory::deadline(variables)})
+          .wait();
+  if (!answer.succeeded()) {
+    return failure("cannot tell where pip would install: `pip config list` " +
+                   answer.describe_end() + ": " +
+                   std::string(trimmed(answer.errors + answer.output)));
+  }
+  if (const std::string line = redirecting_line(answer.output); !line.empty()) {
+    return failure("`" + line +
+                   "` in pip's settings makes it install outside the environment. Take it out of "
+                   "the file that `pip config debug` names, or set PIP_CONFIG_FILE=/dev/null");
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<Variables> confined(const CommandLine& command, Variables variables) {
+  // Each would let pip add or remove packages elsewhere. It ignores the case of its own.
+  std::erase_if(variables, [](const auto& each) {
+    const std::string key = each.first.starts_with("PIP_") ? lowered(after(each.first, "_")) : "";
+    return each.first == "PYTHONPATH" || key == "user" || redirects_pip(key);
+  });
+  variables["PIP_USER"] = "0";
+  variables["PYTHONNOUSERSITE"] = "1";
+  Result<void> checked;
+  if (command.front() == "uv") {
+    checked = check_uv(variables);
+  } else if (command.size() > 2 && command[1] == "-m" && command[2] == "pip") {
+    checked = check_pip(command.front(), variables);
+  }
+  return checked.map([&] { return variables; });
+}
+
+}  // namespace gpuwhy::apply

@@ -1,0 +1,55 @@
+// Makes a change of an environment one that can be taken back, whoever makes it.
+//
+// Installers replace files and do not write into them. So before the change, every file gets a
+// second name inside the journal, which costs no space; after it, the names of those that are
+// unchanged are dropped. Each step can be repeated, so a run that is killed at any point is
+// finished or rolled back by the next.
+#pragma once
+
+#include <functional>
+
+#include "apply/journal_record.hpp"
+#include "system/descriptor.hpp"
+
+namespace gpuwhy::apply {
+
+class Journal {
+ public:
+  static bool exists_in(const std::string& prefix);
+
+  // Waits until no other gpuwhy, and no installer that one has started, holds the environment.
+  static Result<Journal> lock(const std::string& prefix, const std::function<void()>& on_waiting);
+  Journal(Journal&&) = default;
+  Journal& operator=(Journal&&) = default;
+  Journal(const Journal&) = delete;
+  Journal& operator=(const Journal&) = delete;
+  ~Journal();
+
+  // Takes back a change that was left half made or half undone, and gives its summary, or "".
+  Result<std::string> recover();
+
+  // `parts` are the paths, relative to the environment, that the change may touch.
+  Result<void> begin(const std::string& summary, const std::vector<std::string>& parts);
+  // Shows, should this process die, until when the changes were its own.
+  void note_alive() const;
+  // Gives the files that were written into, and so cannot be restored.
+  Result<std::vector<std::string>> commit();
+
+  // Takes back the last change, and gives its summary, or "" where there is none.
+  Result<std::string> undo();
+
+ private:
+  Journal(std::string prefix, system::Descriptor lock)
+      : prefix_(std::move(prefix)), lock_(std::move(lock)) {}
+
+  [[nodiscard]] std::string directory_of(int64_t number) const;
+  [[nodiscard]] int64_t last_number() const;
+  [[nodiscard]] Result<JournalRecord> read(const std::string& directory) const;
+  void keep_differences(JournalRecord& record) const;
+  void restore(const JournalRecord& record, const std::string& directory) const;
+
+  std::string prefix_;
+  system::Descriptor lock_;
+};
+
+}  // namespace gpuwhy::apply

@@ -1,0 +1,61 @@
+// Reads what the dynamic loader reads of an ELF file: program headers and the dynamic section.
+// The layouts are those of <elf.h>; only 64-bit little-endian files are read past the header.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "util/result.hpp"
+
+namespace gpuwhy {
+
+struct VersionNeed {
+  std::string file;
+  std::vector<std::string> versions;
+};
+
+struct ElfSummary {
+  int machine = 0;  // EM_NONE for a 32-bit file, which a 64-bit loader passes over.
+  bool executable = false;
+  bool binds_now = false;
+  bool refuses_dlopen = false;
+  bool skips_default_directories = false;
+  std::string interpreter;
+  std::string soname;
+  std::vector<std::string> needed;
+  std::optional<std::string> rpath;
+  std::optional<std::string> runpath;
+  std::vector<VersionNeed> version_needs;
+  std::vector<std::string> version_definitions;
+};
+
+// Each table runs to the end of its segment where the file does not state its size.
+struct ElfTables {
+  std::string_view strings;
+  std::string_view symbols;
+  std::string_view gnu_hash;
+  std::string_view sysv_hash;
+  std::string_view symbol_versions;
+  std::string_view relocations;
+  std::string_view call_relocations;
+  std::vector<std::string_view> version_names;  // By version index.
+};
+
+// Views into the bytes that it was parsed from.
+struct Elf {
+  ElfSummary summary;
+  ElfTables tables;
+};
+
+// A file for another machine than `machine` is summed up by that alone, as the loader reads no
+// more of it. Zero accepts any.
+Result<Elf> parse_elf(std::string_view bytes, int machine = 0);
+
+std::optional<std::string_view> find_section(std::string_view bytes, std::string_view name);
+
+std::string machine_name(int machine);
+
+}  // namespace gpuwhy

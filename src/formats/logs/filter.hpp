@@ -1,0 +1,61 @@
+// Cuts a log of any size down to a few megabytes, in one pass: its start, its end, and the
+// surroundings of each anchor between them. Escape sequences and NUL bytes are dropped on the way.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "formats/logs/anchor_search.hpp"
+
+namespace gpuwhy {
+
+// An unbroken stretch of a log, or of one cell's outputs.
+struct Passage {
+  std::string text;
+  int64_t first_line = 1;
+  int cell = 0;
+};
+
+struct Anchor {
+  std::string text;  // Squeezed, as in phrase.hpp.
+  // It may stand in a harmless line and in a fatal one, so it is sought however often it occurs.
+  bool never_tires = false;
+};
+
+class LogFilter {
+ public:
+  explicit LogFilter(std::vector<Anchor> anchors) : anchors_(std::move(anchors)) {}
+
+  void feed(std::string_view text);
+  std::vector<Passage> finish();
+
+ private:
+  struct Seen {
+    int64_t times = 0;
+    std::map<uint64_t, int> shapes{};  // How often it was kept after the same words.
+  };
+
+  void clean(bool to_the_end);
+  void sift(size_t end);
+  bool is_news(size_t anchor, size_t at);
+  void keep(size_t begin, size_t end);
+  void count_lines_to(size_t at);
+
+  std::vector<Anchor> anchors_;
+  std::optional<AnchorSearch> search_;  // Only a long log needs it.
+  std::vector<Seen> seen_;
+  std::string buffer_;
+  // Places in the buffer.
+  size_t cleaned_ = 0;
+  size_t sifted_ = 0;
+  size_t counted_ = 0;  // All that was kept lies before it.
+  bool kept_up_to_there_ = false;
+  int64_t line_ = 1;
+  size_t kept_bytes_ = 0;
+  std::vector<Passage> passages_;
+};
+
+}  // namespace gpuwhy

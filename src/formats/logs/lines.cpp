@@ -1,0 +1,176 @@
+#include "formats/logs/lines.hpp"
+
+#include <array>
+#include <climits>
+#include <set>
+
+#include <re2/re2.h>
+
+#include "util/text.hpp"
+
+namespace gpuwhy {
+namespace {
+
+constexpr size_t kReach = 400;  // No line is looked at further than this from a match.
+constexpr size_t kQuoteIncident = 90;
+constexpr size_t kQuoteLength = 240;
+
+struct RawLine {
+  std::string text;
+  int number = 0;
+  int cell = 0;
+};
+
+// What web pages, JSON records, journald and rich's boxes make of plain text.
+std::string plain(std::string line) {
+  static const RE2 kQuotation(R"(^(?: ?> ?)+)", RE2::Latin1);
+  static const RE2 kSpelledColour(
+      R"((?:\\u001[bB]|\\x1[bB]|\\033|#033|\^\[|\xEF\xBF\xBD|\xE2\x90\x9B)?\[\d{1,3}(?:;\d{1,3})*m)",
+      RE2::Latin1);
+  // Editors take "libcuda.so" for an address, and make a link of it.
+  static const RE2 kLink(R"(\[([^][]+)\]\(https?://[^ )]*\))", RE2::Latin1);
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 12> kSpellings{
+      {{"\\_", "_"},
+
+       {"\xC2\xA0", " "},
+       {"\xE2\x94\x82", " "},
+       {"\xE2\x80\x98", "'"},
+       {"\xE2\x80\x99", "'"},
+       {"&#39;", "'"},
+       {"&quot;", "\""},
+       {"&lt;", "<"},
+       {"&gt;", ">"},
+       {"\\'", "'"},
+       {"\\\"", "\""},
+       {"\\n", " "}}};
+  if (line.starts_with('>') || line.starts_with(" >")) {
+    RE2::Replace(&line, kQuotation, "");
+  }
+  if (contains(line, "**")) {
+    static const RE2 kBold(R"(\*\*([^ *][^*]*)\*\*)", RE2::Latin1);
+    RE2::GlobalReplace(&line, kBold, "\\1");
+  }
+  if (contains(line, "[")) {
+    RE2::GlobalReplace(&line, kSpelledColour, "");
+    RE2::GlobalReplace(&line, kLink, "\\1");
+  }
+  if (line.find_first_of("\xC2\xE2&\\") != std::string::npos) {
+    for (const auto& [spelled, meant] : kSpellings) {
+      line = replaced(std::move(line), spelled, meant);
+    }
+  }
+  std::ranges::replace_if(
+      line, [](char each) { return static_cast<unsigned char>(each) < ' '; }, ' ');
+  return line;
+}
+
+// A carriage return starts a progress bar's line again, and keeps its number.
+void add_lines(const Passage& passage, std::vector<RawLine>& lines) {
+  const std::string_view text = passage.text;
+  const bool returns_end_lines = !contains(text, "\n");
+  int64_t number = passage.first_line;
+  for (size_t begin = 0; begin < text.size();) {
+    const size_t end = std::min(text.find_first_of("\r\n", begin), text.size());
+    if (end > begin) {
+      lines.push_back({plain(std::string(text.substr(begin, end - begin))),
+                       static_cast<int>(std::min<int64_t>(number, INT_MAX)), passage.cell});
+    }
+    number += static_cast<int>(end < text.size() && (text[end] == '\n' || returns_end_lines));
+    begin = end + 1;
+  }
+}
+
+size_t columns(std::string_view line) {
+  return static_cast<size_t>(std::ranges::count_if(
+      line, [](char each) { return (static_cast<unsigned char>(each) & 0xC0U) != 0x80; }));
+}
+
+// A terminal's width shows as different lines that are all as long as the longest. Zero for none.
+size_t wrapping_width(const std::vector<RawLine>& lines) {
+  constexpr std::array<size_t, 6> kUsual{60, 72, 80, 100, 120, 132};
+  size_t width = 0;
+  std::set<std::string> longest;
+  for (const RawLine& line : lines) {
+    if (columns(line.text) > width) {
+      width = columns(line.text);
+      longest.clear();
+    }
+    if (columns(line.text) == width && longest.size() < 2) {
+      std::string shape = line.text;
+      std::erase_if(shape, [](char each) { return each >= '0' && each <= '9'; });
+      longest.insert(shape);
+    }
+  }
+  return width >= 30 && (longest.size() > 1 || has(kUsual, width)) ? width : 0;
+}
+
+// What Docker, journald, Ray, vLLM, torchrun, Slurm and pytest put before each line.
+std::string without_prefix(std::string line) {
+  static const RE2 kPrefix(
+      R"(^(?:[\w.-]+-\d+ +\| |\d{4}-\d\d-\d\dT[\d:.]+Z |\w{3} +\d+ [\d:]{8} \S+ \S+: |\(\w+ pid=[^)]*\) ?)"
+      R"(|\[(?:rank|default)\d+\]: ?| *\d+: |E {3,}|(?:ERROR|WARNING|INFO) \d\d-\d\d [\d:]+ \[[^]]*\] )+)",
+      RE2::Latin1);
+  static const RE2 kRecord(R"re(^\{"log": ?"(.*?) ?", ?"stream":.*)re", RE2::Latin1);
+  if (line.starts_with("{\"log\":")) {
+    RE2::Replace(&line, kRecord, "\\1");
+  }
+  RE2::Replace(&line, kPrefix, "");
+  return line;
+}
+
+// The time and place that glog and Python's logging write.
+std::string without_stamp(std::string line) {
+  static const RE2 kStamp(
+      R"(^(?:\s+|(?:ERROR:|WARNING:)?\d{4}-\d\d-\d\d [\d:.,]+(?:jax[\w.]+:\d+:)?|[IWEF]\d{4} [\d:.]+ +\d+ |[IWEF] |[\w/.-]+\.(?:cc|py):\d+\] )+)",
+      RE2::Latin1);
+  RE2::Replace(&line, kStamp, "");
+  return line;
+}
+
+}  // namespace
+
+LogText::LogText(const std::vector<Passage>& passages) {
+  std::vector<RawLine> lines;
+  for (const Passage& passage : passages) {
+    add_lines(passage, lines);
+  }
+  const size_t width = wrapping_width(lines);
+  for (const RawLine& line : lines) {
+    lines_.push_back({text_.size(), line.number, line.cell});
+    text_ += without_prefix(line.text);
+    text_ += width != 0 && columns(line.text) == width ? "" : "\n";
+  }
+}
+
+size_t LogText::line_start(size_t at) const {
+  const size_t reach = std::min(at, kReach);
+  return at - reach + (std::string_view(text_).substr(at - reach, reach).rfind('\n') + 1);
+}
+
+Quote LogText::quote(size_t begin, size_t end) const {
+  const std::string_view all = text_;
+  const Line& line = *std::prev(std::ranges::upper_bound(lines_, begin, {}, &Line::start));
+  const std::string_view ahead = before(all.substr(end - 1, kReach), "\n");
+  std::string lead =
+      without_stamp(std::string(all.substr(line_start(begin), begin - line_start(begin))));
+  if (lead.size() > kQuoteIncident) {
+    lead = "..." + lead.substr(std::min(lead.find(' ', lead.size() - kQuoteIncident), lead.size()));
+  }
+  std::string text = lead + std::string(all.substr(begin, end - 1 - begin)) + std::string(ahead);
+  text = join(words(text), " ");
+  if (const size_t longest = std::max(kQuoteLength, lead.size() + std::min(end - begin, kReach));
+      text.size() > longest) {
+    text = text.substr(0, std::min(text.find(' ', longest), longest + kQuoteIncident)) + " ...";
+  }
+  return {text, line.number, line.cell};
+}
+
+bool LogText::is_source_code(size_t at) const {
+  static const RE2 kInsideString(
+      R"((?:(?:raise \w+|warn\w*|print|log\w*\.\w+)\(\s*|(?:^|\s)(?:if|elif|assert) [^"']*|^[\s>-]*\d+ +|^ {4,})[fr]?(?:"[^"]*|'[^']*)$|^[\s>-]*\d+ +#)",
+      RE2::Latin1);
+  return RE2::PartialMatch({text_.data() + line_start(at), at - line_start(at)}, kInsideString) ||
+         contains(before(std::string_view(text_).substr(at, kReach), "\n"), "] PASSED");
+}
+
+}  // namespace gpuwhy

@@ -1,0 +1,216 @@
+// pip's requirements files, whose lines the other kinds of file borrow.
+#include "formats/packaging/manifest.hpp"
+
+#include <array>
+
+#include "formats/packaging/metadata.hpp"
+#include "util/limits.hpp"
+#include "util/text.hpp"
+
+namespace gpuwhy {
+namespace {
+
+constexpr size_t kLongestQuotation = 80;
+
+std::string not_understood(const Wanted& place, std::string_view text, const std::string& why) {
+  return (place.where.empty() ? "" : place.where + ": ") + "cannot understand \"" +
+         std::string(text.substr(0, kLongestQuotation)) + "\": " + why;
+}
+
+// Keeps every place: what goes becomes spaces.
+std::string without_comments(std::string text) {
+  for (size_t at = 0; at < text.size(); ++at) {
+    const std::string_view rest = std::string_view(text).substr(at);
+    size_t length = rest.starts_with("\\\n") ? 2 : 0;
+    length = rest.starts_with("\\\r\n") ? 3 : length;
+    length = rest.starts_with("\xC2\xA0") ? 2 : length;
+    if (rest.front() == '#' && (at == 0 || contains(" \t\r\n", text.substr(at - 1, 1)))) {
+      length = std::min(rest.find_first_of("\r\n"), rest.size());
+    }
+    std::fill_n(text.data() + at, length, ' ');
+  }
+  return text;
+}
+
+// "torch-2.1.0%2Bcu118-cp310-cp310-linux_x86_64.whl" names a release.
+std::optional<Requirement> release_in(std::string_view address) {
+  const std::string file =
+      replaced(replaced(std::string(base_name(before(address, "#"))), "%2B", "+"), "%2b", "+");
+  const auto parts = split(file, "-");
+  const auto requirement = file.ends_with(".whl") && parts.size() >= 5
+                               ? Requirement::parse(parts[0] + "==" + parts[1])
+                               : failure("");
+  return requirement ? std::optional(*requirement) : std::nullopt;
+}
+
+bool is_address(std::string_view text) {
+  const std::string_view first = text.substr(0, text.find_first_of(" @;"));
+  return text.starts_with('.') || contains(first, "/") || first.ends_with(".whl") ||
+         first.ends_with(".tar.gz") || first.ends_with(".zip");
+}
+
+}  // namespace
+
+Wanted place_in(const Manifest& manifest, size_t file, size_t offset, int64_t line) {
+  return {.requirement = {},
+          .file = file,
+          .begin = offset,
+          .where = manifest.files[file].path + ":" + std::to_string(line)};
+}
+
+Result<void> ManifestReader::read_file(const std::string& path, bool only_constrains) {
+  if (has(being_read_, normal_path(path))) {
+    return failure(path + " includes itself, through " + listed(being_read_));
+  }
+  if (manifest_.files.size() >= limits::kManifestFiles) {
+    return failure("more than " + std::to_string(limits::kManifestFiles) +
+                   " files include each other");
+  }
+  const auto bytes = open_(path);
+  const std::string name = lowered(path);
+  const bool is_yaml = name.ends_with(".yml") || name.ends_with(".yaml");
+  const size_t limit = is_yaml ? limits::kYamlManifest : limits::kManifest;
+  if (!bytes || bytes->size() > limit) {
+    return failure("cannot read " + path + ": " + (bytes ? limits::is_over(limit) : bytes.error()));
+  }
+  const size_t file = manifest_.files.size();
+  std::string text = decoded(*bytes);
+  const bool ends_lines_with_return = !contains(text, "\n");
+  manifest_.files.push_back({path, *bytes,
+                             ends_lines_with_return ? replaced(text, "\r", "\n") : text,
+                             ends_lines_with_return && contains(text, "\r")});
+  if (contains(manifest_.files.back().text, std::string(1, '\0'))) {
+    return failure("cannot read " + path + ": it is not text");
+  }
+  being_read_.push_back(normal_path(path));
+  Result<void> read;
+  if (is_yaml) {
+    read = read_environment(file);
+  } else {
+    read = name.ends_with(".toml") || name.ends_with("uv.lock") || name.ends_with("poetry.lock")
+               ? read_toml(file)
+               : read_requirements(file, only_constrains);
+  }
+  being_read_.pop_back();
+  return read;
+}
+
+Result<void> ManifestReader::read_requirements(size_t file, bool only_constrains) {
+  const std::string text = without_comments(manifest_.files[file].text);
+  const ManifestFile source = manifest_.files[file];
+  int64_t line = 1;
+  for (size_t begin = 0; begin < text.size();) {
+    const size_t end = std::min(text.find_first_of("\r\n", begin), text.size());
+    Wanted place = place_in(manifest_, file, begin, line);
+    place.only_constrains = only_constrains;
+    if (auto read = read_line(std::string_view(text).substr(begin, end - begin), place); !read) {
+      return read;
+    }
+    line += std::count(source.text.data() + begin,
+                       source.text.data() + std::min(end + 1, text.size()), '\n');
+    begin = end + 1;
+  }
+  return {};
+}
+
+Result<void> ManifestReader::read_line(std::string_view text, Wanted place) {
+  place.begin += std::min(text.find_first_not_of(" \t"), text.size());
+  text = trimmed(text);
+  if (text.empty()) {
+    return {};
+  }
+  if (auto counted = count_entry(place); !counted) {
+    return counted;
+  }
+  if (text.starts_with('-')) {
+    return read_options(text, place);
+  }
+  place.has_hashes = contains(text, "--hash");
+  text = trimmed(before(before(text, " --"), "\t--"));
+  auto requirement = is_address(text)
+                         ? Requirement{.name = "",
+                                       .url = std::string(before(before(text, " "), ";")),
+                                       .marker = std::string(trimmed(after(text, ";")))}
+                         : Requirement::parse(text);
+  if (!requirement) {
+    return failure(not_understood(place, text, requirement.error()));
+  }
+  if (const auto release = release_in(requirement->url)) {
+    requirement = Requirement{release->name, requirement->extras, release->specifiers, "",
+                              requirement->marker};
+  } else if (requirement->name.empty()) {
+    manifest_.unread.push_back(
+        {place.where, "a package from a directory or an address", "its requirements are not read"});
+    return {};
+  }
+  place.end = place.begin + trimmed(before(text, ";")).size();
+  place.requirement = *requirement;
+  manifest_.wanted.push_back(std::move(place));
+  return {};
+}
+
+Result<void> ManifestReader::count_entry(const Wanted& place) {
+  if (++entries_ > limits::kRequirements) {
+    return failure(place.where + ": there are more than " + std::to_string(limits::kRequirements) +
+                   " requirements");
+  }
+  return {};
+}
+
+Result<void> ManifestReader::read_options(std::string_view text, const Wanted& place) {
+  Result<std::string_view> rest = text;
+  while (rest && !rest->empty()) {
+    rest = read_option(*rest, place);
+  }
+  return rest ? Result<void>() : failure(rest.error());
+}
+
+Result<std::string_view> ManifestReader::read_option(std::string_view text, const Wanted& place) {
+  constexpr std::array kWithoutEffect{"--trusted-host",  "--no-binary",      "--only-binary",
+                                      "--prefer-binary", "--require-hashes", "--pre",
+                                      "--use-feature",   "--no-index",       "-U",
+                                      "--upgrade",       "--no-cache-dir",   "--no-build-isolation",
+                                      "--index-strategy"};
+  const size_t length =
+      text.starts_with("--") ? std::min(text.find_first_of(" \t="), text.size()) : 2;
+  const std::string_view option = text.substr(0, length);
+  std::string_view rest = trimmed(text.substr(option.size()));
+  rest = rest.substr(rest.starts_with('=') ? 1 : 0);
+  const std::string value = join(words(before(rest, " -"), "\"'"), "");
+  const bool constrains = option == "-c" || option == "--constraint";
+  if (constrains || option == "-r" || option == "--requirement") {
+    if (contains(value, "://")) {
+      manifest_.unread.push_back(
+          {place.where, "a file on the network", "plan uses no network", true});
+      return {};
+    }
+    const std::string directory = place.file ? parent_of(manifest_.files[*place.file].path) : ".";
+    const std::string path = value.starts_with("file:") ? value.substr(5) : value;
+    return read_file(directory == "." ? path : join_path(directory, path),
+                     constrains || place.only_constrains)
+        .map([] { return std::string_view(); })
+        .map_error([&](const std::string& error) {
+          return place.where.empty() ? error : place.where + ": " + error;
+        });
+  }
+  if (option == "-e" || option == "--editable") {
+    manifest_.unread.push_back(
+        {place.where, "an editable package", "its requirements are not read"});
+  } else if (has(std::array{"-i", "--index-url", "-f", "--find-links", "--extra-index-url"},
+                 option) &&
+             !value.empty()) {
+    manifest_.indexes.push_back(value);
+    if (option == "-i" || option == "--index-url") {
+      manifest_.only_index = value;
+    } else if (option == "--extra-index-url") {
+      has_extra_index_ = true;
+    }
+    manifest_.lacks_pypi = !manifest_.only_index.empty() && !has_extra_index_;
+  } else if (!has(kWithoutEffect, option)) {
+    return failure(not_understood(
+        place, text, "it is not an option of a requirements file, or it lacks its value"));
+  }
+  return contains(rest, " -") ? rest.substr(rest.find(" -") + 1) : "";
+}
+
+}  // namespace gpuwhy

@@ -1,0 +1,187 @@
+#include "formats/python/code.hpp"
+
+#include <array>
+#include <set>
+
+#include "formats/python/effects.hpp"
+#include "util/limits.hpp"
+#include "util/text.hpp"
+
+namespace gpuwhy::python {
+namespace {
+
+// A compound statement's clause, with all that it inherits from those around it.
+struct Block {
+  int indent = -1;
+  Reach reach = Reach::always;
+  bool never = false;
+  bool main_only = false;
+  int tried_in = 0;
+  int handles = 0;
+  // For the clauses that follow this one:
+  std::optional<bool> earlier_branch_taken = false;
+  int own_try = 0;
+};
+
+bool is_main_test(Tokens test) {
+  return test.size() == 3 && test[1].is("==") &&
+         ((test[0].is("__name__") && test[2].text == "__main__") ||
+          (test[2].is("__name__") && test[0].text == "__main__"));
+}
+
+Reach under_condition(Reach reach) {
+  return reach >= Reach::in_function ? Reach::conditional_in_function : Reach::conditional;
+}
+
+bool names_gpu_device(std::string_view text) {
+  return text == "cuda" || text.starts_with("cuda:") || text == "gpu" ||
+         text == "CUDAExecutionProvider";
+}
+
+class Scanner {
+ public:
+  explicit Scanner(const Context& context) : evaluator_(context) {}
+
+  Code scan(std::string_view source) && {
+    LineReader reader(source);
+    while (reader.next()) {
+      read_line(reader.tokens(), reader.indent());
+    }
+    code_.problem = reader.problem();
+    code_.asks_for_cuda = names_device_ && !tests_for_device_;
+    return std::move(code_);
+  }
+
+ private:
+  void read_line(Tokens tokens, int indent) {
+    constexpr std::array<std::string_view, 13> kOpeners{
+        "if",    "elif",  "else", "try",   "except", "finally", "def",
+        "class", "async", "for",  "while", "with",   "case"};
+    Block previous;
+    while (blocks_.back().indent >= indent) {
+      previous = blocks_.back();
+      blocks_.pop_back();
+    }
+    note_devices(tokens);
+    if (std::ranges::any_of(kOpeners, [&](std::string_view word) { return tokens[0].is(word); })) {
+      if (const size_t colon = find_outside_brackets(tokens, ":"); colon < tokens.size()) {
+        blocks_.push_back(open_block(tokens.first(colon), previous));
+        blocks_.back().indent = indent;
+        tokens = skip(tokens, colon + 1);
+      }
+    }
+    while (!tokens.empty() && !blocks_.back().never) {
+      const size_t end = find_outside_brackets(tokens, ";");
+      read_statement(tokens.first(end));
+      tokens = skip(tokens, end + 1);
+    }
+  }
+
+  Block open_block(Tokens header, const Block& previous) {
+    Block block = blocks_.back();
+    block.own_try = 0;
+    block.earlier_branch_taken = std::nullopt;
+    const Token& keyword = header[0];
+    if (keyword.is("def") || keyword.is("async")) {
+      block.reach = Reach::in_function;
+      block.tried_in = 0;
+    } else if (keyword.is("try")) {
+      block.own_try = block.tried_in = ++tries_;
+    } else if (keyword.is("except")) {
+      block.own_try = block.handles = previous.own_try;
+    } else if (keyword.is("else") && previous.own_try != 0) {
+      block.tried_in = previous.own_try;
+    } else if (keyword.is("if") && is_main_test(skip(header, 1))) {
+      block.main_only = true;
+    } else if (keyword.is("if") || keyword.is("elif") || keyword.is("else")) {
+      enter_branch(block, header, keyword.is("if") ? false : previous.earlier_branch_taken);
+    } else if (keyword.is("with") && std::ranges::any_of(header, [](const Token& token) {
+                 return token.is("suppress");
+               })) {
+      block.tried_in = ++tries_;
+    } else if (keyword.is("for") || keyword.is("while") || keyword.is("case")) {
+      block.reach = under_condition(block.reach);
+    }
+    return block;
+  }
+
+  void enter_branch(Block& block, Tokens header, std::optional<bool> earlier_taken) const {
+    const std::optional<bool> test =
+        header[0].is("else") ? true : evaluator_.truth(skip(header, 1));
+    if (earlier_taken == true || test == false) {
+      block.never = true;
+    } else if (!earlier_taken || !test) {
+      block.reach = under_condition(block.reach);
+    }
+    if (earlier_taken == true || test == true) {
+      block.earlier_branch_taken = true;
+    } else if (earlier_taken == false && test == false) {
+      block.earlier_branch_taken = false;
+    }
+  }
+
+  void read_statement(Tokens tokens) {
+    // What follows "if ...: return" in a function runs only under a condition.
+    if (starts_with(tokens, "return") && blocks_.back().reach == Reach::conditional_in_function) {
+      for (Block& outer : blocks_) {
+        outer.reach =
+            outer.reach == Reach::in_function ? Reach::conditional_in_function : outer.reach;
+      }
+    }
+    const Block& block = blocks_.back();
+    const bool certain = block.reach == Reach::always && block.handles == 0;
+    for (Statement& statement : effects_of(tokens, evaluator_, certain)) {
+      if (statement.kind == Statement::Kind::call && !called_.insert(statement.name).second) {
+        continue;
+      }
+      statement.reach = block.reach;
+      statement.main_only = block.main_only;
+      statement.tried_in = block.tried_in;
+      statement.handles = block.handles;
+      code_.statements.push_back(std::move(statement));
+    }
+  }
+
+  void note_name(std::string_view owner, std::string_view name) {
+    if ((owner == "torch" && name == "compile") || (owner == "triton" && name == "jit")) {
+      add_once(code_.notable_names, std::string(owner).append(".").append(name));
+    } else if (name == "cpp_extension" || name == "preload_dlls" || name == "set_memory_growth" ||
+               name == "set_visible_devices") {
+      add_once(code_.notable_names, std::string(name));
+    }
+  }
+
+  void note_devices(Tokens tokens) {
+    for (size_t index = 1; index < tokens.size(); ++index) {
+      const Token& token = tokens[index];
+      if (token.kind == Token::Kind::string) {
+        names_device_ =
+            names_device_ || (names_gpu_device(token.text) && !tokens[index - 1].is("=="));
+      } else if (token.kind == Token::Kind::name && tokens[index - 1].is(".")) {
+        names_device_ =
+            names_device_ || (token.is("cuda") && starts_with(skip(tokens, index + 1), "("));
+        tests_for_device_ = tests_for_device_ || token.is("is_available");
+        note_name(index >= 2 ? tokens[index - 2].text : "", token.text);
+      }
+    }
+  }
+
+  Evaluator evaluator_;
+  Code code_;
+  std::vector<Block> blocks_{1};
+  std::set<std::string> called_;
+  int tries_ = 0;
+  bool names_device_ = false;
+  bool tests_for_device_ = false;
+};
+
+}  // namespace
+
+Code scan(std::string_view source, const Context& context) {
+  if (source.size() > limits::kPythonSource) {
+    return {{}, false, SyntaxProblem{1, limits::is_over(limits::kPythonSource)}};
+  }
+  return Scanner(context).scan(source);
+}
+
+}  // namespace gpuwhy::python

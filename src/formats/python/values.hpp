@@ -1,0 +1,39 @@
+// Works out the few kinds of expression that people use for paths, variables and platform tests.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "formats/python/code.hpp"
+
+namespace gpuwhy::python {
+
+class Evaluator {
+ public:
+  explicit Evaluator(Context context);
+
+  void bind_import(std::string_view local_name, std::string full_name);
+  void bind_value(std::string_view name, Value value);
+  [[nodiscard]] bool is_imported(std::string_view name) const { return imports_.contains(name); }
+
+  // Consumes "a.b.c" and gives it with the import behind `a` spelled out.
+  std::string take_name(Tokens& tokens) const;
+
+  [[nodiscard]] Value value(Tokens tokens, int depth = 0) const;
+  [[nodiscard]] std::optional<std::string> literal(Tokens tokens, int depth = 0) const;
+  [[nodiscard]] std::optional<bool> truth(Tokens tokens, int depth = 0) const;
+
+ private:
+  [[nodiscard]] Value operand(Tokens tokens, int depth) const;
+  Value take_atom(Tokens& tokens, int depth) const;
+  [[nodiscard]] Value call(const std::string& function, Tokens arguments, int depth) const;
+  [[nodiscard]] Value joined(const std::vector<Tokens>& parts, bool as_path, int depth) const;
+  [[nodiscard]] std::optional<bool> comparison(Tokens tokens) const;
+
+  Context context_;
+  std::map<std::string, std::string, std::less<>> imports_;
+  std::map<std::string, Value, std::less<>> values_;
+};
+
+}  // namespace gpuwhy::python

@@ -1,0 +1,70 @@
+#include "logs/ranking.hpp"
+#include "model/tables.hpp"
+#include "rules/diagnose.hpp"
+#include "util/text.hpp"
+
+namespace gpuwhy::logs {
+namespace {
+
+bool agree(const Finding& guess, const Finding& seen) {
+  const auto printed = Version::parse(guess.found);
+  const auto installed = Version::parse(seen.found);
+  const bool both_absent =
+      guess.code == Code::library_missing && seen.code == Code::library_unloadable;
+  const tables::Family* family = tables::family_of(guess.subject + ".so");
+  const bool same_library = !is_about(guess.code, Topic::library) || family == nullptr ||
+                            family == tables::family_of(seen.subject) ||
+                            std::ranges::any_of(seen.evidence,
+                                                [&](const Evidence& each) {
+                                                  return contains(each.text, family->files.front());
+                                                }) ||
+                            guess.code == Code::library_mixed;
+  return (guess.code == seen.code || both_absent) && same_library &&
+         (!printed || !installed || printed->first(2) == installed->first(2));
+}
+
+// A hidden or overwritten package fails with the message of some other fault.
+bool predicts(const Finding& seen, const Finding& told) {
+  return seen.explains_framework && seen.framework == told.framework &&
+         seen.severity == Severity::error;
+}
+
+}  // namespace
+
+std::vector<Unknown> join_environment(std::vector<Ranking>& faults, const World& world,
+                                      std::span<const Outcome> outcomes) {
+  // The log is the proof that a start-up which only might have happened did.
+  std::vector<Finding> seen;
+  for (Outcome outcome : outcomes) {
+    outcome.only_if = "";
+    for (Finding& finding : rules::diagnose(world, {&outcome, 1}).findings) {
+      seen.push_back(std::move(finding));
+    }
+  }
+  std::vector<Unknown> unknowns;
+  for (Ranking& fault : faults) {
+    const Finding told = fault.front();
+    const Finding* match = find_where(seen, [&](const Finding& each) {
+      return predicts(each, told) ||
+             std::ranges::any_of(fault, [&](const Finding& guess) { return agree(guess, each); });
+    });
+    if (match != nullptr) {
+      fault = {*match};
+      Finding& joined = fault.front();
+      joined.severity = std::min(told.severity, joined.severity);
+      joined.confidence = std::min(joined.confidence, Confidence::likely);
+      joined.symptom = "";
+      joined.evidence.insert(joined.evidence.begin(), told.evidence.begin(),
+                             std::ranges::find_if(told.evidence, [](const Evidence& each) {
+                               return each.label != kQuoted;
+                             }));
+    } else if (told.severity == Severity::error) {
+      unknowns.push_back({"which file of this environment gave " + name_of(told.code),
+                          "its start-up does not show that fault now. It may have changed since, "
+                          "or the program ran on another machine or with other variables"});
+    }
+  }
+  return unknowns;
+}
+
+}  // namespace gpuwhy::logs

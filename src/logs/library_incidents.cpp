@@ -1,0 +1,296 @@
+// The loader's errors and the frameworks' version checks become needs, as a replay would give them.
+#include "logs/incidents.hpp"
+#include "util/text.hpp"
+
+#include <array>
+
+namespace gpuwhy::logs {
+namespace {
+
+using Kind = LoadFailure::Kind;
+using Weight = Incident::Weight;
+
+constexpr size_t kMostLibraries = 32;
+
+std::string library_of(const Match& match) { return std::string(base_name(match.text("library"))); }
+
+Need failed_need(const Incident& incident, Kind kind, const std::string& library) {
+  Need need{.framework = incident.framework,
+            .name = std::string(base_name(library)),
+            .failure = LoadFailure()};
+  need.failure->kind = kind;
+  need.failure->lookup.name = need.name;
+  need.failure->lookup.place.stage = FoundBy::unseen;
+  need.failure->path = kind == Kind::not_found ? "" : library;
+  return need;
+}
+
+void add_need(const Log& log, Need need, Incident& incident) {
+  if (incident.hypotheses.empty()) {
+    incident.hypotheses.push_back(begin_hypothesis(log, incident));
+  }
+  incident.hypotheses.front().outcome.needs.push_back(std::move(need));
+}
+
+// What a list of packages shows of the library, or else the CUDA that torch has brought.
+void add_listed_copies(const Log& log, Need& need, Incident& incident) {
+  const tables::Family* family = tables::family_of(need.name);
+  const auto add = [&](const std::string& name, const Release& release, const Match& source) {
+    if (std::ranges::count(need.copies, name, &Copy::name) == 0) {
+      need.copies.push_back({name, name, "", release, ""});
+      incident.quotes.push_back(log.quote(source));
+    }
+  };
+  for (const Match* listed : family != nullptr ? log.all("release") : Matches()) {
+    const std::string package = listed->text("name");
+    const Version version = listed->version("version").value_or(Version());
+    if (family->is_own_package(package)) {
+      add(std::string(before(need.name, ".so")) + ".so." + version.first(1).text(),
+          {version, "", {{package, version.text()}}, ""}, *listed);
+    }
+  }
+  if (const auto cuda = cuda_of(log, "torch"); family != nullptr && need.copies.empty() && cuda &&
+                                               family->suffixes.contains(cuda->part(0))) {
+    const std::string name =
+        std::string(before(need.name, ".so")) + ".so." + family->suffixes.at(cuda->part(0));
+    need.copies.push_back(
+        {name, name, "", {{}, "", {{"torch", "for CUDA " + cuda->text()}}, ""}, ""});
+  }
+  // "libcudart.so.11.0" is what every CUDA 11 calls it.
+  for (Copy& copy : need.copies) {
+    copy.name = need.name.starts_with(copy.name + ".") ? need.name : copy.name;
+  }
+}
+
+bool is_part_of_torch(std::string_view library) {
+  return library.starts_with("libtorch") || library.starts_with("libc10");
+}
+
+// "Failed to load library A with error: B: cannot open shared object file" is about B.
+bool only_passes_on(const Log& log, const Match& match) {
+  constexpr size_t kSameSentence = 40;
+  return std::ranges::any_of(
+      std::array{"not-found", "unusable", "no-symbol", "no-version"}, [&](const char* meaning) {
+        const Matches& all = log.all(meaning);
+        const auto next = std::ranges::upper_bound(all, match.begin, {}, &Match::begin);
+        return next != all.end() && (*next)->begin < match.end + kSameSentence &&
+               (library_of(**next) != library_of(match) || meaning != match.pattern->means) &&
+               log.quote(match).line == log.quote(**next).line;
+      });
+}
+
+Weight weight_of_absence(const Log& log, const Match& match) {
+  const std::string name = library_of(match);
+  if (name.starts_with("libcupti") && log.package_of(match) == "tensorflow") {
+    return Weight::warning;  // Only its profiler needs that.
+  }
+  const bool is_confirmed = std::ranges::any_of(log.all("not-found"), [&](const Match* each) {
+    return !each->values.contains("loose") && library_of(*each) == name;
+  });
+  return is_confirmed ? Weight::cause : Weight::symptom;
+}
+
+void add_absent_libraries(const Log& log, std::vector<Incident>& incidents) {
+  // "Could not load dynamic library" comes before the reason, which may be another.
+  std::vector<std::string> seen;
+  for (const char* meaning : {"unusable", "no-symbol", "no-version"}) {
+    for (const Match* other : log.firsts(meaning)) {
+      seen.insert(seen.end(), {library_of(*other), std::string(base_name(other->text("file")))});
+    }
+  }
+  std::vector<Incident> found;
+  for (const Match* match : log.all("not-found")) {
+    const std::string name = library_of(*match);
+    if (log.follows(*match, "noise") && seen.size() < kMostLibraries / 2) {
+      add_once(seen, name);
+    }
+    if (has(seen, name) || log.follows(*match, "noise") || is_part_of_driver(name) ||
+        only_passes_on(log, *match) || seen.size() >= kMostLibraries) {
+      continue;
+    }
+    seen.push_back(name);
+    if (const Match* path = log.last_before(*match, "source-path", 0);
+        path != nullptr && !contains(path->text("folder"), "-packages")) {
+      incidents.push_back(
+          weigh(log, *match,
+                {{Code::package_shadowed, Code::library_missing},
+                 "the " + path->text("name") + " that was imported is in " + path->text("folder") +
+                     ", and has not been built",
+                 "start Python outside that directory and take it out of PYTHONPATH, or build it"},
+                Weight::cause));
+      continue;
+    }
+    if (is_part_of_torch(name)) {
+      incidents.push_back(
+          weigh(log, *match,
+                {{Code::package_skew, Code::cpu_only_build},
+                 "{who} was built for another torch, which has a {title}",
+                 "install torch and {package} together, from one index, or build {package} again"},
+                Weight::cause));
+      continue;
+    }
+    Incident next = log.begin_incident(*match, weight_of_absence(log, *match));
+    Incident* incident = find_where(found, [&](const Incident& each) {
+      return each.framework == next.framework && each.weight == next.weight;
+    });
+    const bool is_first = incident == nullptr;
+    incident = is_first ? &found.emplace_back(std::move(next)) : incident;
+    Need need = failed_need(*incident, Kind::not_found, name);
+    add_listed_copies(log, need, *incident);
+    const bool may_be_other_major =
+        need.copies.empty() && tables::family_of(name) != nullptr && contains(name, ".so.");
+    add_need(log, std::move(need), *incident);
+    if (is_first && may_be_other_major) {
+      add_hypotheses(log, *match,
+                     {{Code::library_wrong_major},
+                      "",
+                      "install a build of {package} for the CUDA and cuDNN that are installed"},
+                     *incident);
+    }
+  }
+  incidents.insert(incidents.end(), found.begin(), found.end());
+}
+
+// The library that should have had a symbol, by the symbol's version or else by its name.
+std::string provider_of(const Match& match) {
+  const std::string symbol = lowered(match.text("symbol"));
+  const std::string version = match.text("name");
+  if (match.values.contains("library") || contains(version, ".so")) {
+    return match.values.contains("library") ? match.text("library") : version;
+  }
+  if (symbol.starts_with("_znst") || symbol.starts_with("_zst") || symbol.starts_with("_znkst") ||
+      version.starts_with("GLIBCXX")) {
+    return "libstdc++.so.6";
+  }
+  const std::string_view name =
+      std::string_view(symbol).substr(std::min(symbol.find_first_not_of('_'), symbol.size()));
+  const tables::Family* family = find_where(tables::families(), [&](const tables::Family& each) {
+    return !each.belongs_to_driver() && name.starts_with(each.key == "cudart" ? "cuda" : each.key);
+  });
+  return family != nullptr ? family->files.front() + ".so" : "";
+}
+
+bool is_driver_function(const std::string& symbol) {
+  return symbol.starts_with("nvml") ||
+         (symbol.starts_with("cu") && symbol.size() > 2 && symbol[2] < 'a');
+}
+
+Incident incident_of_symbol(const Log& log, const Match& match) {
+  const std::string symbol = match.text("symbol");
+  const std::string provider = provider_of(match);
+  if (contains(match.text("file"), "/stubs/")) {
+    return weigh(log, match, {{Code::driver_stub}, ""}, Weight::cause);
+  }
+  if (is_driver_function(symbol) || is_part_of_driver(base_name(match.text("file")))) {
+    return weigh(log, match,
+                 {{Code::driver_too_old, Code::driver_stub},
+                  "{who} calls {symbol}, which this driver does not have"},
+                 Weight::cause);
+  }
+  if (provider == "libstdc++.so.6") {
+    return weigh(
+        log, match,
+        {{Code::system_runtime_too_old}, "{who} needs a newer libstdc++ than the one that it got"},
+        Weight::cause);
+  }
+  if (provider.empty() && !is_torch_symbol(symbol) &&
+      tables::family_of(match.text("file")) == nullptr) {
+    return weigh(
+        log, match,
+        {{Code::package_skew, Code::library_mixed},
+         "{who} was built for other releases of the packages or the Python that it links with"},
+        Weight::cause);
+  }
+  Incident incident = log.begin_incident(match, Weight::cause);
+  Need need = failed_need(incident, Kind::symbol_missing, provider);
+  need.failure->lookup.requested_by = match.text("file");
+  need.failure->detail = symbol;
+  add_need(log, std::move(need), incident);
+  return incident;
+}
+
+// JAX prints each library's version as the number that the library gives.
+Version decoded_version(const std::string& family, const Version& printed) {
+  const int number = printed.part(0);
+  if (printed.size() > 1 || number < 1000) {
+    return printed;
+  }
+  if (family == "cudart") {
+    return from_cuda_number(number);
+  }
+  return family == "cudnn" || family == "cublas"
+             ? from_cudnn_number(number)
+             : Version{number / 1000, number % 1000 / 100, number % 100};
+}
+
+// An old cuDNN that nobody installed on purpose is, as a rule, the one inside torch.
+void suspect_torch(Need& need) {
+  const Version& found = *need.got->release.version;
+  const tables::Build* build =
+      find_where(tables::official_builds(), [&](const tables::Build& each) {
+        return each.framework == "torch" && found.first(each.cudnn.size()) == each.cudnn;
+      });
+  if (build != nullptr && need.framework != "torch") {
+    need.basis += ". Some of PyTorch's builds bring " + found.text() +
+                  ", and a process keeps the first cuDNN that it loads";
+    need.got->release.owners = {{"torch", ""}};
+    need.got->on_behalf_of = "torch";
+  }
+}
+
+void add_old_library(const Log& log, const Match& match, std::vector<Incident>& incidents) {
+  const tables::Family* family = family_named(match);
+  if (family == nullptr || match.version("found") == Version()) {
+    return;
+  }
+  if (family->key == "cupti") {
+    incidents.push_back(weigh(
+        log, match, {{Code::library_too_old}, "{who} got an older CUPTI than it was built with"},
+        Weight::cause));
+    return;
+  }
+  const Version needed = decoded_version(family->key, match.version("needed").value_or(Version()));
+  Incident& incident = incidents.emplace_back(log.begin_incident(match, Weight::cause));
+  Need need{.framework = incident.framework,
+            .name = family->files.front() + ".so." + needed.first(1).text(),
+            .range = VersionRange::compatible_with(needed),
+            .basis = "it was built with " + family->title + " " + needed.text(),
+            .got = Load()};
+  need.got->release.version =
+      decoded_version(family->key, match.version("found").value_or(Version()));
+  need.got->on_behalf_of = incident.framework;
+  if (family->key == "cudnn") {
+    suspect_torch(need);
+  }
+  add_need(log, std::move(need), incident);
+}
+
+}  // namespace
+
+void add_library_incidents(const Log& log, std::vector<Incident>& incidents) {
+  add_absent_libraries(log, incidents);
+  for (const auto& [meaning, kind] :
+       {std::pair("unusable", Kind::unusable), std::pair("no-version", Kind::version_missing)}) {
+    for (const Match* match : log.firsts(meaning)) {
+      Incident& incident = incidents.emplace_back(log.begin_incident(*match, Weight::cause));
+      Need need = failed_need(incident, kind, match->text("library"));
+      need.failure->lookup.requested_by = match->text("file");
+      need.failure->detail = match->text(kind == Kind::unusable ? "text" : "symbol");
+      add_need(log, std::move(need), incident);
+    }
+  }
+  // The first may be in an optional extension, and a later one fatal.
+  std::vector<bool> seen;
+  for (const Match* match : log.all("no-symbol")) {
+    if (const bool aside = log.follows(*match, "aside");
+        !has(seen, aside) && !contains(match->text("file"), "libbitsandbytes_cpu")) {
+      seen.push_back(aside);
+      incidents.push_back(incident_of_symbol(log, *match));
+    }
+  }
+  for (const Match* match : log.firsts("too-old")) {
+    add_old_library(log, *match, incidents);
+  }
+}
+
+}  // namespace gpuwhy::logs

@@ -1,0 +1,220 @@
+#include "logs/log.hpp"
+
+#include <array>
+#include <cstdlib>
+#include <cstring>
+
+#include <re2/re2.h>
+
+#include "formats/logs/phrase.hpp"
+#include "replay/framework.hpp"
+#include "util/text.hpp"
+
+namespace gpuwhy::logs {
+namespace {
+
+constexpr size_t kMostPackages = 64;
+constexpr size_t kSameMessage = 200;
+constexpr size_t kSameTraceback = 3000;
+
+}  // namespace
+
+std::optional<Version> Match::version(std::string_view name) const {
+  return Version::parse(join(words(text(name), "(, )\n"), "."));
+}
+
+std::optional<uint64_t> Match::bytes(std::string_view name) const {
+  const std::string size = squeezed(replaced(text(name), ",", ""));
+  char* unit = nullptr;
+  double number = std::strtod(size.c_str(), &unit);
+  const size_t power = std::string_view("kmgt").find(*unit);
+  number *=
+      power == std::string_view::npos ? 1 : static_cast<double>(uint64_t{1} << (10 * (power + 1)));
+  return size.empty() ? std::nullopt : std::optional(static_cast<uint64_t>(std::min(number, 1e18)));
+}
+
+Log::Log(const std::vector<Passage>& passages) : text_(passages) {
+  const std::string squeezed_text = squeezed(text_.text());
+  for (const Pattern& pattern : patterns()) {
+    find(pattern, squeezed_text);
+  }
+  std::ranges::stable_sort(matches_, {}, &Match::begin);
+  for (const Match& match : matches_) {
+    by_meaning_[match.pattern->means].push_back(&match);
+    for (const auto& [name, value] : match.values) {
+      facts_.try_emplace(name, &match);
+    }
+  }
+  for (const Match* frame : all("frame")) {
+    if (std::string name = top_module(frame->text("name"));
+        !name.empty() && packages_.size() < kMostPackages) {
+      add_once(packages_, name);
+    }
+  }
+}
+
+void Log::find(const Pattern& pattern, std::string_view squeezed_text) {
+  const auto occurs = [&](const std::string& anchor) {
+    return memmem(squeezed_text.data(), squeezed_text.size(), anchor.data(), anchor.size()) !=
+           nullptr;
+  };
+  std::map<size_t, size_t> spans;
+  for (const std::string& phrase : pattern.phrases) {
+    if (std::ranges::any_of(anchors_of(phrase), occurs)) {
+      add(pattern, expression_of(phrase), spans);
+    }
+  }
+  for (const std::string& expression : pattern.expressions) {
+    add(pattern, expression, spans);
+  }
+}
+
+// Where two of a sign's phrases match the same text, the one listed first counts.
+void Log::add(const Pattern& pattern, const std::string& expression,
+              std::map<size_t, size_t>& spans) {
+  const RE2 regex(expression, RE2::Latin1);
+  const std::string& text = text_.text();
+  std::vector<re2::StringPiece> groups(static_cast<size_t>(regex.NumberOfCapturingGroups()) + 1);
+  for (size_t at = 0; regex.Match(text, at, text.size(), RE2::UNANCHORED, groups.data(),
+                                  static_cast<int>(groups.size()));) {
+    const std::string_view matched = trimmed({groups[0].data(), groups[0].size()});
+    const auto begin = static_cast<size_t>(matched.data() - text.data());
+    at = begin + matched.size();
+    const auto next = spans.upper_bound(begin);
+    const bool seen = (next != spans.end() && next->first < at) ||
+                      (next != spans.begin() && std::prev(next)->second > begin);
+    if (seen || (pattern.means != "frame" && text_.is_source_code(begin))) {
+      continue;
+    }
+    spans[begin] = at;
+    Match& match = matches_.emplace_back(Match{&pattern, begin, at, pattern.values});
+    for (const auto& [name, index] : regex.NamedCapturingGroups()) {
+      if (const re2::StringPiece group = groups[static_cast<size_t>(index)];
+          group.data() != nullptr) {
+        match.values[name] =
+            replaced({group.data(), group.size()}, "\n", name == "targets" ? " " : "");
+      }
+    }
+  }
+}
+
+const Matches& Log::all(std::string_view meaning) const {
+  static const Matches none;
+  const auto found = by_meaning_.find(meaning);
+  return found != by_meaning_.end() ? found->second : none;
+}
+
+Matches Log::firsts(std::string_view meaning) const {
+  Matches found;
+  for (const Match* match : all(meaning)) {
+    if (std::ranges::count(found, match->pattern, &Match::pattern) == 0) {
+      found.push_back(match);
+    }
+  }
+  return found;
+}
+
+const Match* Log::fact(std::string_view name) const {
+  const auto found = facts_.find(name);
+  return found != facts_.end() ? found->second : nullptr;
+}
+
+std::optional<Version> Log::version(std::string_view name) const {
+  return fact(name) != nullptr ? fact(name)->version(name) : std::nullopt;
+}
+
+const Match* Log::last_before(const Match& match, std::string_view meaning, size_t reach) const {
+  const Matches& others = all(meaning);
+  const auto next = std::ranges::lower_bound(others, match.end, {}, &Match::begin);
+  return next != others.begin() && (*std::prev(next))->end + reach >= match.begin ? *std::prev(next)
+                                                                                  : nullptr;
+}
+
+bool Log::follows(const Match& match, std::string_view meaning) const {
+  const Match* other = last_before(match, meaning, kSameMessage);
+  if (other == nullptr || other->end >= text_.line_start(match.begin)) {
+    return other != nullptr;
+  }
+  // What an aside is about comes next, though the line be wrapped, and is no exception of its own.
+  const Match* exception = last_before(match, "exception", kSameMessage);
+  return meaning == "aside" && other->end + kSameMessage / 2 >= match.begin &&
+         (exception == nullptr || exception->begin < other->begin);
+}
+
+std::string Log::package_of(const Match& match) const {
+  if (match.values.contains("framework")) {
+    return match.text("framework");
+  }
+  const auto traceback = frames_before(match);
+  const auto* frame =
+      find_where(traceback, [](const Match* each) { return !each->values.contains("dispatches"); });
+  if (!traceback.empty()) {
+    return top_module((frame != nullptr ? *frame : traceback.front())->text("name"));
+  }
+  const std::string* framework = find_where(packages_, replay::framework_kind);
+  return framework != nullptr ? *framework : "";
+}
+
+Matches Log::frames_before(const Match& match) const {
+  const Matches& frames = all("frame");
+  Matches found;
+  auto frame = std::ranges::lower_bound(frames, match.end, {}, &Match::begin);
+  while (frame != frames.begin() && (*--frame)->end + kSameTraceback >= match.begin) {
+    if (!top_module((*frame)->text("name")).empty()) {
+      found.push_back(*frame);
+    }
+  }
+  return found;
+}
+
+const Match* Log::outside_site_packages(const std::string& package) const {
+  const auto* found = find_where(all("source-path"), [&](const Match* each) {
+    return top_module(each->text("name")) == package &&
+           !contains(each->text("folder"), "-packages");
+  });
+  return found != nullptr ? *found : nullptr;
+}
+
+Incident Log::begin_incident(const Match& match, Incident::Weight weight) const {
+  return {follows(match, "aside") ? Incident::Weight::warning : weight,
+          match.begin,
+          package_of(match),
+          {quote(match)}};
+}
+
+std::vector<Anchor> log_anchors() {
+  std::vector<Anchor> anchors;
+  for (const Pattern& pattern : patterns()) {
+    for (const std::string& phrase : pattern.phrases) {
+      for (std::string& anchor : anchors_of(phrase)) {
+        const bool never_tires = pattern.means == "not-found" && phrase.starts_with("{library}:");
+        anchors.push_back({std::move(anchor), never_tires});
+      }
+    }
+  }
+  // Of two with the same text, the search gives the later.
+  std::stable_partition(anchors.begin(), anchors.end(),
+                        [](const Anchor& each) { return !each.never_tires; });
+  return anchors;
+}
+
+std::string top_module(std::string_view name) {
+  constexpr std::array<std::pair<std::string_view, const char*>, 9> kStarts{
+      {{"jaxlib", "jax"},
+       {"jax_plugins", "jax"},
+       {"jax_cuda", "jax"},
+       {"jax-cuda", "jax"},
+       {"cupy", "cupy"},
+       {"tensorflow_core", "tensorflow"},
+       {"onnxruntime", "onnxruntime"},
+       {"flash_attn", "flash_attn"},
+       {"nvidia", ""}}};
+  const auto* known =
+      find_where(kStarts, [&](const auto& each) { return name.starts_with(each.first); });
+  if (known != nullptr) {
+    return known->second;
+  }
+  return name == "pytorch" ? "torch" : std::string(name);
+}
+
+}  // namespace gpuwhy::logs

@@ -1,0 +1,130 @@
+// Pasted output of pip list, collect_env and nvidia-smi can show a fault that no message names.
+#include "logs/incidents.hpp"
+#include "replay/framework.hpp"
+#include "util/text.hpp"
+
+namespace gpuwhy::logs {
+namespace {
+
+constexpr size_t kMostReleases = 200;
+
+const Match* release_of(const Log& log, const std::string& framework) {
+  const auto* found = find_where(log.all("release"), [&](const Match* each) {
+    return top_module(each->text("name")) == framework;
+  });
+  return found != nullptr ? *found : nullptr;
+}
+
+FrameworkUse framework_of(const Log& log, const std::string& name) {
+  FrameworkUse use;
+  const replay::FrameworkKind* kind = replay::framework_kind(name);
+  use.name = name;
+  use.title = kind != nullptr ? kind->title : name;
+  use.title = name.empty() ? "the program" : use.title;
+  if (const Match* release = name.empty() ? nullptr : release_of(log, name)) {
+    use.version = release->text("version");
+  }
+  use.build = use.version.empty() ? "the installed " + name : name + " " + use.version;
+  use.cuda = cuda_of(log, name);
+  return use;
+}
+
+bool is_cpu_torch(const Log& log) {
+  const Match* release = release_of(log, "torch");
+  const Match* stated = log.fact("torch_without_cuda");
+  return (stated != nullptr && stated->text("torch_without_cuda") == "None") ||
+         (release != nullptr &&
+          (contains(release->text("version"), "+cpu") || contains(release->text("build"), "cpu")));
+}
+
+}  // namespace
+
+std::optional<Version> cuda_of(const Log& log, const std::string& framework) {
+  if (framework == "jax") {
+    return log.version("jax_cuda");
+  }
+  if (framework == "torch" && log.fact("torch_cuda") != nullptr) {
+    return log.version("torch_cuda");
+  }
+  const Match* release = framework.empty() ? nullptr : release_of(log, framework);
+  if (release == nullptr) {
+    return std::nullopt;
+  }
+  // "2.1.0+cu118", or "cupy-cuda12x".
+  const auto label = Version::parse(after(release->text("version"), "+cu"));
+  return label ? Version{label->part(0) / 10, label->part(0) % 10}
+               : Version::parse(after(release->text("name"), "-cuda"));
+}
+
+std::optional<Version> cuda_of_driver(const Log& log) {
+  if (const auto stated = log.version("driver_cuda")) {
+    return stated->size() == 1 ? from_cuda_number(stated->part(0)) : *stated;
+  }
+  const auto driver = log.version("driver");
+  const tables::CudaRelease* level = driver ? tables::cuda_of_driver(*driver) : nullptr;
+  return level != nullptr ? std::optional(level->cuda) : std::nullopt;
+}
+
+Gpu gpu_of(const Log& log) {
+  Gpu gpu{log.fact("gpu") != nullptr ? std::string(trimmed(log.fact("gpu")->text("gpu"))) : "",
+          log.version("capability")};
+  if (const auto number = log.version("sm")) {
+    gpu.capability = {number->part(0) / 10, number->part(0) % 10};
+  }
+  if (const tables::GpuModel* model = gpu.capability ? nullptr : tables::gpu_model(gpu.name)) {
+    gpu.capability = model->capability;
+  }
+  return gpu;
+}
+
+Hypothesis begin_hypothesis(const Log& log, const Incident& incident) {
+  Hypothesis reading;
+  reading.outcome.from_log = true;
+  reading.outcome.frameworks.push_back(framework_of(log, incident.framework));
+  reading.world.python.version = log.version("python").value_or(Version());
+  return reading;
+}
+
+Incident describe_set_up(const Log& log) {
+  Incident incident{.weight = Incident::Weight::description, .framework = "", .quotes = {}};
+  Hypothesis& reading = incident.hypotheses.emplace_back(begin_hypothesis(log, incident));
+  Outcome& outcome = reading.outcome;
+  outcome.frameworks.clear();
+  // A framework that is installed but takes no part in the failure is no concern.
+  const bool names_one = std::ranges::any_of(log.packages(), replay::framework_kind);
+  for (const replay::FrameworkKind& kind : replay::framework_kinds()) {
+    const std::string name(kind.module);
+    const Match* release = release_of(log, name);
+    if (has(log.packages(), name) || (release != nullptr && !names_one)) {
+      outcome.frameworks.push_back(framework_of(log, name));
+      outcome.frameworks.back().cpu_only = name == "torch" && is_cpu_torch(log);
+      if (release != nullptr) {
+        incident.quotes.push_back(log.quote(*release));
+      }
+    }
+  }
+  // pip prints what it takes away before what it installs, so the last word counts.
+  const Matches& releases = log.all("release");
+  for (auto each = releases.rbegin();
+       each != releases.rend() && reading.world.packages.size() < kMostReleases; ++each) {
+    Package& package = reading.world.packages.emplace_back();
+    package.name = (*each)->text("name");
+    package.version = (*each)->text("version");
+  }
+  Driver driver;
+  driver.version = log.version("driver");
+  driver.cuda = cuda_of_driver(log);
+  driver.gpus = {gpu_of(log)};
+  if (driver.cuda || driver.gpus.front().capability) {
+    driver.init_status = 0;
+    outcome.driver.emplace().driver = driver;
+  }
+  for (const char* name : {"torch_cuda", "torch_without_cuda", "driver", "gpu"}) {
+    if (log.fact(name) != nullptr) {
+      incident.quotes.push_back(log.quote(*log.fact(name)));
+    }
+  }
+  return incident;
+}
+
+}  // namespace gpuwhy::logs

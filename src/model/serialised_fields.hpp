@@ -1,0 +1,188 @@
+// The names in a snapshot, for writing and for reading. They are spelled out, so that renaming a
+// member cannot change the format.
+#pragma once
+
+#include "model/serialiser.hpp"
+
+namespace gpuwhy::snapshot_fields {
+
+template <typename Enum>
+using Names = std::vector<std::pair<Enum, std::string_view>>;
+
+inline Names<FileKind> names_of(FileKind /*kind*/) {
+  using enum FileKind;
+  return {{absent, "absent"},       {regular, "regular"},
+          {directory, "directory"}, {dangling_link, "dangling_link"},
+          {link_loop, "link_loop"}, {special, "special"},
+          {forbidden, "forbidden"}};
+}
+
+inline Names<python::Reach> names_of(python::Reach /*kind*/) {
+  using enum python::Reach;
+  return {{always, "always"},
+          {conditional, "conditional"},
+          {in_function, "in_function"},
+          {conditional_in_function, "conditional_in_function"}};
+}
+
+inline Names<python::Statement::Kind> names_of(python::Statement::Kind /*kind*/) {
+  using enum python::Statement::Kind;
+  return {{import, "import"},
+          {prepend_path, "prepend_path"},
+          {append_path, "append_path"},
+          {set_variable, "set_variable"},
+          {default_variable, "default_variable"},
+          {unset_variable, "unset_variable"},
+          {load_library, "load_library"},
+          {call, "call"}};
+}
+
+inline Names<GpuTarget::Reach> names_of(GpuTarget::Reach /*kind*/) {
+  using enum GpuTarget::Reach;
+  return {{usual, "usual"}, {exact, "exact"}, {family, "family"}};
+}
+
+inline Names<Gpu::Mode> names_of(Gpu::Mode /*kind*/) {
+  using enum Gpu::Mode;
+  return {{shared, "shared"}, {prohibited, "prohibited"}, {exclusive, "exclusive"}};
+}
+
+inline Names<SearchEntry::Origin> names_of(SearchEntry::Origin /*kind*/) {
+  using enum SearchEntry::Origin;
+  return {{program, "program"},
+          {pythonpath, "pythonpath"},
+          {standard_library, "standard_library"},
+          {user_site, "user_site"},
+          {site, "site"},
+          {pth_file, "pth_file"}};
+}
+
+void fields(auto& at, python::Piece& it) { at("text", it.text)("is_variable", it.is_variable); }
+
+void fields(auto& at, python::Statement& it) {
+  at("kind", it.kind)("line", it.line)("name", it.name)("names", it.names)("value", it.value)(
+      "global", it.global)("reach", it.reach)("main_only", it.main_only)("tried_in", it.tried_in)(
+      "handles", it.handles);
+}
+
+void fields(auto& at, python::SyntaxProblem& it) { at("line", it.line)("what", it.what); }
+
+void fields(auto& at, python::Code& it) {
+  at("statements", it.statements)("asks_for_cuda", it.asks_for_cuda)("problem", it.problem)(
+      "notable_names", it.notable_names);
+}
+
+void fields(auto& at, VersionNeed& it) { at("file", it.file)("versions", it.versions); }
+
+void fields(auto& at, ElfSummary& it) {
+  at("machine", it.machine)("executable", it.executable)("binds_now", it.binds_now)(
+      "refuses_dlopen", it.refuses_dlopen)("skips_default_folders", it.skips_default_directories)(
+      "interpreter", it.interpreter)("soname", it.soname)("needed", it.needed)("rpath", it.rpath)(
+      "runpath", it.runpath)("version_needs", it.version_needs)("version_definitions",
+                                                                it.version_definitions);
+}
+
+void fields(auto& at, GpuTarget& it) { at("number", it.number)("reach", it.reach)("ptx", it.ptx); }
+
+void fields(auto& at, GpuCodeGroup& it) { at("targets", it.targets)("count", it.count); }
+
+void fields(auto& at, Holder& it) { at("id", it.id)("bytes", it.bytes); }
+
+void fields(auto& at, Gpu& it) {
+  at("name", it.name)("capability", it.capability)("total_bytes", it.total_bytes)(
+      "free_bytes", it.free_bytes)("drives_display", it.drives_display)("mode", it.mode)(
+      "holders", it.holders);
+}
+
+void fields(auto& at, Driver& it) {
+  at("path", it.path)("version", it.version)("cuda", it.cuda)("init_status", it.init_status)(
+      "mishap", it.child_error)("gpus", it.gpus)("mig_mode", it.mig_mode)("assumed", it.assumed);
+}
+
+void fields(auto& at, Machine& it) {
+  at("login_node", it.login_node)("wsl", it.wsl)("container", it.container)(
+      "nvidia_card", it.nvidia_card)("nvswitch", it.nvswitch)("closed_device", it.closed_device)(
+      "kernel_module", it.kernel_module)("assumed", it.assumed);
+}
+
+void fields(auto& at, Unknown& it) { at("what", it.what)("why", it.why)("decisive", it.decisive); }
+
+void fields(auto& at, SearchEntry& it) { at("path", it.path)("origin", it.origin); }
+
+void fields(auto& at, Interpreter& it) {
+  at("path", it.path)("chosen_because", it.chosen_because)("executable", it.executable)(
+      "version", it.version)("prefix", it.prefix)("base_prefix", it.base_prefix)("kind", it.kind)(
+      "search_path", it.search_path)("editable_modules", it.editable_modules)(
+      "extension_suffixes", it.extension_suffixes)("builtin_modules", it.builtin_modules)(
+      "inactive_project_environment", it.inactive_project_environment);
+}
+
+void fields(auto& at, LoaderSetup& it) {
+  at("machine", it.machine)("default_folders", it.default_directories)(
+      "subfolders", it.subdirectories)("lib_token", it.lib_token)(
+      "platform_token", it.platform_token)("preloads", it.preloads);
+}
+
+void fields(auto& at, Package& it) {
+  at("name", it.name)("version", it.version)("conda", it.conda)("build", it.build)(
+      "location", it.location)("metadata", it.metadata)("installer", it.installer)("requirements",
+                                                                                   it.requirements);
+}
+
+void fields(auto& at, Toolkit& it) { at("path", it.path)("version", it.version); }
+
+void fields(auto& at, Program::Cell& it) { at("first_line", it.first_line)("number", it.number); }
+
+void fields(auto& at, Program& it) {
+  at("path", it.path)("shown_as", it.shown_as)("code", it.code)("cells", it.cells);
+}
+
+void fields(auto& at, Library& it) {
+  at("real_path", it.real_path)("identity", it.identity)("elf", it.elf)("damage", it.damage)(
+      "forbidden", it.forbidden);
+}
+
+void fields(auto& at, Owner& it) {
+  at("name", it.name)("version", it.version)("conda", it.conda)("intact", it.intact);
+}
+
+void fields(auto& at, Release& it) {
+  at("version", it.version)("origin", it.origin)("owners", it.owners)("mishap", it.child_error);
+}
+
+void fields(auto& at, UnresolvedSymbol& it) {
+  at("name", it.name)("version", it.version)("only_called", it.only_called);
+}
+
+void fields(auto& at, Binding& it) {
+  at("providers", it.providers)("unresolved", it.unresolved)("scope", it.scope);
+}
+
+void fields(auto& at, Tool& it) {
+  at("executable", it.executable)("version", it.version)("mishap", it.child_error);
+}
+
+// The keys of some tables are a path and a question, which the file keeps apart.
+void fields(auto& at, Facts& it) {
+  at("files", it.files)("cached_libraries", it.cached_libraries)("libraries", it.libraries)(
+      "bindings", it.bindings)("releases", it.releases)("asked_releases", it.asked_releases)(
+      "gpu_code", it.gpu_code)("modules", it.modules)("tools", it.tools);
+  at.questions("listings", it.listings);
+  at.questions("mentions", it.mentions);
+  at.questions("literals", it.literals);
+  at.questions("drivers", it.drivers);
+}
+
+void fields(auto& at, World& world) {
+  at("python", world.python)("variables", world.variables)(
+      "working_directory", world.working_directory)("loader", world.loader)(
+      "machine", world.machine)("packages", world.packages)("toolkits", world.toolkits)(
+      "program", world.program)("unknowns", world.unknowns)("facts", world.facts);
+}
+
+void fields(auto& at, Snapshot& it) {
+  at("imports", it.imports);
+  fields(at, it.world);
+}
+
+}  // namespace gpuwhy::snapshot_fields

@@ -1,0 +1,232 @@
+#include "observe/compare.hpp"
+
+#include "model/tables.hpp"
+#include "util/text.hpp"
+
+namespace gpuwhy::observe {
+namespace {
+
+using State = SeenLibrary::State;
+
+constexpr const char* kDriver = "libcuda.so.1";
+
+class Comparison {
+ public:
+  Comparison(Explorer& explorer, SeenProcess& process, const Following& following, Outcome& outcome,
+             Observation& observation)
+      : explorer_(explorer),
+        process_(process),
+        following_(following),
+        outcome_(outcome),
+        observation_(observation) {}
+
+  void run() {
+    describe_libraries();
+    note_unpredicted();
+    for (Load& load : outcome_.loads) {
+      if (load.lookup.place.stage != FoundBy::program && is_compared(load.lookup.name)) {
+        compare_load(load);
+      }
+    }
+    for (Need& need : outcome_.needs) {
+      correct_need(need);
+    }
+    if (outcome_.driver && !explorer_.world().machine.assumed) {
+      correct_driver(*outcome_.driver);
+    }
+    for (ToolUse& use : outcome_.tools) {
+      correct_tool(use);
+    }
+  }
+
+ private:
+  [[nodiscard]] bool is_compared(const std::string& name) const {
+    return following_.all_loads || tables::family_of(name) != nullptr;
+  }
+
+  // The name by which the loader takes two files for the same library.
+  std::string soname_of(const std::string& path) {
+    const auto& elf = explorer_.library(path).elf;
+    return elf && !elf->soname.empty() ? elf->soname : std::string(base_name(path));
+  }
+
+  void describe_libraries() {
+    for (SeenLibrary& library : process_.libraries) {
+      if (library.state == State::loaded && is_compared(library.lookup.name)) {
+        library.lookup.name = process_.is_running ? soname_of(library.path) : library.lookup.name;
+        const bool was_asked = explorer_.world().facts.asked_releases.contains(library.path);
+        library.release =
+            was_asked ? explorer_.exact_release(library.path) : explorer_.release(library.path);
+      }
+    }
+  }
+
+  void note(Difference::Kind kind, const std::string& name, const std::string& predicted,
+            const std::string& seen) {
+    if (std::ranges::none_of(observation_.differences, [&](const Difference& each) {
+          return each.name == name && each.seen == seen;
+        })) {
+      observation_.differences.push_back({kind, process_.id, name, predicted, seen});
+    }
+  }
+
+  [[nodiscard]] const SeenLibrary* seen_file(const std::string& path) const {
+    return find_where(process_.libraries,
+                      [&](const SeenLibrary& each) { return each.path == path; });
+  }
+
+  const SeenLibrary* loaded_as(const std::string& name) {
+    return find_where(process_.libraries, [&](const SeenLibrary& each) {
+      return each.state == State::loaded &&
+             tables::library_stem(each.lookup.name) == tables::library_stem(name) &&
+             (each.lookup.name == name || soname_of(each.path) == name);
+    });
+  }
+
+  // Null where the process has the predicted file, or none of its name.
+  const SeenLibrary* in_place_of(const Load& load) {
+    const SeenLibrary* same = seen_file(load.path);
+    return same != nullptr && same->is_mapped() ? nullptr : loaded_as(soname_of(load.path));
+  }
+
+  const SeenLibrary* missed(const Load& load) {
+    return seen_file(load.path) != nullptr || loaded_as(soname_of(load.path)) != nullptr
+               ? nullptr
+               : find_where(process_.libraries, [&](const SeenLibrary& each) {
+                   return each.state == State::not_found && each.lookup.name == load.lookup.name;
+                 });
+  }
+
+  static Load as_load(const SeenLibrary& library, Load load) {
+    load.path = library.path;
+    load.lookup = library.lookup;
+    load.release = library.release;
+    load.chain.clear();
+    return load;
+  }
+
+  // A real program goes on past its start-up, so only what comes before the end of that counts.
+  void note_unpredicted() {
+    std::vector<const SeenLibrary*> unexplained;
+    for (const SeenLibrary& library : process_.libraries) {
+      if (process_.is_running || library.state != State::loaded ||
+          !is_compared(library.lookup.name)) {
+        continue;
+      }
+      const Load* load = find_where(outcome_.loads, [&](const Load& each) {
+        return each.path == library.path ||
+               (is_compared(each.lookup.name) && in_place_of(each) == &library);
+      });
+      if (load == nullptr && !was_to_fail(library)) {
+        unexplained.push_back(&library);
+      } else if (load != nullptr && load->phase != Phase::later) {
+        for (const SeenLibrary* each : std::exchange(unexplained, {})) {
+          note(Difference::Kind::not_predicted, each->lookup.name, "", each->path);
+        }
+      }
+    }
+  }
+
+  [[nodiscard]] bool was_to_fail(const SeenLibrary& library) const {
+    return std::ranges::any_of(outcome_.needs, [&](const Need& need) {
+      return need.failure && (need.failure->lookup.name == library.lookup.name ||
+                              need.failure->path == library.path);
+    });
+  }
+
+  // Whether the process has come past the import that was to load this.
+  [[nodiscard]] bool is_past(const Load& load) const {
+    const bool is_stale = std::ranges::any_of(process_.libraries, &SeenLibrary::is_stale);
+    return load.phase == Phase::import && !is_stale &&
+           (following_.ended_well ||
+            std::any_of(outcome_.loads.begin() + (&load - outcome_.loads.data()),
+                        outcome_.loads.end(), [&](const Load& later) {
+                          return later.on_behalf_of == load.on_behalf_of &&
+                                 later.phase == Phase::import &&
+                                 explorer_.world().in_environment(later.path) &&
+                                 seen_file(later.path) != nullptr;
+                        }));
+  }
+
+  void compare_load(Load& load) {
+    const std::string name = soname_of(load.path);
+    if (const SeenLibrary* other = in_place_of(load)) {
+      note(Difference::Kind::other_file, name, load.path, other->path);
+      load = as_load(*other, load);
+    } else if (missed(load) != nullptr) {
+      note(Difference::Kind::not_found, name, load.path, "");
+    } else if (seen_file(load.path) == nullptr && is_past(load)) {
+      note(Difference::Kind::not_loaded, name, load.path, "");
+    }
+  }
+
+  // Null unless the process shows that the failure did not happen.
+  const SeenLibrary* loaded_despite(const LoadFailure& failure, const std::string& wanted) {
+    const SeenLibrary* culprit = loaded_as(std::string(base_name(failure.lookup.name)));
+    const bool is_other =
+        culprit != nullptr &&
+        (failure.kind == LoadFailure::Kind::not_found ||
+         (!failure.path.empty() && explorer_.library(failure.path).real_path != culprit->path));
+    const SeenLibrary* library = is_other ? loaded_as(wanted) : nullptr;
+    if (library != nullptr) {
+      note(Difference::Kind::found, culprit->lookup.name, failure.path, culprit->path);
+    }
+    return library;
+  }
+
+  void correct_need(Need& need) {
+    const SeenLibrary* other =
+        need.failure ? loaded_despite(*need.failure, need.name) : in_place_of(*need.got);
+    if (other != nullptr) {
+      need.failure.reset();
+      need.got = as_load(*other, need.got.value_or(Load()));
+      need.got->release = explorer_.exact_release(other->path);
+    } else if (const SeenLibrary* miss = need.failure ? nullptr : missed(*need.got)) {
+      need.failure = {.lookup = miss->lookup};
+      need.got.reset();
+    }
+  }
+
+  void correct_driver(DriverUse& use) {
+    const SeenLibrary* other = use.failure ? loaded_despite(*use.failure, kDriver)
+                               : use.load  ? in_place_of(*use.load)
+                                           : nullptr;
+    if (other != nullptr) {
+      use.failure.reset();
+      use.load = as_load(*other, use.load.value_or(Load()));
+      use.driver = explorer_.driver(other->path, use.visible_devices);
+    }
+  }
+
+  // Triton runs a ptxas of its own, which is not XLA's.
+  void correct_tool(ToolUse& use) {
+    const std::string predicted = use.chosen ? use.chosen->path : "";
+    std::vector<std::string> ran;
+    for (const SeenProcess& each : observation_.processes) {
+      if (each.compiles() && each.parent == process_.id &&
+          (each.program == predicted || !contains(each.program, "/triton/"))) {
+        add_once(ran, each.program);
+      }
+    }
+    if (!ran.empty() && !has(ran, predicted) && explorer_.tool(ran.front()).version) {
+      note(predicted.empty() ? Difference::Kind::found : Difference::Kind::other_file, use.name,
+           predicted, ran.front());
+      use.chosen = {ran.front(), "", explorer_.tool(ran.front())};
+    }
+  }
+
+  Explorer& explorer_;
+  SeenProcess& process_;
+  const Following& following_;
+  Outcome& outcome_;
+  Observation& observation_;
+};
+
+}  // namespace
+
+void compare(Explorer& explorer, SeenProcess& process, const Following& following, Outcome& outcome,
+             Observation& observation) {
+  Comparison(explorer, process, following, outcome, observation).run();
+}
+
+}  // namespace gpuwhy::observe

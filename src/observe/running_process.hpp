@@ -1,0 +1,17 @@
+// A real process, and the World that it was started in.
+#pragma once
+
+#include "inventory/inventory.hpp"
+#include "model/observation.hpp"
+
+namespace gpuwhy::observe {
+
+// From /proc. Fails unless it is a Python that sees the same files as gpuwhy.
+Result<SeenProcess> read_running_process(int id);
+
+// Examines its interpreter and program. `variables` stand in for those that a trace does not
+// record. The working directory must be that of the process.
+Result<inventory::Inventory> examine_process(const SeenProcess& process, inventory::Request request,
+                                             Variables variables);
+
+}  // namespace gpuwhy::observe

@@ -1,0 +1,59 @@
+// The files of an environment that does not exist, from the layouts of its releases.
+#pragma once
+
+#include <deque>
+
+#include "model/explorer.hpp"
+#include "packages/catalogue.hpp"
+
+namespace gpuwhy::catalogue {
+
+class PlannedSource : public Source {
+ public:
+  // Puts the environment into `world`. `system` answers for all other files; without it there are
+  // none. The wheels in `releases` are installed over the builds in `conda`.
+  PlannedSource(World& world, const std::vector<const Build*>& releases, Source* system,
+                const std::vector<const Build*>& conda = {});
+
+  // Those of all its files and links.
+  [[nodiscard]] std::vector<std::string> paths() const;
+  [[nodiscard]] std::string real_path(const std::string& path) const;
+
+  FileKind file(const std::string& path) override;
+  std::vector<std::string> listing(const std::string& directory,
+                                   const std::string& prefix) override;
+  std::map<std::string, std::string> cached_libraries(const std::string& prefix) override;
+  Library library(const std::string& path) override;
+  Release release(const std::string& path) override;
+  Release ask_release(const std::string& path) override;
+  GpuCode gpu_code(const Library& library) override;
+  bool mentions(const std::string& path, const std::string& text) override;
+  std::vector<std::string> literals(const std::string& path, const std::string& opening) override;
+  Tool tool(const std::string& path) override;
+  // The catalogue holds no symbols and no sources, and the driver is always assumed.
+  Binding bind(const Library& /*library*/, Scope /*scope*/) override { return {}; }
+  python::Code module(const std::string& /*path*/) override { return {}; }
+  Driver driver(const std::string& /*path*/,
+                const std::optional<std::string>& /*visible*/) override {
+    return {};
+  }
+
+ private:
+  struct Entry {
+    const File* file = nullptr;
+    std::vector<const Build*> owners;  // The last wrote it.
+  };
+
+  void add_conda(World& world, const std::vector<const Build*>& builds,
+                 const std::vector<const Build*>& wheels);
+  [[nodiscard]] bool is_systems(const std::string& path) const;
+  [[nodiscard]] const Entry* find(const std::string& path) const;
+
+  int machine_;
+  Source* system_;
+  Table<Entry> files_;
+  std::vector<std::string> linked_directories_;
+  std::deque<File> links_;  // Those that no layout holds.
+};
+
+}  // namespace gpuwhy::catalogue

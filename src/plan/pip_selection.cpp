@@ -1,0 +1,154 @@
+#include "plan/pip_selection.hpp"
+
+#include <fmt/format.h>
+
+#include "packages/conda_solver.hpp"
+#include "util/text.hpp"
+
+namespace gpuwhy::repair {
+namespace {
+
+using catalogue::Build;
+
+constexpr size_t kMostNames = 8;
+
+bool is_in_catalogue(const Requirement& requirement) {
+  return requirement.url.empty() &&
+         std::ranges::any_of(catalogue::releases_of(requirement.name), [&](const Build& each) {
+           return admits(requirement.specifiers, each.version);
+         });
+}
+
+bool is_unknown_torch_index(const std::string& index) {
+  const auto is_on_it = [&](const Build& each) {
+    return !each.index.empty() && index.starts_with(each.index);
+  };
+  return contains(index, "download.pytorch.org") && !index.ends_with("/whl/torch_stable.html") &&
+         std::ranges::none_of(catalogue::releases_of("torch"), is_on_it);
+}
+
+void select(const Manifest& manifest, size_t index, Selection& selection) {
+  const Wanted& wanted = manifest.wanted[index];
+  const Requirement& requirement = wanted.requirement;
+  const Wanted* same = find_where(selection.wanted, [&](const Wanted& each) {
+    return each.requirement.name == requirement.name;
+  });
+  if (requirement.name.starts_with("torch") &&
+      std::ranges::any_of(manifest.indexes, is_unknown_torch_index)) {
+    return;
+  }
+  if (catalogue::releases_of(requirement.name).empty()) {
+    if (!wanted.only_constrains) {
+      selection.others.push_back(requirement.name);
+    }
+  } else if (!is_in_catalogue(requirement)) {
+    selection.unknowns.push_back(
+        {"what " + requirement.text() + " would install" +
+             (wanted.where.empty() ? "" : " (" + wanted.where + ")"),
+         "the catalogue of " + catalogue::date() + " has no such release, so it was left out",
+         requirement.name != "numpy" && requirement.name != "scipy"});
+  } else if (manifest.is_locked && same != nullptr) {
+    selection.unknowns.push_back(
+        {"which " + requirement.name + " the lock installs",
+         "it holds several, for different extras. " + same->requirement.text() + " was taken",
+         true});
+  } else {
+    selection.wanted.push_back(wanted);
+    selection.places.emplace_back(index);
+  }
+}
+
+}  // namespace
+
+Result<Selection> select_all(const Manifest& manifest, const catalogue::Platform& platform) {
+  Selection selection;
+  const Variables markers = platform.markers();
+  for (size_t index = 0; index < manifest.wanted.size(); ++index) {
+    const Wanted& wanted = manifest.wanted[index];
+    const auto holds = marker_holds(wanted.requirement.marker, markers);
+    if (!holds && !manifest.is_locked) {
+      return failure(wanted.where + ": " + holds.error());
+    }
+    if (holds.value_or(true)) {
+      select(manifest, index, selection);
+    }
+  }
+  const auto named = [&](const char* name) {
+    return find_where(selection.wanted, [&](const Wanted& each) {
+      return each.requirement.name == name && !each.only_constrains;
+    });
+  };
+  // jaxlib is of no use without jax, which some other package must then bring.
+  if (const Wanted* jaxlib = named("jaxlib"); jaxlib != nullptr && named("jax") == nullptr) {
+    Specifiers same = jaxlib->requirement.specifiers;
+    std::erase_if(same, [](const Specifier& each) { return !each.is_exact(); });
+    selection.wanted.push_back(
+        {{"jax",
+          {},
+          same.empty()
+              ? same
+              : *parse_specifiers("==" + std::string(before(same.front().version.text, "+")))}});
+    selection.places.emplace_back();
+  }
+  return selection;
+}
+
+void admit_gaps(const Manifest& manifest, const Target& target, Selection& selection,
+                const Forecast& forecast) {
+  std::vector<Unknown>& unknowns = selection.unknowns;
+  for (const Unread& unread : manifest.unread) {
+    unknowns.push_back({"what " + unread.what + " adds (" + unread.where + ")", unread.why,
+                        unread.may_be_framework});
+  }
+  for (const std::string& index : manifest.indexes) {
+    if (is_unknown_torch_index(index)) {
+      add_once(unknowns, {"what " + index + " holds",
+                          "the catalogue lacks that index, so torch was left out", true});
+    }
+  }
+  for (const Build* release : forecast.releases) {
+    if (!release->index.empty() && !target.platform.reaches(*release)) {
+      unknowns.push_back(
+          {"where " + release->label() + " is to come from",
+           "PyPI does not have it. It was taken as if with " + release->index_option()});
+    }
+  }
+  for (const std::string& name : target.imports) {
+    if (forecast.clashing.empty() &&
+        catalogue::build_named(target.conda, name == "torch" ? "pytorch" : name) == nullptr &&
+        std::ranges::none_of(forecast.releases,
+                             [&](const Build* each) { return framework_in(each->name) == name; })) {
+      unknowns.push_back({"what the import of " + name + " loads",
+                          "it is no framework that these requirements install",
+                          !framework_in(name).empty()});
+    }
+  }
+  const Build* const* elsewhere = find_where(forecast.releases, [](const Build* each) {
+    return !framework_in(each->name).empty() && each->name != "torch";
+  });
+  if (manifest.lacks_pypi && contains(manifest.only_index, "download.pytorch.org") &&
+      elsewhere != nullptr) {
+    unknowns.push_back({"where " + (*elsewhere)->name + " is to come from",
+                        "--index-url takes the place of PyPI, and PyTorch's index is not known to "
+                        "have it. Use --extra-index-url",
+                        true});
+  }
+  const bool has_none = forecast.outcomes.empty() && forecast.clashing.empty() &&
+                        std::ranges::none_of(unknowns, &Unknown::decisive) &&
+                        std::ranges::none_of(forecast.diagnosis.unknowns, &Unknown::decisive);
+  if (std::vector<std::string>& others = selection.others; !others.empty() && !manifest.is_locked) {
+    if (others.size() > kMostNames) {
+      others[kMostNames - 1] = fmt::format("{} more", others.size() - kMostNames + 1);
+      others.resize(kMostNames);
+    }
+    unknowns.push_back({"what " + listed(others) + " would bring",
+                        "plan leaves other packages alone, and one may pull in a framework or hold "
+                        "one back. A lock file shows all",
+                        has_none});
+  } else if (has_none) {
+    unknowns.push_back({"whether a GPU program will start",
+                        "these requirements name no GPU framework that gpuwhy knows", true});
+  }
+}
+
+}  // namespace gpuwhy::repair

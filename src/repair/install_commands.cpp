@@ -1,0 +1,264 @@
+#include "repair/install_commands.hpp"
+
+#include "formats/packaging/metadata.hpp"
+#include "util/text.hpp"
+
+namespace gpuwhy::repair {
+namespace {
+
+bool is_on_path(Explorer& explorer, const std::string& name) {
+  return std::ranges::any_of(
+      words(value_of(explorer.world().variables, "PATH"), ":"),
+      [&](const std::string& directory) { return explorer.is_file(join_path(directory, name)); });
+}
+
+std::optional<Project> project_of(Explorer& explorer) {
+  const World& world = explorer.world();
+  const std::string& prefix = world.python.prefix;
+  if (contains(prefix, "/.pixi/envs/")) {
+    return Project{"pixi", std::string(before(prefix, "/.pixi/envs/"))};
+  }
+  for (const char* manager : {"uv", "poetry"}) {
+    if (base_name(prefix) == ".venv" &&
+        explorer.is_file(parent_of(prefix) + "/" + manager + ".lock")) {
+      return Project{manager, parent_of(prefix)};
+    }
+  }
+  // The environment may lie elsewhere, and the project is then where the program is.
+  const std::string own =
+      optional_value(world.variables, "UV_PROJECT_ENVIRONMENT").value_or(".venv");
+  const auto real_config = [&](const std::string& directory) {
+    return explorer.library(directory + "/pyvenv.cfg").real_path;
+  };
+  std::string directory = world.program ? parent_of(world.program->path) : world.working_directory;
+  for (; directory.size() > 1; directory = parent_of(directory)) {
+    const bool is_uvs = explorer.is_file(directory + "/uv.lock");
+    if (is_uvs || explorer.is_file(directory + "/poetry.lock")) {
+      const bool is_named_by_poetry =
+          !is_uvs && base_name(prefix).ends_with("-py" + world.python.version.first(2).text());
+      return is_named_by_poetry || real_config(join_path(directory, own)) == real_config(prefix)
+                 ? std::optional(Project{is_uvs ? "uv" : "poetry", directory})
+                 : std::nullopt;
+    }
+  }
+  return std::nullopt;
+}
+
+// Adds nothing where there are no packages.
+void add_command(std::vector<CommandLine>& commands, CommandLine command,
+                 const std::vector<std::string>& packages,
+                 const std::vector<std::string>& options = {}) {
+  if (packages.empty()) {
+    return;
+  }
+  command.insert(command.end(), packages.begin(), packages.end());
+  for (const std::string& option : options) {
+    command.insert(command.end(),
+                   {std::string(before(option, " ")), std::string(after(option, " "))});
+  }
+  commands.push_back(std::move(command));
+}
+
+CommandLine with(CommandLine command, const CommandLine& more) {
+  command.insert(command.end(), more.begin(), more.end());
+  return command;
+}
+
+std::string conda_program(Explorer& explorer) {
+  const World& world = explorer.world();
+  std::string program =
+      optional_value(world.variables, "CONDA_EXE").value_or(value_of(world.variables, "MAMBA_EXE"));
+  for (const char* name : {"conda", "mamba", "micromamba"}) {
+    program = program.empty() && is_on_path(explorer, name) ? name : program;
+  }
+  return program.empty() ? "conda" : program;
+}
+
+CommandLine conda_install(Explorer& explorer, const Trial& trial) {
+  CommandLine command{conda_program(explorer),        "install", "-y",         "-p",
+                      trial.world.python.base_prefix, "-c",      "conda-forge"};
+  // The solver asks this machine's driver, and offers no CUDA build where there is none.
+  const Driver* driver = trial.driver();
+  const catalogue::Build* built_for =
+      catalogue::build_named(trial.packages.conda_builds, "cuda-version");
+  std::string cuda = built_for != nullptr ? built_for->version.text : "";
+  if (driver != nullptr && driver->cuda) {
+    cuda = driver->assumed ? driver->cuda->text() : "";
+  }
+  return cuda.empty() ? command : with({"env", "CONDA_OVERRIDE_CUDA=" + cuda}, command);
+}
+
+void add_conda_commands(Explorer& explorer, const Trial& trial,
+                        std::vector<CommandLine>& commands) {
+  const PackageChange& change = trial.packages;
+  if (change.uses_conda()) {
+    // micromamba's --force-reinstall fails where its cache no longer has the package.
+    std::vector<std::string> names = change.conda_remove;
+    std::ranges::transform(change.conda_again, std::back_inserter(names), requirement_name);
+    add_command(
+        commands,
+        {conda_program(explorer), "remove", "-y", "--force", "-p", trial.world.python.base_prefix},
+        names);
+    add_command(commands, conda_install(explorer, trial), with(change.conda, change.conda_again));
+  }
+}
+
+bool has_pip(const World& world) {
+  return std::ranges::count(world.packages, "pip", &Package::name) > 0;
+}
+
+bool is_for_user(const World& world) { return install_site(world) != world.python.own_site(); }
+
+CommandLine pip_install(const World& world) {
+  return with({world.python.path, "-m", "pip", "install"},
+              is_for_user(world) ? CommandLine{"--user"} : CommandLine());
+}
+
+bool uses_uv(Explorer& explorer) {
+  const World& world = explorer.world();
+  if (is_for_user(world)) {
+    return false;
+  }
+  const bool is_uvs = world.python.kind == "uv";
+  return has_pip(world) ? is_uvs && is_on_path(explorer, "uv")
+                        : is_uvs || is_on_path(explorer, "uv");
+}
+
+// Both installers may link files from their cache, so the cached copy may be the damaged one.
+void add_reinstall(Explorer& explorer, const PackageChange& change,
+                   std::vector<CommandLine>& commands) {
+  const std::string& python = explorer.world().python.path;
+  add_command(commands,
+              uses_uv(explorer) ? CommandLine{"uv", "pip", "install", "--python", python,
+                                              "--reinstall", "--no-deps", "--no-cache"}
+                                : with(pip_install(explorer.world()),
+                                       {"--force-reinstall", "--no-deps", "--no-cache-dir"}),
+              change.reinstall);
+}
+
+std::vector<CommandLine> for_environment(Explorer& explorer, const Trial& trial) {
+  const PackageChange& change = trial.packages;
+  const std::string& python = explorer.world().python.path;
+  const bool by_uv = uses_uv(explorer);
+  std::vector<CommandLine> commands;
+  if (!by_uv && !has_pip(explorer.world()) &&
+      !(change.remove.empty() && change.install.empty() && change.reinstall.empty())) {
+    commands.push_back({python, "-m", "ensurepip"});
+  }
+  add_command(commands,
+              by_uv ? CommandLine{"uv", "pip", "uninstall", "--python", python}
+                    : CommandLine{python, "-m", "pip", "uninstall", "-y"},
+              change.remove);
+  add_conda_commands(explorer, trial, commands);
+  add_command(commands,
+              by_uv ? CommandLine{"uv", "pip", "install", "--python", python}
+                    : pip_install(explorer.world()),
+              change.install, change.options);
+  add_reinstall(explorer, change, commands);
+  return commands;
+}
+
+// Poetry takes an index by a command of its own, and pixi only from its manifest.
+void add_to_manifest(const Project& project, const PackageChange& change, const CommandLine& add,
+                     std::vector<CommandLine>& commands) {
+  std::vector<std::string> options;
+  for (const std::string& option : change.options) {
+    const std::string address(after(option, " "));
+    if (project.manager == "poetry") {
+      commands.push_back({"poetry", "-C", project.directory, "source", "add",
+                          "--priority=supplemental", std::string(before(base_name(address), ".")),
+                          address});
+    } else if (project.manager == "uv") {
+      options.push_back(replaced(option, "--extra-index-url", "--index"));
+    }
+  }
+  add_command(commands, add, change.bounds, options);
+}
+
+// pixi's solver does not ask the driver. It offers the CUDA builds that the manifest allows.
+void allow_cuda(const Project& project, const Trial& trial, std::vector<CommandLine>& commands) {
+  const std::string* spec = find_where(
+      trial.packages.conda, [](const std::string& each) { return contains(each, "=cuda"); });
+  if (spec == nullptr) {
+    return;
+  }
+  std::string major(after(*spec, "=cuda").substr(0, 2));
+  if (!parse_integer(major)) {
+    const Driver* driver = trial.driver();
+    major = driver != nullptr && driver->cuda ? driver->cuda->first(1).text() : "12";
+  }
+  commands.push_back({"pixi", "workspace", "system-requirements", "add", "--manifest-path",
+                      project.directory, "cuda", major});
+}
+
+std::vector<CommandLine> for_project(Explorer& explorer, const Project& project,
+                                     const Trial& trial) {
+  const PackageChange& change = trial.packages;
+  const auto verb = [&](const char* name) -> CommandLine {
+    if (project.manager == "pixi") {
+      return {"pixi", name, "--manifest-path", project.directory};
+    }
+    return project.manager == "uv" ? CommandLine{"uv", name, "--project", project.directory}
+                                   : CommandLine{"poetry", "-C", project.directory, name};
+  };
+  const CommandLine of_wheels = project.manager == "pixi" ? CommandLine{"--pypi"} : CommandLine();
+  const auto is_in_manifest = [&](const std::string& text) {
+    return explorer.mentions(project.directory + "/pyproject.toml", text) ||
+           explorer.mentions(project.directory + "/pixi.toml", text);
+  };
+  // The others came as somebody's dependency, or by hand, and go with the next sync.
+  std::vector<std::string> named = change.remove;
+  std::erase_if(named, std::not_fn(is_in_manifest));
+  std::vector<CommandLine> commands;
+  add_command(commands, with(verb("remove"), of_wheels), named);
+  std::vector<std::string> of_conda = change.conda_remove;
+  std::erase_if(of_conda, [&](const std::string& name) { return !is_in_manifest(name + " ="); });
+  add_command(commands, verb("remove"), of_conda);
+  if (project.manager == "pixi") {
+    allow_cuda(project, trial, commands);
+  }
+  add_command(commands, verb("add"), change.conda);
+  add_to_manifest(project, change, with(verb("add"), of_wheels), commands);
+  if (named.size() < change.remove.size()) {
+    commands.push_back(verb(project.manager == "pixi" ? "install" : "sync"));
+  }
+  add_reinstall(explorer, change, commands);
+  return commands;
+}
+
+std::string note_for(Explorer& explorer, const Project& project, const PackageChange& change) {
+  const std::string manifest = project.directory + "/pyproject.toml";
+  std::string note = "in the project's manifest, or " + project.manager + " would undo it";
+  if (project.manager == "pixi" && !change.options.empty()) {
+    note += "; first add " + listed(change.options) + " to its pypi-options";
+  }
+  const bool is_named = std::ranges::any_of(change.bounds, [&](const std::string& each) {
+    return explorer.mentions(manifest, requirement_name(each));
+  });
+  if (is_named && (explorer.mentions(manifest, "group") ||
+                   explorer.mentions(manifest, "optional-dependencies"))) {
+    note += "; where it stands in a group or an extra, add --group or --optional with that name";
+  }
+  return change.side_effect.empty() ? note : note + "; " + change.side_effect;
+}
+
+}  // namespace
+
+Installation installation_for(Explorer& explorer, const Trial& trial) {
+  const PackageChange& change = trial.packages;
+  if (change.empty()) {
+    return {};
+  }
+  const bool outlasts_sync =
+      change.install.empty() && change.conda.empty() && change.remove.empty();
+  const auto project = outlasts_sync ? std::nullopt : project_of(explorer);
+  if (!project) {
+    const char* again =
+        change.conda_again.empty() ? "" : "conda has it on record already, so it is removed first";
+    return {for_environment(explorer, trial),
+            change.side_effect.empty() ? again : change.side_effect};
+  }
+  return {for_project(explorer, *project, trial), note_for(explorer, *project, change), project};
+}
+
+}  // namespace gpuwhy::repair

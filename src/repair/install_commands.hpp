@@ -1,0 +1,24 @@
+// The commands with which an environment's own installer makes a change of packages.
+#pragma once
+
+#include "formats/shell/command_line.hpp"
+#include "repair/trial.hpp"
+
+namespace gpuwhy::repair {
+
+// A project whose next sync would undo a change that its manifest does not know of.
+struct Project {
+  std::string manager;  // "uv", "pixi" or "poetry".
+  std::string directory;
+};
+
+struct Installation {
+  std::vector<CommandLine> commands;
+  std::string note{};                // What the commands leave to the user.
+  std::optional<Project> project{};  // Set where the commands edit its manifest.
+};
+
+// `explorer` sees the environment as it is now.
+Installation installation_for(Explorer& explorer, const Trial& trial);
+
+}  // namespace gpuwhy::repair

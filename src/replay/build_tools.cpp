@@ -1,0 +1,174 @@
+#include "replay/build_tools.hpp"
+
+#include <fmt/format.h>
+
+#include "util/text.hpp"
+
+namespace gpuwhy::replay {
+namespace {
+
+// Empty where there is none. A name with a slash is a path already.
+std::string find_program(Process& process, const std::string& name) {
+  for (const std::string& directory :
+       contains(name, "/") ? std::vector<std::string>{"."} : words(process.variable("PATH"), ":")) {
+    std::string path =
+        normal_path(join_path(process.world().working_directory, join_path(directory, name)));
+    if (process.explorer().is_file(path)) {
+      return path;
+    }
+  }
+  return "";
+}
+
+// Triton reads `ldconfig -p`, and looks at LD_LIBRARY_PATH only if that names no driver.
+bool triton_finds_driver(Process& process) {
+  const auto holds_it = [&](const std::string& directory) {
+    return process.explorer().is_file(directory + "/libcuda.so.1");
+  };
+  return !process.explorer().cached_libraries("libcuda.so.1").empty() ||
+         std::ranges::any_of(words(process.variable("LD_LIBRARY_PATH"), ":"), holds_it);
+}
+
+std::string toolkit_for_extensions(Process& process) {
+  for (const char* name : {"CUDA_HOME", "CUDA_PATH"}) {
+    if (std::string directory = process.variable(name); !directory.empty()) {
+      return directory;
+    }
+  }
+  const std::string nvcc = find_program(process, "nvcc");
+  return nvcc.empty() ? "/usr/local/cuda" : parent_of(parent_of(nvcc));
+}
+
+// No wheel has these compilers, so only a conda environment can be given one.
+PackageWishes from_conda(const Process& process, const std::string& spec) {
+  return process.world().python.kind == "conda" ? PackageWishes{.conda = {spec}} : PackageWishes();
+}
+
+VariableChanges to_use_toolkit_for(const Process& process, const Version& cuda) {
+  const Toolkit* fitting = find_where(process.world().toolkits, [&](const Toolkit& each) {
+    return each.version && each.version->part(0) == cuda.part(0);
+  });
+  return fitting != nullptr ? VariableChanges{{"CUDA_HOME", fitting->path}} : VariableChanges();
+}
+
+// nvcc's own header states the newest GCC that it accepts.
+void check_host_compiler(Process& process, const std::string& toolkit, const Version& nvcc) {
+  const std::string chosen(before(process.variable("CC"), " "));
+  const std::string compiler = find_program(process, chosen.empty() ? "gcc" : chosen);
+  if (compiler.empty() || contains(base_name(compiler), "clang")) {
+    return;
+  }
+  const auto version = process.explorer().tool(compiler).version;
+  for (const char* inner :
+       {"/include", "/targets/x86_64-linux/include", "/targets/sbsa-linux/include"}) {
+    const std::string header = toolkit + inner + "/crt/host_config.h";
+    const auto& limits = process.explorer().literals(header, "gcc versions later than ");
+    const auto newest = limits.empty() ? std::nullopt : Version::parse(limits.front());
+    if (version && newest && version->first(1) > *newest) {
+      process.object(
+          {.code = Code::toolkit_mismatch,
+           .subject = "gcc",
+           .message = fmt::format("nvcc {} accepts GCC up to {}, but will get {}", nvcc.text(),
+                                  newest->text(), version->text()),
+           .remedy = fmt::format(
+               "install \"gxx={}\" from conda-forge, and set CC and CXX to its compilers",
+               newest->text()),
+           .symptom = "unsupported GNU version",
+           .path = compiler,
+           .packages = from_conda(process, "gxx=" + newest->text())});
+      return;
+    }
+  }
+}
+
+}  // namespace
+
+void require_triton_tools(Process& process, bool certain) {
+  const auto lacks = [&](const std::string& subject, const std::string& what, const char* remedy,
+                         const char* symptom, const VariableChanges& variables = {}) {
+    process.object({.code = Code::compiler_missing,
+                    .subject = subject,
+                    .message = "Triton needs " + what + " to start a kernel, and finds none",
+                    .remedy = remedy,
+                    .symptom = symptom,
+                    .fatal = certain,
+                    .variables = variables,
+                    .packages = subject == "gcc" ? from_conda(process, "gcc") : PackageWishes()});
+  };
+  // Triton runs CC as one word, so "ccache gcc" is no compiler to it.
+  const std::string chosen = process.variable("CC");
+  if (chosen.empty()
+          ? find_program(process, "gcc").empty() && find_program(process, "clang").empty()
+          : find_program(process, chosen).empty()) {
+    lacks(
+        "gcc", chosen.empty() ? "a C compiler" : "the C compiler \"" + chosen + "\" that CC names",
+        "install \"gcc\" from conda-forge, or set CC to a C compiler", "Failed to find C compiler");
+  }
+  const Interpreter& python = process.world().python;
+  const std::string include = python.base_prefix + "/include";
+  const auto has_header = [&](const std::string& name) {
+    return process.explorer().is_file(include + "/" + name + "Python.h");
+  };
+  if (std::ranges::none_of(
+          process.explorer().listing(include, "python" + python.version.first(2).text()),
+          has_header)) {
+    lacks("Python.h", "Python.h", "use a Python that has its headers, such as uv's or conda's",
+          "Python.h: No such file or directory");
+  }
+  if (!process.variable("TRITON_LIBCUDA_PATH").empty()) {
+    return;
+  }
+  const auto& driver = process.outcome().driver;
+  const VariableChanges named =
+      driver && driver->load
+          ? VariableChanges{{"TRITON_LIBCUDA_PATH", parent_of(driver->load->path)}}
+          : VariableChanges();
+  if (!process.explorer().is_file("/sbin/ldconfig")) {
+    lacks("ldconfig", "/sbin/ldconfig", "set TRITON_LIBCUDA_PATH to the directory of libcuda.so.1",
+          "No such file or directory: '/sbin/ldconfig'", named);
+  } else if (driver && driver->load && !triton_finds_driver(process)) {
+    lacks("libcuda.so.1", "a driver in ld.so.cache or on LD_LIBRARY_PATH",
+          "set TRITON_LIBCUDA_PATH to the directory of libcuda.so.1", "libcuda.so cannot found",
+          named);
+  }
+}
+
+void require_extension_tools(Process& process, const Version& cuda) {
+  const std::string toolkit = toolkit_for_extensions(process);
+  const std::string nvcc = toolkit + "/bin/nvcc";
+  const std::string remedy = "install \"cuda-nvcc=" + cuda.text() +
+                             "\" from conda-forge, or set CUDA_HOME to a toolkit of that release";
+  const VariableChanges variables = to_use_toolkit_for(process, cuda);
+  const PackageWishes packages =
+      variables.empty() ? from_conda(process, "cuda-nvcc=" + cuda.text()) : PackageWishes();
+  const auto version =
+      process.explorer().is_file(nvcc) ? process.explorer().tool(nvcc).version : std::nullopt;
+  // Its extensions may be plain C++, which needs no toolkit.
+  if (!version) {
+    process.object(
+        {.code = Code::compiler_missing,
+         .subject = "nvcc",
+         .message =
+             "the program builds torch extensions, and there is no nvcc for those with CUDA code",
+         .remedy = remedy,
+         .symptom = "CUDA_HOME environment variable is not set",
+         .fatal = false,
+         .variables = variables,
+         .packages = packages});
+  } else if (version->part(0) != cuda.part(0)) {
+    process.object({.code = Code::toolkit_mismatch,
+                    .subject = "nvcc",
+                    .message = fmt::format(
+                        "torch extensions will be built with nvcc {}, but torch is for CUDA {}",
+                        version->text(), cuda.text()),
+                    .remedy = remedy,
+                    .symptom = "mismatches the version that was used to compile",
+                    .path = nvcc,
+                    .variables = variables,
+                    .packages = packages});
+  } else {
+    check_host_compiler(process, toolkit, *version);
+  }
+}
+
+}  // namespace gpuwhy::replay

@@ -1,0 +1,76 @@
+// Follows a program's imports through its own modules and the installed packages, down to the
+// extension modules and the frameworks, without running anything.
+#pragma once
+
+#include <deque>
+#include <set>
+
+#include "replay/framework.hpp"
+#include "replay/hook.hpp"
+#include "replay/import_trail.hpp"
+
+namespace gpuwhy::replay {
+
+class ImportWalk {
+ public:
+  // `uncertain_too` also follows the imports that may never run: under a condition, in their
+  // place, and inside a function, after all the others.
+  ImportWalk(Process& process, bool uncertain_too);
+
+  void run_program(const Program& program);
+  // False where there is no such module.
+  bool import_named(const std::string& module);
+  // Runs the deferred imports, then starts each framework on the GPU in the order of import.
+  void finish();
+
+ private:
+  // The file that is being run.
+  struct Frame {
+    std::string file;
+    std::string package;  // What a relative import starts from.
+    std::string top_level;
+    bool own_code = false;
+    bool is_main = false;
+    bool guarded = false;  // Some importer catches an ImportError.
+    ImportTrail trail{};
+  };
+  // The statement that asks for a module.
+  struct Importer {
+    std::string top_level{};
+    bool guarded = false;
+    ImportTrail trail{};
+  };
+  struct Started {
+    std::string name;
+    std::unique_ptr<Framework> framework;
+    ImportChain chain;
+    bool used = false;
+    bool bystander = false;  // Another framework imported it, and will not start it on the GPU.
+  };
+
+  // These give false where an ImportError comes out.
+  bool run(const python::Code& code, const Frame& frame);
+  bool run_import(const python::Statement& statement, const Frame& frame);
+  bool import_module(const std::string& name, const Importer& importer);
+  bool execute(const std::string& name, const Module& module, const Importer& importer);
+  bool load_extension(const std::string& name, const Importer& importer);
+
+  bool runs_now(const python::Statement& statement, const Frame& frame);
+  void apply(const python::Statement& statement, const Frame& frame);
+  void start_framework(const FrameworkKind& kind, const Module& module, const ImportChain& chain);
+  void import_companion(const std::string& name, bool used);
+  void use(Started& started);
+  [[nodiscard]] Location location_of(const Frame& frame, int line) const;
+
+  Process& process_;
+  HookReplay hook_;
+  bool uncertain_too_;
+  std::unordered_map<std::string, bool> executed_;
+  std::set<std::string> imported_directly_;
+  std::deque<std::pair<const python::Statement*, Frame>> deferred_;
+  std::deque<Started> started_;
+  std::set<std::string> load_their_own_;  // Packages that open libraries by computed paths.
+  bool asks_for_cuda_ = false;
+};
+
+}  // namespace gpuwhy::replay

@@ -1,0 +1,43 @@
+// Finds a module as Python's path finder does.
+#pragma once
+
+#include <unordered_map>
+
+#include "model/explorer.hpp"
+
+namespace gpuwhy::replay {
+
+struct Module {
+  enum class Kind { source, extension, opaque, namespace_package };
+  Kind kind = Kind::opaque;
+  std::string file{};
+  std::vector<std::string> directories{};  // Its __path__, if it is a package.
+  SearchEntry root{};                      // The entry of sys.path that it was found under.
+};
+
+class ModuleFinder {
+ public:
+  explicit ModuleFinder(Explorer& explorer);
+
+  [[nodiscard]] const std::vector<SearchEntry>& search_path() const { return search_path_; }
+  void prepend(const std::string& directory);
+  void append(const std::string& directory);
+  void remove(const std::string& directory);
+
+  // Null where there is none. As in sys.modules, what was found once stays found.
+  const Module* find(const std::string& dotted_name);
+
+ private:
+  std::optional<Module> find_in(const std::string& directory, const std::string& name);
+  std::optional<Module> find_file(const std::string& directory, const std::string& stem);
+  std::optional<Module> find_among(const std::vector<SearchEntry>& entries,
+                                   const std::string& name);
+  std::optional<Module> find_top_level(const std::string& name);
+  std::optional<Module> find_inside(const Module& parent, const std::string& name);
+
+  Explorer& explorer_;
+  std::vector<SearchEntry> search_path_;
+  std::unordered_map<std::string, std::optional<Module>> found_;
+};
+
+}  // namespace gpuwhy::replay

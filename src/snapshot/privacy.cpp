@@ -1,0 +1,128 @@
+#include "snapshot/privacy.hpp"
+
+#include <array>
+#include <set>
+
+#include "model/tables.hpp"
+#include "util/text.hpp"
+
+namespace gpuwhy {
+namespace {
+
+using python::Statement;
+using Words = std::set<std::string, std::less<>>;
+
+bool edits_variable(const Statement& statement) {
+  using enum Statement::Kind;
+  return has(std::array{set_variable, default_variable, unset_variable}, statement.kind);
+}
+
+// A script may well hold `os.environ["HF_TOKEN"] = "..."`. Of calls, only a framework's count.
+void trim_code(python::Code& code, Words& imported, Words& read) {
+  std::erase_if(code.statements, [](const Statement& each) {
+    return each.kind == Statement::Kind::call
+               ? !tables::newest_known(std::string(before(each.name, ".")))
+               : edits_variable(each) && !variable_matters(each.name);
+  });
+  for (Statement& statement : code.statements) {
+    if (edits_variable(statement) && statement.value && !may_be_posted(statement.name)) {
+      statement.value->clear();
+    }
+    for (const python::Piece& piece : statement.value.value_or(std::vector<python::Piece>())) {
+      if (piece.is_variable) {
+        read.insert(piece.text);
+      }
+    }
+    if (statement.kind == Statement::Kind::import) {
+      for (const std::string& part : words(statement.name, ".")) {
+        imported.insert(part);
+      }
+      imported.insert(statement.names.begin(), statement.names.end());
+    }
+  }
+}
+
+bool is_installed(const World& world, const std::string& directory) {
+  using enum SearchEntry::Origin;
+  return std::ranges::any_of(world.python.search_path, [&](const SearchEntry& entry) {
+    return has(std::array{standard_library, user_site, site}, entry.origin) &&
+           (directory == entry.path || is_inside(directory, entry.path));
+  });
+}
+
+std::string stem_of(std::string_view name) { return std::string(before(before(name, "/"), ".")); }
+
+// Of the user's own directories, the names stay that were opened, or that an import could have met.
+void trim_listings(World& world, Words wanted) {
+  const Facts& facts = world.facts;
+  for (const auto& [key, names] : facts.listings) {
+    if (is_installed(world, key)) {
+      std::ranges::transform(names, std::inserter(wanted, wanted.end()), stem_of);
+    }
+  }
+  for (auto& [key, names] : world.facts.listings) {
+    const std::string& directory = key;
+    const auto is_private = [&](const std::string& name) {
+      const std::string path = join_path(directory, before(name, "/"));
+      return !wanted.contains(stem_of(name)) && !contains(name + ".", ".so.") &&
+             !facts.modules.contains(path) && !facts.listings.contains(path) &&
+             !name.ends_with(".libs/");
+    };
+    if (!contains(key, "\n") && !is_installed(world, key)) {
+      std::erase_if(names, is_private);
+    }
+  }
+}
+
+void renumber(Facts& facts) {
+  std::map<std::string, size_t> files;
+  for (auto& [path, library] : facts.libraries) {
+    if (!library.identity.empty()) {
+      library.identity =
+          std::to_string(files.try_emplace(library.identity, files.size() + 1).first->second);
+    }
+  }
+  std::map<int64_t, int64_t> processes;
+  for (auto& [key, driver] : facts.drivers) {
+    for (Gpu& gpu : driver.gpus) {
+      for (Holder& holder : gpu.holders) {
+        holder.id = processes.try_emplace(holder.id, std::ssize(processes) + 1).first->second;
+      }
+    }
+  }
+}
+
+}  // namespace
+
+bool may_be_posted(std::string_view variable) {
+  static const std::vector<std::string> names = words(
+      "PATH LD_LIBRARY_PATH LD_PRELOAD LD_BIND_NOW PYTHONPATH PYTHONSAFEPATH VIRTUAL_ENV CC "
+      "CONDA_PREFIX CONDA_EXE MAMBA_EXE UV_PROJECT_ENVIRONMENT BNB_CUDA_VERSION "
+      "CUDA_CACHE_DISABLE CUDA_DEVICE_ORDER CUDA_FORCE_PTX_JIT CUDA_HOME CUDA_LAUNCH_BLOCKING "
+      "CUDA_MODULE_LOADING CUDA_MPS_PIPE_DIRECTORY CUDA_PATH CUDA_ROOT CUDA_VERSION "
+      "CUDA_VISIBLE_DEVICES JAX_PLATFORMS JAX_PLATFORM_NAME JAX_SKIP_CUDA_CONSTRAINTS_CHECK "
+      "PYTORCH_ALLOC_CONF PYTORCH_CUDA_ALLOC_CONF PYTORCH_SKIP_CUDNN_COMPATIBILITY_CHECK "
+      "TF_FORCE_GPU_ALLOW_GROWTH TF_GPU_ALLOCATOR TORCH_CUDA_ARCH_LIST TORCH_USE_RTLD_GLOBAL "
+      "TRITON_LIBCUDA_PATH TRITON_PTXAS_PATH XLA_CLIENT_MEM_FRACTION XLA_FLAGS "
+      "XLA_PYTHON_CLIENT_ALLOCATOR XLA_PYTHON_CLIENT_MEM_FRACTION XLA_PYTHON_CLIENT_PREALLOCATE");
+  return has(names, variable);
+}
+
+void keep_what_may_be_posted(World& world) {
+  Words imported{"__init__", "nvidia"};
+  Words read;
+  if (world.program) {
+    trim_code(world.program->code, imported, read);
+  }
+  for (auto& [path, code] : world.facts.modules) {
+    trim_code(code, imported, read);
+  }
+  // One that the code builds a search path from is needed too.
+  std::erase_if(world.variables, [&](const auto& entry) {
+    return !may_be_posted(entry.first) && !read.contains(entry.first);
+  });
+  trim_listings(world, std::move(imported));
+  renumber(world.facts);
+}
+
+}  // namespace gpuwhy

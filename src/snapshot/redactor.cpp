@@ -1,0 +1,186 @@
+#include "snapshot/redactor.hpp"
+
+#include <array>
+#include <cctype>
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include "util/text.hpp"
+
+namespace gpuwhy {
+namespace {
+
+constexpr const char* kHome = "/home/USER";
+
+// Accounts and hosts that name nobody, and that stand in paths for other reasons.
+constexpr std::array kCommonNames{
+    "admin",  "app",   "bin",    "conda",     "cuda",   "data",      "debian",     "dev",
+    "docker", "env",   "gpu",    "groups",    "home",   "host",      "jax",        "kubernetes",
+    "lib",    "linux", "local",  "localhost", "nobody", "nvidia",    "opt",        "python",
+    "root",   "torch", "shared", "software",  "tmp",    "linuxbrew", "tensorflow", "ubuntu",
+    "user",   "users", "usr",    "venv",      "var",    "pytorch",   "public",     "work"};
+
+const RE2& uuid_pattern() {
+  // CUDA_VISIBLE_DEVICES takes any start of a GPU's UUID.
+  static const RE2 pattern(
+      "(?i)(?:\\b(?:GPU|MIG)-([0-9a-f]{4,8}(?:-[0-9a-f]{1,12}){0,4})\\b|"
+      "\\b([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\\b)");
+  return pattern;
+}
+
+void remove_credentials(std::string& text) {
+  struct Rule {
+    RE2 pattern;
+    const char* replacement;
+  };
+  static const std::array<Rule, 7> rules{
+      {{"(://)[^/\\s]+@", "\\1HIDDEN@"},
+       {"(://[^\\s?]+\\?)[^\\s\"']+", "\\1HIDDEN"},
+       {"(to host |closed by |reset by )\\S+( port)", "\\1HOST\\2"},
+       {"(://\\S+/t/)[^/\\s]+", "\\1HIDDEN"},
+       {"(?i)((?:token|secret|password|passwd|api[_-]?key|access[_-]?key|serial number)"
+        "[\"']?\\s*(?:=\\s*[\"']?|:\\s+[\"']?|:[\"'])|\\bbearer )[^\\s\"',=][^\\s\"',]*",
+        "\\1HIDDEN"},
+       {"\\b(?:hf_|gh[pousr]_|github_pat_|glpat-|sk-|pypi-|xox[abp]-)[A-Za-z0-9_-]*"
+        "[A-Za-z0-9]{20}[A-Za-z0-9_-]*",
+        "HIDDEN"},
+       {"\\bAKIA[A-Z0-9]{16}\\b", "HIDDEN"}}};
+  for (const Rule& rule : rules) {
+    RE2::GlobalReplace(&text, rule.pattern, rule.replacement);
+  }
+}
+
+bool is_letter(char each) { return std::isalpha(static_cast<unsigned char>(each)) != 0; }
+bool is_digit(char each) { return std::isdigit(static_cast<unsigned char>(each)) != 0; }
+
+// Package names and Windows spell one name in several ways.
+std::string folded(std::string_view text) {
+  std::string result = lowered(text);
+  std::ranges::replace_if(
+      result, [](char each) { return each == '_' || each == '.'; }, '-');
+  return result;
+}
+
+// "ann" stands in "ann_env" and "ann2", and not in "channel". A name as short as "so", or one
+// without a letter, counts only as a whole directory.
+bool stands_alone(std::string_view text, size_t at, std::string_view name) {
+  const char ahead = at > 0 ? text[at - 1] : '/';
+  const char behind = at + name.size() < text.size() ? text[at + name.size()] : '/';
+  if (name.size() < 3 || std::ranges::none_of(name, is_letter)) {
+    return ahead == '/' && (behind == '/' || behind == ':') && contains(text, "/");
+  }
+  const auto joins = [](char edge, char next) {
+    return is_digit(edge) ? is_digit(next) : is_letter(next);
+  };
+  return !joins(name.front(), ahead) && !joins(name.back(), behind);
+}
+
+template <typename Test>
+void replace_where(std::string& text, std::string searched, std::string_view from,
+                   const std::string& to, Test holds) {
+  for (size_t at = searched.find(from); at != std::string::npos; at = searched.find(from, at)) {
+    if (holds(text, at, from)) {
+      text.replace(at, from.size(), to);
+      searched.replace(at, from.size(), to);
+      at += to.size();
+    } else {
+      ++at;
+    }
+  }
+}
+
+bool is_whole_directory(std::string_view text, size_t at, std::string_view directory) {
+  const auto is_in_name = [](char each) {
+    return is_letter(each) || is_digit(each) || each == '_' || each == '-' || each == '.';
+  };
+  const size_t end = at + directory.size();
+  return (at == 0 || !is_in_name(text[at - 1])) && (end == text.size() || !is_in_name(text[end]));
+}
+
+}  // namespace
+
+Redactor::Redactor(const Identity& identity) {
+  for (const std::string& secret : identity.secrets) {
+    const size_t number = secrets_.size() + 1;
+    secrets_.push_back({secret, number == 1 ? "HIDDEN" : fmt::format("HIDDEN{}", number)});
+  }
+  for (const std::string& user : identity.users) {
+    add_name(user, "USER");
+  }
+  for (const std::string& home : identity.homes) {
+    // A service's home may be a directory of the system, such as /tmp.
+    if (home == "/root" || !has(kCommonNames, base_name(home)) ||
+        std::ranges::count(home, '/') > 2) {
+      homes_.push_back(home);
+    }
+  }
+  std::erase_if(homes_, [](const std::string& home) { return home.size() < 2 || home[0] != '/'; });
+  for (const std::string& host : identity.hosts) {
+    add_name(host, "HOST");
+    add_name(std::string(before(host, ".")), "HOST");
+  }
+}
+
+void Redactor::add_name(const std::string& name, const std::string& kind) {
+  const std::string text = folded(name);
+  const bool is_stand_in = name.starts_with(kind) || name.starts_with("HIDDEN");
+  if (text.empty() || is_stand_in || has(kCommonNames, text) ||
+      std::ranges::count(names_, text, &Name::text) > 0) {
+    return;
+  }
+  const int number = ++counts_[kind];
+  names_.push_back({text, number == 1 ? kind : kind + std::to_string(number)});
+  std::ranges::stable_sort(names_, std::greater(),
+                           [](const Name& each) { return each.text.size(); });
+}
+
+void Redactor::study(std::string_view text) {
+  static const RE2 home("/(?:home[0-9]*|[Uu]sers)/(?:users/)?([\\pL\\pN][\\pL\\pN_.@-]*)");
+  constexpr size_t kMost = 256;
+  std::string found;
+  std::string whole;
+  for (re2::StringPiece rest(text.data(), text.size());
+       names_.size() < kMost && RE2::FindAndConsume(&rest, home, &found);) {
+    add_name(found, "USER");
+  }
+  for (re2::StringPiece rest(text.data(), text.size());
+       uuids_.size() < kMost && RE2::FindAndConsume(&rest, uuid_pattern(), &found, &whole);) {
+    add_once(uuids_, lowered(found + whole));
+  }
+  std::ranges::stable_sort(uuids_, std::greater(), &std::string::size);
+}
+
+void Redactor::spare(const std::string& name) {
+  std::erase_if(names_, [&](const Name& each) { return each.text == name; });
+}
+
+std::vector<std::string> Redactor::names() const {
+  std::vector<std::string> texts;
+  std::ranges::transform(names_, std::back_inserter(texts), &Name::text);
+  return texts;
+}
+
+std::string Redactor::operator()(const std::string& original) const {
+  const auto anywhere = [](auto&&...) { return true; };
+  std::string text = original;
+  remove_credentials(text);
+  for (const std::string& home : homes_) {
+    replace_where(text, text, home, kHome, is_whole_directory);
+  }
+  for (const Name& secret : secrets_) {
+    replace_where(text, folded(text), folded(secret.text), secret.stand_in, anywhere);
+  }
+  for (size_t index = 0; index < uuids_.size(); ++index) {
+    const std::string& uuid = uuids_[index];
+    const std::string start = uuid.size() < 8 ? "-" : "";
+    replace_where(text, lowered(text), start + uuid,
+                  fmt::format("{}{:08x}-0000-0000-0000-000000000000", start, index + 1), anywhere);
+  }
+  for (const Name& name : names_) {
+    replace_where(text, folded(text), name.text, name.stand_in, stands_alone);
+  }
+  return text;
+}
+
+}  // namespace gpuwhy

@@ -1,0 +1,21 @@
+// Files built into the binary by cmake/Embed.cmake, under their paths in the source tree.
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace gpuwhy::embedded {
+
+struct File {
+  std::string_view path;
+  std::string_view content;
+};
+
+std::span<const File> all_files();
+
+// `path` must be one of them.
+std::string_view file(std::string_view path);
+std::vector<File> files_in(std::string_view directory);
+
+}  // namespace gpuwhy::embedded
