@@ -49,6 +49,7 @@ gpuwhy_embed(embedded_source ${embedded} ${PROJECT_BINARY_DIR}/gpuwhy-helper
 add_custom_target(gpuwhy_layers
   COMMAND ${CMAKE_COMMAND} -DSOURCES=${PROJECT_SOURCE_DIR}/src
           -P ${PROJECT_SOURCE_DIR}/cmake/CheckLayers.cmake
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${PROJECT_SOURCE_DIR}/cmake/CheckNames.cmake
   COMMENT "Checking the layers")
 
 # Each directory of src/ is compiled as one unit, so that a template is generated once for it and

@@ -1,16 +1,16 @@
 #!/usr/bin/env python3
-"""Rewrites what data/frameworks.toml takes from PyPI's metadata, the last JAX for each Python, and
+"""Rewrites what data/packages takes from PyPI's metadata, the last release for each Python, and
 names the frameworks that have a release newer than the one that the tables were checked against."""
 
 import argparse
 import html
 import re
+import tomllib
 import urllib.request
 from pathlib import Path
 
-TABLE = Path(__file__).resolve().parent.parent / "data/frameworks.toml"
+PACKAGES = Path(__file__).resolve().parent.parent / "data/packages"
 OLDEST_PYTHON = 7
-PROJECTS = {"cupy": "cupy-cuda12x", "onnxruntime": "onnxruntime-gpu"}
 
 
 def numbers(version: str) -> tuple[int, ...]:
@@ -43,14 +43,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--index", default="https://pypi.org/simple")
     index = parser.parse_args().index
-    section = re.compile(r"(?<=\[last_jax_for_python\]\n)(?:.+\n)+")
-    text = section.sub(last_release_by_python(lowest_pythons(index, "jax")), TABLE.read_text())
-    TABLE.write_text(text)
-    newest = text.partition("[newest]\n")[2].partition("\n\n")[0]
-    for name, checked in re.findall(r'(\w+) = "(.+)"', newest):
-        latest = max(lowest_pythons(index, PROJECTS.get(name, name)))
-        if latest > numbers(checked):
-            print(f"{name} {'.'.join(map(str, latest))} is out; the tables stop at {checked}")
+    section = re.compile(r"(?<=\[pypi.last_for_python\]\n)(?:.+\n)+")
+    for path in sorted(PACKAGES.glob("*.toml")):
+        text = path.read_text()
+        entry = tomllib.loads(text)
+        if "newest" not in entry:
+            continue
+        project = entry.get("pypi", {}).get("name", path.stem).format(cuda=12)
+        releases = lowest_pythons(index, project)
+        path.write_text(section.sub(last_release_by_python(releases), text))
+        if max(releases) > numbers(entry["newest"]):
+            latest = ".".join(map(str, max(releases)))
+            print(f"{path.stem} {latest} is out; the tables stop at {entry['newest']}")
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@
 #include "apply/installer_settings.hpp"
 #include "inventory/choose_python.hpp"
 #include "replay/hook.hpp"
+#include "report/fix_text.hpp"
 #include "report/page.hpp"
 #include "system/exec.hpp"
 #include "system/files.hpp"
@@ -15,7 +16,7 @@ namespace {
 
 std::vector<std::string> parts_to_keep(const repair::Repair& repair, const Interpreter& python) {
   const std::string site(after(python.own_site(), python.prefix + "/"));
-  if (repair.fix.commands.empty()) {
+  if (repair.fix.commands().empty()) {
     const std::string module = join_path(site, replay::kHookModule) + ".py";
     const std::string starter = join_path(site, replay::kHookStarter);
     return {module, starter, module + system::kDraftSuffix, starter + system::kDraftSuffix};
@@ -55,14 +56,14 @@ Result<void> write_hook(const Hook& hook, const Interpreter& python) {
 // worked out anew.
 Result<void> add_hook(const repair::Repair& repair, const World& world, const Options& options,
                       const Variables& variables) {
-  if (repair.fix.commands.empty()) {
+  if (repair.fix.commands().empty()) {
     return write_hook(*repair.hook, world.python);
   }
   return inventory::examine_machine(options.request, variables)
       .and_then([&](const inventory::Inventory& now) {
-        repair::Simulator simulator = simulator_for(now, options);
+        repair::InstalledSimulator simulator = simulator_for(now, options);
         const repair::TrialPointer tried =
-            simulator.as_it_is() ? simulator.replay({}, repair.hook) : nullptr;
+            simulator.as_it_is() ? simulator.with_hook({}, repair.hook) : nullptr;
         if (tried && repair::first_new_fault(*repair.trial, *tried) == nullptr) {
           return write_hook(*repair.hook, world.python);
         }
@@ -78,7 +79,7 @@ Result<void> check_again(const repair::Repair& repair, const Options& options,
                          const Variables& variables) {
   return inventory::examine_machine(options.request, variables)
       .and_then([&](const inventory::Inventory& now) -> Result<void> {
-        repair::Simulator simulator = simulator_for(now, options);
+        repair::InstalledSimulator simulator = simulator_for(now, options);
         if (!simulator.as_it_is()) {
           return failure("a module of --imports is gone after the change");
         }
@@ -95,7 +96,7 @@ Result<void> check_again(const repair::Repair& repair, const Options& options,
 Result<void> apply_repair(const repair::Repair& repair, const World& world, apply::Journal& journal,
                           const Options& options, const Variables& variables) {
   const system::Interruptions interruptions;
-  const size_t steps = repair.fix.commands.size() + (repair.hook ? 3 : 2);
+  const size_t steps = repair.fix.commands().size() + (repair.hook ? 3 : 2);
   size_t step = 0;
   Result<void> state;
   const auto take = [&](const std::string& what, const std::function<Result<void>()>& action) {
@@ -106,9 +107,10 @@ Result<void> apply_repair(const repair::Repair& repair, const World& world, appl
       state = system::Interruptions::have_come() ? failure("interrupted") : state;
     }
   };
-  take("keeping the present files for --undo",
-       [&] { return journal.begin(repair.fix.summary, parts_to_keep(repair, world.python)); });
-  for (const CommandLine& command : repair.fix.commands) {
+  take("keeping the present files for --undo", [&] {
+    return journal.begin(report::summary_of(repair.fix), parts_to_keep(repair, world.python));
+  });
+  for (const CommandLine& command : repair.fix.commands()) {
     take(report::for_shell(command), [&] { return run_installer(command, journal, variables); });
   }
   if (repair.hook) {

@@ -40,12 +40,11 @@ Result<Reply> explain_log(const Options& options, const logs::LogFile& file,
       logs::rank_causes(log, options.name.empty() ? "-" : options.name);
   std::vector<Unknown> unknowns = gaps_in(file);
   const auto reply = [&](const World& world, const std::vector<Outcome>& outcomes,
-                         repair::Simulator* simulator) {
+                         repair::InstalledSimulator* simulator) {
     Diagnosis diagnosis = logs::conclude(log, faults, unknowns, options.ignored);
     if (simulator != nullptr) {
-      repair::offer_fixes(*simulator, diagnosis.findings);
-    } else {
-      repair::write_messages(diagnosis.findings);
+      std::ranges::move(repair::offer_fixes(*simulator, diagnosis.findings),
+                        std::back_inserter(diagnosis.unknowns));
     }
     return reply_with({world, outcomes, diagnosis, false, true}, options, terminal,
                       simulator != nullptr ? &simulator->explorer() : nullptr);
@@ -68,7 +67,7 @@ Result<Reply> explain_log(const Options& options, const logs::LogFile& file,
                                           ? unknown.why
                                           : replay::not_recorded("", explorer).why});
   }
-  repair::Simulator simulator = simulator_for(*inventory, options);
+  repair::InstalledSimulator simulator = simulator_for(*inventory, options);
   return reply(explorer.world(), *outcomes, &simulator);
 }
 

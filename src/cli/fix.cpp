@@ -69,7 +69,7 @@ std::string obstacle_to(const repair::Repair& repair, const World& world) {
   // A virtual environment can be made on top of conda's.
   const bool is_condas = repair.trial->packages.uses_conda() && python.base_prefix != python.prefix;
   if (const std::string place = is_condas ? python.base_prefix : repair::install_site(world);
-      place != python.own_site() && !repair.fix.commands.empty()) {
+      place != python.own_site() && !repair.fix.commands().empty()) {
     return "the packages are in " + place +
            ", and gpuwhy edits nothing outside the environment. Run the commands above";
   }
@@ -78,7 +78,7 @@ std::string obstacle_to(const repair::Repair& repair, const World& world) {
     return "";
   }
   return python.prefix + " is read-only for this user. " +
-         (repair.fix.commands.empty()
+         (repair.fix.commands().empty()
               ? "`gpuwhy run -- COMMAND` makes the same repair for one launch"
               : "Make the change in an environment of your own, or see what `gpuwhy run -- "
                 "COMMAND` can do for one launch");
@@ -140,7 +140,7 @@ std::string last_words(const repair::Repair& repair, const World& world, const O
 }
 
 // `report` has the rules' findings, without their fixes.
-Reply reply_with_repair(const repair::Repair& repair, repair::Simulator& simulator,
+Reply reply_with_repair(const repair::Repair& repair, repair::InstalledSimulator& simulator,
                         report::Report report, const Options& options, report::Terminal terminal) {
   if (options.json) {
     repair::offer_fixes(simulator, report.diagnosis.findings);
@@ -212,7 +212,7 @@ Result<Reply> fix(const Options& options, const Variables& variables, report::Te
   if (diagnosis.findings.empty()) {
     return reply_with({world, outcomes, diagnosis}, options, terminal);
   }
-  repair::Simulator simulator = simulator_for(inventory, options);
+  repair::InstalledSimulator simulator = simulator_for(inventory, options);
   repair::Repair repair = repair::permanent_repair(simulator, options.unsafe_fixes);
   repair::offer_fixes(simulator, repair.left);
   if (options.apply && !repair.empty()) {

@@ -9,7 +9,7 @@
 #include "cli/commands.hpp"
 #include "cli/repairing.hpp"
 #include "inventory/machine.hpp"
-#include "repair/conda_choice.hpp"
+#include "plan/conda_choice.hpp"
 #include "replay/replay.hpp"
 #include "system/files.hpp"
 #include "util/text.hpp"

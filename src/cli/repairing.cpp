@@ -8,15 +8,17 @@
 
 namespace gpuwhy::cli {
 
-repair::Simulator simulator_for(const inventory::Inventory& inventory, const Options& options) {
+repair::InstalledSimulator simulator_for(const inventory::Inventory& inventory,
+                                         const Options& options) {
   return {*inventory.world, inventory.source.get(), options.imports, options.ignored};
 }
 
 Diagnosis with_fixes(Diagnosis diagnosis, const inventory::Inventory& inventory,
                      const Options& options) {
   if (!diagnosis.findings.empty()) {
-    repair::Simulator simulator = simulator_for(inventory, options);
-    repair::offer_fixes(simulator, diagnosis.findings);
+    repair::InstalledSimulator simulator = simulator_for(inventory, options);
+    std::ranges::move(repair::offer_fixes(simulator, diagnosis.findings),
+                      std::back_inserter(diagnosis.unknowns));
   }
   return diagnosis;
 }

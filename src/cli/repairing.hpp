@@ -8,7 +8,8 @@
 
 namespace gpuwhy::cli {
 
-repair::Simulator simulator_for(const inventory::Inventory& inventory, const Options& options);
+repair::InstalledSimulator simulator_for(const inventory::Inventory& inventory,
+                                         const Options& options);
 
 // Gives them the fixes that the replay bears out.
 Diagnosis with_fixes(Diagnosis diagnosis, const inventory::Inventory& inventory,

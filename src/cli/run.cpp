@@ -43,7 +43,7 @@ Result<Fix> repair_launch(const Options& options, const Variables& variables) {
   } else if (diagnosis.verdict == Verdict::ok) {
     return Fix();
   }
-  repair::Simulator simulator = simulator_for(inventory, options);
+  repair::InstalledSimulator simulator = simulator_for(inventory, options);
   repair::Repair repair = repair::launch_repair(simulator, options.unsafe_fixes);
   repair::offer_fixes(simulator, repair.left);
   const std::string notes = report::launch_notes(repair, world);
@@ -62,10 +62,13 @@ Result<Fix> repair_launch(const Options& options, const Variables& variables) {
 
 // The replay's PATH can differ from ours by what `uv run` and the like will add.
 Variables changed(Variables variables, const Fix& fix) {
-  for (const auto& [name, value] : fix.variables) {
-    const auto first = optional_value(fix.put_first, name);
-    const std::string had = value_of(variables, name);
-    change_variable(variables, name, first ? *first + (had.empty() ? "" : ":" + had) : value);
+  for (const Action& action : fix.actions) {
+    if (const auto* prepend = action.as<PrependPath>()) {
+      const std::string had = value_of(variables, prepend->name);
+      variables[prepend->name] = prepend->entries + (had.empty() ? "" : ":" + had);
+    } else if (const auto set = action.setting()) {
+      change_variable(variables, set->name, set->value);
+    }
   }
   return variables;
 }

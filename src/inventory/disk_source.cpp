@@ -3,7 +3,9 @@
 #include "formats/elf/bytes.hpp"
 #include "formats/elf/ld_cache.hpp"
 #include "formats/elf/symbols.hpp"
+#include "inventory/packages.hpp"
 #include "inventory/versions.hpp"
+#include "packages/requirements.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::inventory {
@@ -159,6 +161,17 @@ std::vector<std::string> DiskSource::literals(const std::string& path, const std
   }
   std::erase_if(found, [](const std::string& literal) { return contains(literal, " "); });
   return found;
+}
+
+std::vector<std::string> DiskSource::requirements(const Package& package, const std::string& on) {
+  return requirements_in_force(
+      world_, package, on, [&](const Package& each) -> const std::vector<std::string>& {
+        const auto [entry, is_new] = requirements_.try_emplace(each.metadata, each.requirements);
+        if (is_new && entry->second.empty()) {
+          entry->second = read_requirements(each).value_or(entry->second);
+        }
+        return entry->second;
+      });
 }
 
 Tool DiskSource::tool(const std::string& path) { return ask_tool(path, variables_); }

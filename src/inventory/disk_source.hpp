@@ -33,6 +33,7 @@ class DiskSource : public Source {
   std::vector<std::string> literals(const std::string& path, const std::string& opening) override;
   Tool tool(const std::string& path) override;
   Driver driver(const std::string& path, const std::optional<std::string>& visible) override;
+  std::vector<std::string> requirements(const Package& package, const std::string& on) override;
 
  private:
   struct OpenLibrary {
@@ -49,6 +50,7 @@ class DiskSource : public Source {
   OwnerIndex owners_;
   DriverQuestioner driver_;
   std::optional<std::string> ld_cache_;
+  Table<std::vector<std::string>> requirements_;  // By the path of the metadata.
   struct {
     std::string path;
     std::string text;

@@ -9,6 +9,7 @@
 #include "inventory/versions.hpp"
 #include "model/serialiser.hpp"
 #include "model/tables.hpp"
+#include "packages/registry.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::inventory {
@@ -26,6 +27,7 @@ Result<void> describe_all(World& world, const PythonChoice& choice,
     world.machine = describe_machine(variables);
     world.toolkits = find_toolkits(variables);
     tables::read_all();
+    registry::entries();
   };
   auto python = describe_interpreter(choice, is_script ? program->shown_as : "", variables,
                                      world.unknowns, meanwhile);
@@ -84,7 +86,8 @@ Result<Inventory> examine_machine(const Request& request, Variables variables) {
     return failure(described.error());
   }
   world->machine.assumed = *assumed;
-  std::erase_if(variables, [](const auto& entry) { return !variable_matters(entry.first); });
+  std::erase_if(variables,
+                [](const auto& entry) { return !registry::variable_matters(entry.first); });
   world->variables = std::move(variables);
   return Inventory{std::move(world), std::move(source)};
 }

@@ -2,6 +2,7 @@
 
 #include "inventory/choose_python.hpp"
 #include "inventory/managers.hpp"
+#include "packages/registry.hpp"
 #include "system/files.hpp"
 #include "util/text.hpp"
 
@@ -59,7 +60,7 @@ Result<CommandLine> enter(const ManagedCall& call, Variables& variables) {
 
 Result<Launch> resolve(CommandLine command, Variables& variables) {
   for (const std::string& setting : strip_wrappers(command)) {
-    if (const std::string name(before(setting, "=")); variable_matters(name)) {
+    if (const std::string name(before(setting, "=")); registry::variable_matters(name)) {
       return failure("the command sets " + name + " itself. Put `gpuwhy run --` after that");
     }
   }

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "formats/packaging/metadata.hpp"
+#include "packages/registry.hpp"
 #include "system/files.hpp"
 #include "util/text.hpp"
 
@@ -12,28 +13,14 @@ namespace {
 // Requirements come before the long description, and before conda's list of files.
 constexpr size_t kMetadataStart = size_t{64} << 10;
 
-bool is_gpu_package(std::string_view name) {
-  constexpr std::array kStarts{"jax",        "torch", "pytorch",  "libtorch",
-                               "tensorflow", "cupy",  "xformers", "vllm"};
-  return std::ranges::any_of(kStarts, [&](const char* start) { return name.starts_with(start); });
-}
-
-Result<std::vector<std::string>> read_requirements(const Package& package) {
-  if (!package.conda) {
-    return system::read_start(package.metadata + "/METADATA", kMetadataStart)
-        .map(decoded)
-        .and_then(wheel_requirements);
-  }
-  return system::read_start(package.metadata, kMetadataStart)
-      .and_then(conda_requirements)
-      .or_else([&](const std::string&) {
-        return system::read_file(package.metadata).and_then(conda_requirements);
-      });
+bool is_gpu_package(const Package& package) {
+  const registry::Entry* entry =
+      package.conda ? registry::of_conda(package.name) : registry::of_wheel(package.name);
+  return entry != nullptr && entry->role != registry::Role::dependency;
 }
 
 void read_details(Package& package, std::vector<Unknown>& unknowns) {
-  if (!is_gpu_package(package.name) ||
-      (!package.conda && !package.metadata.ends_with(".dist-info"))) {
+  if (!is_gpu_package(package) || (!package.conda && !package.metadata.ends_with(".dist-info"))) {
     return;
   }
   if (auto requirements = read_requirements(package)) {
@@ -80,6 +67,19 @@ void add_conda_packages(const std::string& prefix, std::vector<Package>& package
 }
 
 }  // namespace
+
+Result<std::vector<std::string>> read_requirements(const Package& package) {
+  if (!package.conda) {
+    return system::read_start(package.metadata + "/METADATA", kMetadataStart)
+        .map(decoded)
+        .and_then(wheel_requirements);
+  }
+  return system::read_start(package.metadata, kMetadataStart)
+      .and_then(conda_requirements)
+      .or_else([&](const std::string&) {
+        return system::read_file(package.metadata).and_then(conda_requirements);
+      });
+}
 
 std::vector<Package> list_packages(const Interpreter& python, std::vector<Unknown>& unknowns) {
   std::vector<Package> packages;

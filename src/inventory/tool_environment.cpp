@@ -42,7 +42,7 @@ Variables without_tool_environment(Variables variables) {
     add_packages(prefixes.back(), packages);
     rest = after(rest, ":");
   }
-  // One with other packages, as from `uvx --with jax gpuwhy`, is there to be examined.
+  // One with other packages, as from `uvx --with PACKAGE gpuwhy`, is there to be examined.
   const auto is_own = [](const std::string& name) { return has(kOwnPackages, name); };
   if (!has(packages, "gpuwhy") || !std::ranges::all_of(packages, is_own)) {
     return variables;

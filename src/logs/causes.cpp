@@ -1,5 +1,6 @@
 // A message with several possible causes is held against all else that the log tells.
 #include "logs/incidents.hpp"
+#include "packages/registry.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::logs {
@@ -84,7 +85,7 @@ class CauseRanker {
   [[nodiscard]] bool gets_cudnn_9_for_8() const {
     const Hypothesis reading = begin_hypothesis(log_, incident_);
     auto jax = Version::parse(reading.outcome.frameworks.front().version);
-    jax = jax ? jax : tables::last_jax_for(reading.world.python.version);
+    jax = jax ? jax : registry::find("jax")->last_for(reading.world.python.version);
     const Match* date = log_.fact("date");
     const bool has_9 = std::ranges::any_of(log_.all("release"), [](const Match* each) {
       return contains(each->text("name"), "cudnn") && each->version("version") >= Version{9};
@@ -127,12 +128,11 @@ Variables words_for(const Log& log, const Match& match, const FrameworkUse& fram
   const tables::Family* family = family_named(match);
   values["who"] = framework.title;
   const Version python = log.version("python").value_or(Version());
-  const auto last_jax = tables::last_jax_for(python);
-  values["newer_jax"] =
-      framework.name == "jax" && last_jax && !tables::behaves("jax.on-pypi-with-cudnn-9", *last_jax)
-          ? ". A newer JAX needs a newer Python: " + last_jax->text() + " is the last for Python " +
-                python.text()
-          : "";
+  const auto last_jax = registry::find("jax")->held_back_at(python);
+  values["newer_jax"] = framework.name == "jax" && last_jax
+                            ? ". A newer JAX needs a newer Python: " + last_jax->text() +
+                                  " is the last for Python " + python.text()
+                            : "";
   values["package"] = framework.name.empty() ? "the package" : framework.name;
   values["title"] = values["family"] = family != nullptr ? family->title : "a CUDA library";
   if (match.values.contains("library")) {
@@ -182,16 +182,17 @@ void add_hypotheses(const Log& log, const Match& match, const Claim& claim, Inci
         is_first && !claim.message.empty()
             ? claim.message + (is_guess ? ". Most likely, " + cause.guess : "")
             : cause.guess;
+    const std::string advice =
+        filled(is_first && !claim.remedy.empty() ? claim.remedy : cause.advice, values);
     reading.outcome.problems.push_back(
         {.code = code,
          .framework = incident.framework,
          .subject = subject_of(match, code, incident.framework),
          .message = filled(message, values),
-         .remedy = filled(is_first && !claim.remedy.empty() ? claim.remedy : cause.advice, values),
+         .fixes = std::vector<Fix>(advice.empty() ? 0 : 1, Manual{advice, cause.kind}),
          .confidence = incident.weight == Incident::Weight::cause && claim.causes.size() == 1
                            ? Confidence::certain
-                           : Confidence::likely,
-         .remedy_kind = cause.kind});
+                           : Confidence::likely});
   }
 }
 

@@ -1,5 +1,6 @@
 // The loader's errors and the frameworks' version checks become needs, as a replay would give them.
 #include "logs/incidents.hpp"
+#include "packages/registry.hpp"
 #include "util/text.hpp"
 
 #include <array>
@@ -193,7 +194,7 @@ Incident incident_of_symbol(const Log& log, const Match& match) {
         {{Code::system_runtime_too_old}, "{who} needs a newer libstdc++ than the one that it got"},
         Weight::cause);
   }
-  if (provider.empty() && !is_torch_symbol(symbol) &&
+  if (provider.empty() && registry::of_symbol(symbol) == nullptr &&
       tables::family_of(match.text("file")) == nullptr) {
     return weigh(
         log, match,
@@ -226,9 +227,9 @@ Version decoded_version(const std::string& family, const Version& printed) {
 // An old cuDNN that nobody installed on purpose is, as a rule, the one inside torch.
 void suspect_torch(Need& need) {
   const Version& found = *need.got->release.version;
-  const tables::Build* build =
-      find_where(tables::official_builds(), [&](const tables::Build& each) {
-        return each.framework == "torch" && found.first(each.cudnn.size()) == each.cudnn;
+  const registry::OfficialBuild* build =
+      find_where(registry::find("torch")->builds, [&](const registry::OfficialBuild& each) {
+        return found.first(each.cudnn.size()) == each.cudnn;
       });
   if (build != nullptr && need.framework != "torch") {
     need.basis += ". Some of PyTorch's builds bring " + found.text() +

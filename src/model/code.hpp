@@ -24,6 +24,8 @@ struct CodeTraits {
   // A package that hides or overwrites another can cause it, and is then reported in its place.
   bool follows_from_packages = false;
   bool is_note = false;
+  // Where the rule's own fixes fail, another release of the framework is worth trying.
+  bool depends_on_release = false;
 };
 
 enum class FixKind { launch, packages, code, admin };

@@ -104,6 +104,15 @@ const std::vector<std::string>& Explorer::literals(const std::string& path,
                 [&] { return source_->literals(path, opening); });
 }
 
+std::vector<std::string> Explorer::requirements(const Package& package, const std::string& on) {
+  const std::string key = key_of(package.metadata, on);
+  if (package.metadata.empty() ||
+      (source_ == nullptr && !world_.facts.requirements.contains(key))) {
+    return {};
+  }
+  return recall(world_.facts.requirements, key, [&] { return source_->requirements(package, on); });
+}
+
 const Tool& Explorer::tool(const std::string& path) {
   return recall(world_.facts.tools, path, [&] { return source_->tool(path); });
 }

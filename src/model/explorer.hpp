@@ -29,6 +29,10 @@ class Source {
                                             const std::string& opening) = 0;
   virtual Tool tool(const std::string& path) = 0;
   virtual Driver driver(const std::string& path, const std::optional<std::string>& visible) = 0;
+  virtual std::vector<std::string> requirements(const Package& /*package*/,
+                                                const std::string& /*on*/) {
+    return {};
+  }
 };
 
 class Explorer {
@@ -63,6 +67,8 @@ class Explorer {
   const std::vector<std::string>& literals(const std::string& path, const std::string& opening);
   const Tool& tool(const std::string& path);
   const Driver& driver(const std::string& path, const std::optional<std::string>& visible_devices);
+  // See packages/requirements.hpp. Where a recording lacks them they are empty, and no gap.
+  std::vector<std::string> requirements(const Package& package, const std::string& on);
 
  private:
   template <typename Value, typename Ask>

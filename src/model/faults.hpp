@@ -22,6 +22,7 @@ struct Fault {
   bool several = false;
   bool warning = false;
   std::string effect;
+  std::string install;
   std::string remedy;
   std::string symptom;
 };

@@ -12,44 +12,12 @@ namespace gpuwhy {
 enum class Severity { error, warning, note };
 enum class Verdict { ok, warning, broken, unknown };
 
-// The label of a line that is quoted from a log.
-inline constexpr std::string_view kQuoted = "log";
-
-struct Evidence {
-  std::string label;  // One word; empty where the line carries on the one before.
-  std::string text;
-  std::string path{};
-  int line = 0;
-  int cell = 0;
-};
-
-struct Fix {
-  using Kind = FixKind;
-  Kind kind = Kind::packages;
-  std::string summary;
-  Confidence confidence = Confidence::likely;
-  VariableChanges variables{};
-  std::vector<std::vector<std::string>> commands{};
-  std::string diff{};     // Of the user's own files.
-  std::string message{};  // To send to an administrator.
-  PackageWishes packages{};
-  // Of the `variables` that are lists, the entries that come before what they held.
-  Variables put_first{};
-  bool takes_gpu_away = false;
-  bool needs_newer_python = false;
-  bool replayed = false;  // With it made, the replay no longer meets the fault.
-  // The summary without its other choices and further steps, where it has any. A repair that makes
-  // the choice, or adds the step, starts from this.
-  std::string brief{};
-
-  [[nodiscard]] const std::string& in_brief() const { return brief.empty() ? summary : brief; }
-};
-
 struct Finding {
   Code code{};
   Severity severity = Severity::error;
   Confidence confidence = Confidence::certain;
   std::string message{};
+  std::string only_if{};  // As in the Outcome that it is from.
   std::string subject{};
   std::string framework{};
   std::string found{};

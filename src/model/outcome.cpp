@@ -39,15 +39,6 @@ const std::vector<Gpu>& Outcome::gpus() const {
   return driver_answer() != nullptr ? driver_answer()->gpus : none;
 }
 
-bool is_torch_symbol(std::string_view symbol) {
-  constexpr std::array kNamespaces{"N3c10",   "NK3c10",   "N2at",    "NK2at",
-                                   "N5torch", "NK5torch", "N6caffe2"};
-  const std::string_view name = symbol.substr(std::min(symbol.find('N'), symbol.size()));
-  return symbol.starts_with("_Z") && std::ranges::any_of(kNamespaces, [&](const char* start) {
-           return name.starts_with(start);
-         });
-}
-
 std::string_view name_of(FoundBy found_by) {
   switch (found_by) {
     case FoundBy::program: return "program";

@@ -7,12 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "model/code.hpp"
+#include "model/fix.hpp"
 #include "model/world.hpp"
 
 namespace gpuwhy {
-
-enum class Confidence { certain, likely, possible };
 
 // `later` is past the start-up: the first convolution, say. Such loads are judged but not listed.
 enum class Phase { import, first_use, later };
@@ -110,6 +108,7 @@ struct Need {
   bool finds_wheels = false;        // By other means than the loader's search.
   bool must_match_sibling = false;  // The range is that of another part of the same library.
 
+  bool may_be_outgrown = false;  // No requirement keeps a later install within the range.
   int step = 0;
   ImportChain chain{};
   std::optional<Load> got{};
@@ -126,7 +125,8 @@ struct ToolCopy {
   std::string path;
   std::string found_by;
   Tool tool;
-  std::string passed_over{};  // Why, where the search came to it and went on.
+  std::string passed_over{};    // Why, where the search came to it and went on.
+  bool yields_to_path = false;  // A copy earlier on PATH would be taken in its place.
 };
 
 struct ToolUse {
@@ -190,22 +190,29 @@ struct FrameworkUse {
   ImportChain chain;
 };
 
-// What a framework's own code objects to, seen while replaying it or read in its log.
+// The label of a line that is quoted from a log.
+inline constexpr std::string_view kQuoted = "log";
+
+struct Evidence {
+  std::string label;  // One word; empty where the line carries on the one before.
+  std::string text;
+  std::string path{};
+  int line = 0;
+  int cell = 0;
+};
+
+// A fault that a framework's own code checks for, seen while replaying it or read in its log.
 struct Problem {
   Code code = Code::package_skew;
   std::string framework{};
   std::string subject;
   std::string message;
-  std::string remedy;
+  std::vector<Fix> fixes{};
   std::string symptom{};
   std::string path{};
   bool fatal = true;
   Confidence confidence = Confidence::certain;
-  FixKind remedy_kind = FixKind::packages;
-  // The remedy, as far as it can be replayed.
-  VariableChanges variables{};
-  PackageWishes packages{};
-  std::string brief_remedy{};  // As Fix::brief.
+  std::vector<Evidence> evidence{};
   int step = 0;
 };
 
@@ -214,6 +221,10 @@ struct Outcome {
   std::string scenario;
   // Set where this start-up may never happen, to say on what it depends. Its errors are warnings.
   std::string only_if;
+  // For a plan, whose files are the catalogue's: how sure any finding can be, and whether the
+  // machine is one whose own libraries were not seen.
+  Confidence at_best = Confidence::certain;
+  bool system_is_unseen = false;
   bool another_framework_has_gpu = false;
   bool met_uncertain_imports = false;
   std::vector<std::string> unresolved_imports;
@@ -228,7 +239,7 @@ struct Outcome {
   std::vector<Unknown> unknowns;
 
   [[nodiscard]] const FrameworkUse* framework(std::string_view name) const;
-  // "JAX" for "jax"; any other module keeps its name.
+  // The title of a framework. Any other module keeps its name.
   [[nodiscard]] std::string title_of(const std::string& name) const;
   // "will get" or "got".
   [[nodiscard]] const char* gets() const { return from_log ? "got" : "will get"; }
@@ -237,15 +248,12 @@ struct Outcome {
   [[nodiscard]] const std::vector<Gpu>& gpus() const;
 };
 
-// Whether a mangled name is in one of the namespaces of libtorch.
-bool is_torch_symbol(std::string_view symbol);
-
 std::string_view name_of(FoundBy found_by);
-// "the RPATH of /x/libtorch.so", "LD_LIBRARY_PATH", ...
+// "the RPATH of /x/liby.so", "LD_LIBRARY_PATH", ...
 std::string describe(const Place& place);
 // "train.py:3" or "demo.ipynb, cell 2, line 1".
 std::string describe(const Location& location);
-// "8.3.2, inside torch 1.13.0", as far as that is known.
+// "8.3.2, inside PACKAGE 1.0", as far as that is known.
 std::string describe(const Release& release, std::string_view file);
 
 }  // namespace gpuwhy

@@ -171,6 +171,7 @@ void fields(auto& at, Facts& it) {
   at.questions("mentions", it.mentions);
   at.questions("literals", it.literals);
   at.questions("drivers", it.drivers);
+  at.questions("requirements", it.requirements);
 }
 
 void fields(auto& at, World& world) {

@@ -12,20 +12,6 @@ namespace {
 
 using namespace toml_nodes;
 
-Version version(Node node) { return Version::parse(text(node)).value_or(Version()); }
-
-VersionRange releases(Node entry) {
-  return {version(entry["from"]), Version::parse(text(entry["below"]))};
-}
-
-std::map<std::string, Version> versions(Node node) {
-  std::map<std::string, Version> found;
-  for (const auto& [key, value] : members(node)) {
-    found[key] = version(value);
-  }
-  return found;
-}
-
 std::optional<Version> look_up(const std::map<std::string, Version>& table,
                                const std::string& key) {
   return table.contains(key) ? std::optional(table.at(key)) : std::nullopt;
@@ -42,31 +28,6 @@ struct Gpus {
       for (const auto& [name, gib] : members(entry["gib"])) {
         models.push_back({name, version(entry["number"]), gib.value_or(0)});
       }
-    }
-  }
-};
-
-struct Frameworks {
-  std::map<std::string, Version> newest;
-  std::map<std::string, Version> last_jax;
-  std::map<Version, Version> jaxlib_of_tensorflow;
-  std::map<std::string, VersionRange, std::less<>> behaviours;
-  std::vector<Build> builds;
-
-  Frameworks() {
-    const toml::table table = data_table("data/frameworks.toml");
-    newest = versions(table["newest"]);
-    last_jax = versions(table["last_jax_for_python"]);
-    for (const auto& [release, jaxlib] : versions(table["jaxlib_of_tensorflow"])) {
-      jaxlib_of_tensorflow[*Version::parse(release)] = jaxlib;
-    }
-    for (const Node entry : elements(table["behaviour"])) {
-      behaviours[text(entry["name"])] = releases(entry);
-    }
-    for (const Node entry : elements(table["build"])) {
-      builds.push_back({text(entry["framework"]), releases(entry), version(entry["cuda"]),
-                        version(entry["cudnn"]), entry["mislabelled"].value_or(false),
-                        versions(entry["libraries"])});
     }
   }
 };
@@ -96,7 +57,8 @@ struct Faults {
       faults.push_back({text(entry["kind"]), named(entry["subject"]), named(entry["framework"]),
                         named(entry["with"]), range(entry["gpus"], 0),
                         entry["several"].value_or(false), entry["warning"].value_or(false),
-                        text(entry["effect"]), text(entry["remedy"]), text(entry["symptom"])});
+                        text(entry["effect"]), text(entry["install"]), text(entry["remedy"]),
+                        text(entry["symptom"])});
     }
   }
 };
@@ -187,7 +149,7 @@ const Family* family_of(std::string_view file) {
 void read_all() {
   families();
   parsed<Gpus>();
-  parsed<Frameworks>();
+
   parsed<CudaReleases>();
   parsed<Faults>();
 }
@@ -237,36 +199,5 @@ const CudaRelease* cuda_of_driver(const Version& driver) {
 }
 
 const std::vector<Fault>& faults() { return parsed<Faults>().faults; }
-
-bool behaves(std::string_view name, const Version& release) {
-  const auto& behaviours = parsed<Frameworks>().behaviours;
-  const auto found = behaviours.find(name);
-  if (found == behaviours.end()) {
-    throw std::logic_error("data/frameworks.toml lacks " + std::string(name));
-  }
-  return found->second.admits(release);
-}
-
-const std::vector<Build>& official_builds() { return parsed<Frameworks>().builds; }
-
-const Build* official_build(std::string_view framework, const Version& release,
-                            const Version& cuda) {
-  return find_where(parsed<Frameworks>().builds, [&](const Build& build) {
-    return build.framework == framework && build.releases.admits(release) &&
-           build.cuda.first(cuda.size()) == cuda;
-  });
-}
-
-std::optional<Version> newest_known(const std::string& framework) {
-  return look_up(parsed<Frameworks>().newest, framework);
-}
-
-std::optional<Version> last_jax_for(const Version& python) {
-  return look_up(parsed<Frameworks>().last_jax, python.first(2).text());
-}
-
-Version jaxlib_of_tensorflow(const Version& release) {
-  return std::prev(parsed<Frameworks>().jaxlib_of_tensorflow.upper_bound(release))->second;
-}
 
 }  // namespace gpuwhy::tables

@@ -65,24 +65,4 @@ const CudaRelease* cuda_release(const Version& cuda);
 // The newest that a driver of this version supports. Null for one newer than the table.
 const CudaRelease* cuda_of_driver(const Version& driver);
 
-// `name` is such as "jax.checks-plugin", and must be in the table.
-bool behaves(std::string_view name, const Version& release);
-
-struct Build {
-  std::string framework;
-  VersionRange releases;
-  Version cuda;
-  Version cudnn;
-  bool mislabelled = false;
-  std::map<std::string, Version> libraries;
-};
-const std::vector<Build>& official_builds();
-// `cuda` is a major, or a major and a minor.
-const Build* official_build(std::string_view framework, const Version& release,
-                            const Version& cuda);
-std::optional<Version> newest_known(const std::string& framework);
-std::optional<Version> last_jax_for(const Version& python);
-// The jaxlib whose XLA is about as old.
-Version jaxlib_of_tensorflow(const Version& release);
-
 }  // namespace gpuwhy::tables

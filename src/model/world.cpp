@@ -14,15 +14,22 @@ std::string Interpreter::own_site() const {
   return site != nullptr ? site->path : "";
 }
 
-const std::string* Package::requirement_on(std::string_view name_start) const {
-  return find_where(requirements, [&](const std::string& requirement) {
-    return requirement_name(requirement).starts_with(name_start);
+const std::string* Package::requirement_on(std::string_view other) const {
+  return find_where(requirements,
+                    [&](const std::string& each) { return requirement_name(each) == other; });
+}
+
+const std::string* Package::requirement_on_any_build(std::string_view other) const {
+  return find_where(requirements, [&](const std::string& each) {
+    const std::string required = requirement_name(each);
+    return required == other ||
+           (cuda_major_in(required) && required.substr(0, required.rfind('-')) == other);
   });
 }
 
-std::optional<Version> lowest_required(const Package* package, std::string_view name_start) {
+std::optional<Version> lowest_required(const Package* package, std::string_view name) {
   const std::string* requirement =
-      package != nullptr ? package->requirement_on(name_start) : nullptr;
+      package != nullptr ? package->requirement_on_any_build(name) : nullptr;
   return requirement != nullptr ? lowest_admitted(*requirement) : std::nullopt;
 }
 
@@ -59,17 +66,6 @@ std::optional<std::string> World::without_directory(const std::string& variable,
   });
   const std::string rest = join(entries, ":");
   return rest.empty() ? std::nullopt : std::optional(rest);
-}
-
-bool variable_matters(std::string_view name) {
-  constexpr std::array kNames{"PATH",         "LD_LIBRARY_PATH", "LD_PRELOAD",
-                              "LD_BIND_NOW",  "PYTHONPATH",      "PYTHONSAFEPATH",
-                              "CONDA_PREFIX", "VIRTUAL_ENV",     "CC",
-                              "CONDA_EXE",    "MAMBA_EXE",       "UV_PROJECT_ENVIRONMENT"};
-  constexpr std::array kStarts{"CUDA_",    "XLA_", "JAX_",    "TORCH_",
-                               "PYTORCH_", "TF_",  "TRITON_", "BNB_"};
-  return has(kNames, name) ||
-         std::ranges::any_of(kStarts, [&](const char* start) { return name.starts_with(start); });
 }
 
 }  // namespace gpuwhy

@@ -10,8 +10,8 @@
 #include "formats/elf/elf.hpp"
 #include "formats/elf/fatbin.hpp"
 #include "formats/python/code.hpp"
-#include "model/change.hpp"
 #include "model/hardware.hpp"
+#include "model/hook.hpp"
 #include "util/file_kind.hpp"
 #include "util/variables.hpp"
 #include "util/version.hpp"
@@ -72,16 +72,18 @@ struct Package {
   std::string build;     // conda's build string.
   std::string location;  // The directory that its files are relative to.
   std::string metadata;
-  // These two are read for GPU packages only.
+  // These two are read for the packages of the registry. Explorer::requirements serves for all.
   std::string installer;
   std::vector<std::string> requirements;
 
   [[nodiscard]] std::string label() const { return name + " " + version; }
-  [[nodiscard]] const std::string* requirement_on(std::string_view name_start) const;
+  [[nodiscard]] const std::string* requirement_on(std::string_view other) const;
+  // On a package of this name, or on any of its builds for one CUDA, such as NAME-cu12.
+  [[nodiscard]] const std::string* requirement_on_any_build(std::string_view other) const;
 };
 
 // `package` may be null.
-std::optional<Version> lowest_required(const Package* package, std::string_view name_start);
+std::optional<Version> lowest_required(const Package* package, std::string_view name);
 
 struct Toolkit {
   std::string path;
@@ -163,6 +165,7 @@ struct Facts {
   Table<std::vector<std::string>> literals;
   Table<Tool> tools;
   Table<Driver> drivers;
+  Table<std::vector<std::string>> requirements;
 };
 
 struct World {
@@ -186,8 +189,5 @@ struct World {
   [[nodiscard]] std::optional<std::string> without_directory(const std::string& variable,
                                                              const std::string& directory) const;
 };
-
-// A World keeps only these variables. The rest may hold secrets, and change nothing here.
-bool variable_matters(std::string_view name);
 
 }  // namespace gpuwhy

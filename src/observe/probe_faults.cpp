@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "model/tables.hpp"
+#include "rules/advice.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::observe {
@@ -67,38 +68,33 @@ Code code_for(const ProbePlan& plan, const ProbeStep& step) {
   return code == Code::memory_exhausted && step.after_pool ? Code::memory_preallocation : code;
 }
 
-std::pair<FixKind, std::string> remedy_for(Code code, const ProbeStep& step) {
+Fix fix_for(Code code, const ProbeStep& step) {
   const std::string name(name_of(step.kind));
   if (code == Code::memory_exhausted) {
-    return {FixKind::launch,
-            "end what holds its memory, or choose another GPU with CUDA_VISIBLE_DEVICES"};
+    return Manual{"end what holds its memory, or choose another GPU with CUDA_VISIBLE_DEVICES",
+                  FixKind::launch};
   }
   if (code == Code::memory_preallocation) {
-    return {FixKind::launch,
-            step.framework == "tensorflow"
-                ? "a pool that grows as needed: TF_FORCE_GPU_ALLOW_GROWTH=true"
-                : "a pool that grows as needed: XLA_PYTHON_CLIENT_PREALLOCATE=false"};
+    return rules::growing_pool(step.framework);
   }
   if (code == Code::setting_invalid) {
-    return {FixKind::launch, "unset CUDA_DISABLE_PTX_JIT and CUDA_DISABLE_JIT"};
+    return Manual{"unset CUDA_DISABLE_PTX_JIT and CUDA_DISABLE_JIT", FixKind::launch};
   }
   if (code == Code::gpu_arch_unsupported || code == Code::ptxas_too_old) {
-    return {FixKind::packages, "install a build for a CUDA release that supports this GPU"};
+    return Manual{"install a build for a CUDA release that supports this GPU"};
   }
   if (code == Code::driver_too_old || code == Code::ptx_too_new) {
-    return {FixKind::packages, "install a build for the CUDA release of this driver"};
+    return Manual{"install a build for the CUDA release of this driver"};
   }
   if (code == Code::driver_missing) {
-    return {FixKind::admin, "have the driver's libnvidia-ptxjitcompiler installed beside libcuda"};
+    return AskAdministrator{"have the driver's libnvidia-ptxjitcompiler installed beside libcuda"};
   }
   if (is_library(step.kind) || is_compiler(step.kind)) {
-    return {FixKind::packages,
-            "see that this " + name +
-                " is built for the framework's CUDA release, and if it is, reinstall it"};
+    return Manual{"see that this " + name +
+                  " is built for the framework's CUDA release, and if it is, reinstall it"};
   }
-  return {FixKind::admin,
-          "have the GPU reset, or the machine rebooted; nvidia-smi and the kernel's "
-          "log may say more"};
+  return Fix(AskAdministrator{"have the GPU reset, or the machine rebooted"})
+      .noting("nvidia-smi and the kernel's log may say more");
 }
 
 std::string what_failed(const ProbePlan& plan, const ProbeStep& step) {
@@ -218,7 +214,7 @@ void note_probe(const ProbePlan& plan, std::span<const ProbeStep> steps,
       continue;
     }
     const Code code = code_for(plan, step);
-    const auto [kind, remedy] = remedy_for(code, step);
+
     const bool is_own_file = is_library(step.kind) || is_compiler(step.kind);
     // A lack of memory is one cause, however many steps it stops.
     if (is_about(code, Topic::memory) &&
@@ -230,11 +226,11 @@ void note_probe(const ProbePlan& plan, std::span<const ProbeStep> steps,
          .framework = plan.framework,
          .subject = subject_of(step),
          .message = what_failed(plan, step),
-         .remedy = remedy,
+         .fixes = {fix_for(code, step)},
          .path = is_own_file ? step.path : "",
          .fatal = is_fatal(plan, steps, step),
          .confidence = step.end == End::hung ? Confidence::likely : Confidence::certain,
-         .remedy_kind = kind,
+
          .step = plan.driver_use.step});
   }
   admit_gaps(plan, steps, outcome);

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "model/tables.hpp"
+#include "packages/registry.hpp"
 #include "replay/copies.hpp"
 #include "replay/process.hpp"
 #include "util/text.hpp"
@@ -130,7 +131,7 @@ class Planner {
       const auto release =
           Version::parse(framework == "jax" ? outcome_.framework("jax")->version : "");
       return linker != nullptr && release &&
-                     tables::behaves("jax.compiles-with-nvjitlink", *release)
+                     registry::behaves("jax.compiles-with-nvjitlink", *release)
                  ? std::optional(part_of(Kind::nvjitlink, *linker))
                  : std::nullopt;
     }

@@ -4,6 +4,7 @@
 
 #include "model/tables.hpp"
 #include "observe/compare.hpp"
+#include "packages/registry.hpp"
 #include "replay/copies.hpp"
 #include "replay/framework.hpp"
 #include "replay/replay.hpp"
@@ -133,10 +134,9 @@ void object_to_stale_files(const World& world, const SeenProcess& process, Outco
                      : fmt::format(" and {} more {} have", more, more > 1 ? "files" : "file"),
            more == 0 ? name_of(first.state) : "replaced or deleted", process.id,
            more == 0 ? "it" : "them"),
-       .remedy = "restart the process; in a notebook, restart the kernel",
+       .fixes = {Manual{"restart the process; in a notebook, restart the kernel", FixKind::launch}},
        .path = first.path,
-       .fatal = false,
-       .remedy_kind = FixKind::launch});
+       .fatal = false});
 }
 
 // Whether judging `other` says all that there is to say of `process`, as with a job's workers.
@@ -159,7 +159,12 @@ std::vector<std::string> frameworks_in(const SeenProcess& process) {
   for (const SeenLibrary& library : process.libraries) {
     for (const replay::FrameworkKind& kind : replay::framework_kinds()) {
       const std::string module(kind.module);
-      const std::string directory = "/" + (module == "jax" ? "jaxlib" : module) + "/";
+      const std::string directory =
+          "/" +
+          (registry::find(module)->has_part(registry::find(module)->pypi.core)
+               ? registry::find(module)->pypi.core
+               : module) +
+          "/";
       // A project or an environment may have such a name too. Only torch is often elsewhere: in a
       // checkout, or in conda's lib, where this one file is all that a failed import leaves.
       if (kind.stands_alone &&

@@ -4,6 +4,7 @@
 #include <bitset>
 
 #include "formats/packaging/metadata.hpp"
+#include "packages/registry.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::catalogue {
@@ -197,20 +198,20 @@ const Build* build_named(const Builds& builds, std::string_view name) {
 }
 
 const Build* as_pip_sees(const Build& build) {
-  constexpr std::array kNames{"jax",   "jaxlib",     "ml_dtypes",   "numpy", "pytorch",
-                              "scipy", "torchaudio", "torchvision", "triton"};
-  if (!has(kNames, build.name)) {
+  const registry::Entry* entry_of = registry::of_conda(build.name);
+  if (entry_of == nullptr ||
+      (entry_of->conda.name != build.name && !entry_of->is_wheel(build.name))) {
     return nullptr;
   }
   static std::map<const Build*, Build> known;
   const auto [entry, is_new] = known.try_emplace(&build);
   Build& seen = entry->second;
   if (is_new) {
-    seen.name = build.name == "pytorch" ? "torch" : normal_package_name(build.name);
+    seen.name = registry::wheel_name_of(build.name);
     seen.version = build.version;
     // Some builds call themselves 2.3.1.post300, which does not meet "torch==2.3.1".
     const Layout& layout = layout_of(build);
-    const auto file = layout.find(std::string(kSitePackages) + "/torch/version.py");
+    const auto file = layout.find(std::string(kSitePackages) + "/" + seen.name + "/version.py");
     if (file != layout.end() && file->second.literals.contains("__version__ =")) {
       seen.version =
           PackageVersion::parse(build.filled_in(file->second.literals.at("__version__ =").front()))

@@ -1,14 +1,16 @@
-// Searches for the fewest changes of conda's lines after which the forecast is clean.
+// conda's lines with some new pins put in, and the others moved out of their way.
 #pragma once
 
-#include "repair/conda_choice.hpp"
+#include "repair/forecast.hpp"
 
 namespace gpuwhy::repair {
 
 // Gives those of `specs` in their places, and then any that were added. One that is to go has no
-// name. `wanted` is the pip section, which stays as it is.
-std::optional<std::vector<CondaSpec>> find_conda_repin(const Target& target,
-                                                       const std::vector<CondaSpec>& specs,
-                                                       const std::vector<Wanted>& wanted);
+// name. Absent where the pins cannot stand beside a framework that keeps its own.
+std::optional<std::vector<CondaSpec>> with_conda_pins(const Target& target,
+                                                      std::vector<CondaSpec> specs,
+                                                      const std::vector<std::string>& pins);
+
+std::vector<CondaSpec> present_in(std::vector<CondaSpec> specs);
 
 }  // namespace gpuwhy::repair

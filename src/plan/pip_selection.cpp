@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "packages/conda_solver.hpp"
+#include "packages/registry.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::repair {
@@ -46,7 +47,8 @@ void select(const Manifest& manifest, size_t index, Selection& selection) {
         {"what " + requirement.text() + " would install" +
              (wanted.where.empty() ? "" : " (" + wanted.where + ")"),
          "the catalogue of " + catalogue::date() + " has no such release, so it was left out",
-         requirement.name != "numpy" && requirement.name != "scipy"});
+         registry::of_wheel(requirement.name) == nullptr ||
+             registry::of_wheel(requirement.name)->role != registry::Role::dependency});
   } else if (manifest.is_locked && same != nullptr) {
     selection.unknowns.push_back(
         {"which " + requirement.name + " the lock installs",
@@ -69,26 +71,33 @@ Result<Selection> select_all(const Manifest& manifest, const catalogue::Platform
     if (!holds && !manifest.is_locked) {
       return failure(wanted.where + ": " + holds.error());
     }
+    const size_t selected = selection.wanted.size();
     if (holds.value_or(true)) {
       select(manifest, index, selection);
+      if (selection.wanted.size() == selected && !wanted.only_constrains) {
+        selection.unjudged.push_back(wanted.requirement.text());
+      }
     }
   }
-  const auto named = [&](const char* name) {
+  const auto named = [&](const std::string& name) {
     return find_where(selection.wanted, [&](const Wanted& each) {
       return each.requirement.name == name && !each.only_constrains;
     });
   };
-  // jaxlib is of no use without jax, which some other package must then bring.
-  if (const Wanted* jaxlib = named("jaxlib"); jaxlib != nullptr && named("jax") == nullptr) {
-    Specifiers same = jaxlib->requirement.specifiers;
-    std::erase_if(same, [](const Specifier& each) { return !each.is_exact(); });
-    selection.wanted.push_back(
-        {{"jax",
-          {},
-          same.empty()
-              ? same
-              : *parse_specifiers("==" + std::string(before(same.front().version.text, "+")))}});
-    selection.places.emplace_back();
+  // A framework's core is of no use without the rest, which some other package must then bring.
+  for (const registry::Entry& entry : registry::entries()) {
+    if (const Wanted* core = named(entry.pypi.core);
+        core != nullptr && named(entry.pypi.name) == nullptr) {
+      const Specifier* exact =
+          find_where(core->requirement.specifiers, std::mem_fn(&Specifier::is_exact));
+      selection.wanted.push_back(
+          {{entry.pypi.name,
+            {},
+            exact == nullptr
+                ? Specifiers()
+                : *parse_specifiers("==" + std::string(before(exact->version.text, "+")))}});
+      selection.places.emplace_back();
+    }
   }
   return selection;
 }
@@ -114,17 +123,19 @@ void admit_gaps(const Manifest& manifest, const Target& target, Selection& selec
     }
   }
   for (const std::string& name : target.imports) {
+    const registry::Entry* entry = registry::find(name);
+    const bool is_framework = entry != nullptr && entry->is_framework();
+    const auto installs_it = [&](const Build* each) { return entry->is_wheel(each->name); };
     if (forecast.clashing.empty() &&
-        catalogue::build_named(target.conda, name == "torch" ? "pytorch" : name) == nullptr &&
-        std::ranges::none_of(forecast.releases,
-                             [&](const Build* each) { return framework_in(each->name) == name; })) {
+        (!is_framework || (catalogue::build_named(target.conda, entry->conda.name) == nullptr &&
+                           std::ranges::none_of(forecast.releases, installs_it)))) {
       unknowns.push_back({"what the import of " + name + " loads",
-                          "it is no framework that these requirements install",
-                          !framework_in(name).empty()});
+                          "it is no framework that these requirements install", is_framework});
     }
   }
   const Build* const* elsewhere = find_where(forecast.releases, [](const Build* each) {
-    return !framework_in(each->name).empty() && each->name != "torch";
+    const registry::Entry* entry = registry::framework_in(each->name);
+    return entry != nullptr && entry->pypi.index.empty();
   });
   if (manifest.lacks_pypi && contains(manifest.only_index, "download.pytorch.org") &&
       elsewhere != nullptr) {

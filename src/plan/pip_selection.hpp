@@ -10,6 +10,7 @@ struct Selection {
   std::vector<Wanted> wanted;
   std::vector<std::optional<size_t>> places;  // In the manifest.
   std::vector<std::string> others;
+  std::vector<std::string> unjudged;  // As they were asked for, to stay in an install command.
   std::vector<Unknown> unknowns;
 };
 

@@ -1,8 +1,12 @@
 #include "plan/plan.hpp"
 
+#include "packages/registry.hpp"
 #include "plan/conda_plan.hpp"
+#include "plan/pip_repin.hpp"
 #include "plan/pip_selection.hpp"
-#include "plan/repin.hpp"
+#include "plan/planned_simulator.hpp"
+#include "repair/alternatives.hpp"
+#include "repair/search.hpp"
 #include "rules/diagnose.hpp"
 #include "util/text.hpp"
 
@@ -21,18 +25,20 @@ std::vector<std::string> options_for(const std::vector<const Build*>& releases) 
 }
 
 std::vector<std::string> install_command(const std::vector<Wanted>& wanted,
+                                         const std::vector<std::string>& unjudged,
                                          const std::vector<const Build*>& releases) {
   std::vector<std::string> command{"python", "-m", "pip", "install"};
   for (const Wanted& each : wanted) {
     Requirement requirement = each.requirement;
     const auto chosen = std::ranges::find(releases, requirement.name, &Build::name);
-    if (chosen != releases.end() && !framework_in(requirement.name).empty()) {
+    if (chosen != releases.end() && (registry::framework_in(requirement.name) != nullptr)) {
       requirement.specifiers = {{"==", (*chosen)->version}};
     }
     if (chosen != releases.end() && !(each.only_constrains && each.requirement.is_exact())) {
       add_once(command, requirement.text());
     }
   }
+  command.insert(command.end(), unjudged.begin(), unjudged.end());
   for (const std::string& option : options_for(releases)) {
     command.insert(command.end(),
                    {std::string(before(option, " ")), std::string(after(option, " "))});
@@ -67,101 +73,156 @@ Differences differences_of(const Repin& repin, const Selection& selection,
       found.changes.added.push_back(text);
     }
   }
-  std::vector<const Build*> out_of_reach = repin.releases;
+  std::vector<const Build*> out_of_reach = repin.forecast.releases;
   std::erase_if(out_of_reach, [&](const Build* each) { return platform.reaches(*each); });
   found.changes.options = options_for(out_of_reach);
   return found;
 }
 
-Fix fix_of(const Repin& repin, const Differences& differences, const Manifest& manifest) {
+std::optional<Version> cuda_of(const Trial& trial) {
+  std::optional<Version> cuda;
+  for (const Outcome& outcome : trial.outcomes) {
+    for (const FrameworkUse& framework : outcome.frameworks) {
+      cuda = std::max(cuda, framework.cuda);
+    }
+  }
+  return cuda;
+}
+
+struct PlanRepair {
   Fix fix;
-  fix.summary = listed(differences.pins) + (repin.cuda ? ", on CUDA " + repin.cuda->text() : "");
+  Result<std::vector<EditedFile>> edited;
+  std::pair<size_t, size_t> cost;
+};
+
+PlanRepair pip_repair(const PlannedTrial& trial, const Manifest& manifest,
+                      const Selection& selection, const catalogue::Platform& platform) {
+  const Repin& repin = trial.pip;
+  const Differences differences = differences_of(repin, selection, platform);
+  Fix fix = Install{differences.pins};
   if (manifest.is_locked) {
-    const auto options = options_for(repin.releases);
-    fix.summary = "have the project ask for " + fix.summary +
-                  (options.empty() ? "" : ", with " + listed(options)) + "; then lock again";
-    return fix;
-  }
-  if (differences.others_follow) {
-    fix.summary +=
-        ". The pins of NVIDIA's wheels follow. Those of packages that plan does not know, such as "
-        "sympy, may have to as well";
-  }
-  fix.commands = {install_command(repin.wanted, repin.releases)};
-  return fix;
-}
-
-bool writes_over_conda(const std::vector<const Build*>& wheels, const Target& target) {
-  return std::ranges::any_of(target.conda, [&](const Build* build) {
-    return conda_framework_of(build->name) == build->name &&
-           catalogue::build_named(wheels, catalogue::as_pip_sees(*build)->name) != nullptr;
-  });
-}
-
-// The files are edited for the first.
-std::vector<Fix> pip_repairs(const Target& target, const Manifest& manifest,
-                             const Selection& selection, Plan& plan) {
-  if (selection.wanted.empty()) {
-    return {};
+    const auto options = options_for(repin.forecast.releases);
+    fix = Fix(Manual{"have the project ask for " + listed(differences.pins) +
+                     (options.empty() ? "" : ", with " + listed(options))})
+              .then(Manual{"lock again"});
+  } else {
+    fix.actions.front().command =
+        install_command(repin.wanted, selection.unjudged, repin.forecast.releases);
+    fix.note = differences.others_follow
+                   ? "the pins of NVIDIA's wheels follow. Those of packages that plan does not "
+                     "know, such as sympy, may have to as well"
+                   : "";
   }
   const auto in_file = std::ranges::find_if(selection.wanted, [](const Wanted& each) {
     return each.file && !each.only_constrains && !only_follows(each);
   });
-  const size_t beside = selection
-                            .places[in_file != selection.wanted.end()
-                                        ? static_cast<size_t>(in_file - selection.wanted.begin())
-                                        : 0]
-                            .value_or(0);
-  std::vector<Fix> fixes;
-  for (const Repin& repin :
-       find_repins(target, selection.wanted, plan.forecast, manifest.files.empty())) {
-    if (writes_over_conda(repin.releases, target)) {
-      continue;
-    }
-    const Differences differences = differences_of(repin, selection, target.platform);
-    const auto edited = edit_manifest(manifest, differences.changes, beside);
-    plan.repaired = fixes.empty() ? edited : plan.repaired;
-    Fix& fix = fixes.emplace_back(fix_of(repin, differences, manifest));
-    for (const EditedFile& file : edited.value_or(std::vector<EditedFile>())) {
-      fix.diff += file.diff;
-    }
-  }
-  return fixes;
+  const size_t beside = in_file != selection.wanted.end()
+                            ? static_cast<size_t>(in_file - selection.wanted.begin())
+                            : 0;
+  return {fix,
+          edit_manifest(manifest, differences.changes, selection.places[beside].value_or(0)),
+          {repin.changes, repin.moves}};
 }
 
-// The repairs take the place of the advice in words, on the first finding that they cure.
-void add_repairs(const Target& target, const Manifest& manifest, const Selection& selection,
-                 const CondaPlan& conda, Plan& plan) {
-  const bool all_need_gpu = manifest.files.empty();
-  std::vector<Finding>& findings = plan.forecast.diagnosis.findings;
-  Finding* first = find_where(
-      findings, [&](const Finding& each) { return calls_for_repin(each, all_need_gpu); });
-  if (first == nullptr) {
-    if (all_need_gpu && !plan.forecast.outcomes.empty()) {
-      plan.install = install_command(selection.wanted, plan.forecast.releases);
+PlanRepair conda_repair(const PlannedTrial& trial, const Manifest& manifest,
+                        const CondaSelection& selection) {
+  Changes changes;
+  Install install{{}, Installer::conda};
+  Remove remove;
+  for (size_t index = 0; index < trial.conda.size(); ++index) {
+    const std::string& text = trial.conda[index].text;
+    const bool was_given = index < selection.specs.size();
+    if (was_given && text == selection.specs[index].text) {
+      continue;
+    }
+    (text.empty() ? remove.packages : install.requirements)
+        .push_back(text.empty() ? selection.specs[index].name : text);
+    if (was_given && selection.places[index]) {
+      changes.replaced[*selection.places[index]] = text;
+    } else {
+      changes.added.push_back(text);
+    }
+  }
+  Fix fix = install;
+  if (!remove.packages.empty()) {
+    fix.then(remove);
+  }
+  return {fix,
+          edit_conda_lines(manifest, changes, *selection.places.front()),
+          {install.requirements.size() + remove.packages.size(), 0}};
+}
+
+struct PlanRepairs {
+  std::vector<PlanRepair> found;  // The fewest changes first.
+  bool ran_out = false;
+};
+
+// With the frameworks as they are, and then the best for each CUDA major.
+PlanRepairs find_repairs(const Target& target, const Manifest& manifest, const Selection& selection,
+                         const CondaSelection& conda, const std::vector<std::string>& ignored) {
+  // A repair that takes more than the best by this many changes is not worth reading.
+  constexpr size_t kMostFurtherChanges = 2;
+  PlannedSimulator simulator(target, selection.wanted, conda, manifest.files.empty(), ignored);
+  const Attempt start{{}, simulator.simulate({})};
+  std::vector<Scope> scopes{{.may_replace_frameworks = false}};
+  for (const int major : kCudaMajors) {
+    if (const auto& supported = target.machine.machine.assumed->cuda;
+        !supported || supported->part(0) >= major) {
+      scopes.push_back({.cuda = major});
+    }
+  }
+  PlanRepairs repairs;
+  std::vector<TrialPointer> seen;
+  for (const Scope& scope : start.trial ? scopes : std::vector<Scope>()) {
+    const SearchResult result = search(simulator, start, scope);
+    repairs.ran_out = repairs.ran_out || result.ran_out;
+    if (result.found.empty() || has(seen, result.found.front().trial)) {
+      continue;
+    }
+    const PlannedTrial& trial =
+        PlannedSimulator::planned(*seen.emplace_back(result.found.front().trial));
+    const bool changes_conda =
+        !std::ranges::equal(trial.conda, conda.specs, {}, &CondaSpec::text, &CondaSpec::text);
+    // One fix edits one part of the file.
+    if (changes_conda == (trial.pip.changes > 0)) {
+      continue;
+    }
+    PlanRepair& repair = repairs.found.emplace_back(
+        changes_conda ? conda_repair(trial, manifest, conda)
+                      : pip_repair(trial, manifest, selection, target.platform));
+    repair.fix.goal = cuda_of(trial) ? "on CUDA " + cuda_of(trial)->text() : "";
+    for (const EditedFile& file : repair.edited.value_or(std::vector<EditedFile>())) {
+      repair.fix.diff += file.diff;
+    }
+  }
+  std::ranges::stable_sort(repairs.found, {}, &PlanRepair::cost);
+  const size_t fewest = repairs.found.empty() ? 0 : repairs.found.front().cost.first;
+  std::erase_if(repairs.found, [&](const PlanRepair& each) {
+    return each.cost.first > fewest + kMostFurtherChanges;
+  });
+  return repairs;
+}
+
+// The repairs take the place of the advice in words, on the first finding that they fix.
+void add_repairs(const PlanRepairs& repairs, Finding& first, bool all_need_gpu, Plan& plan) {
+  Diagnosis& diagnosis = plan.forecast.diagnosis;
+  if (repairs.found.empty()) {
+    plan.repaired = failure("no change of requirements was found that works on this target");
+    if (repairs.ran_out) {
+      diagnosis.unknowns.push_back(out_of_budget(first));
+    } else {
+      first.evidence.push_back(
+          {"note", "no other pins of the frameworks were found that avoid this"});
     }
     return;
   }
-  plan.repaired = failure("no change of requirements was found that works on this target");
-  // The part of the file that brings the frameworks is tried first.
-  std::vector<Fix> fixes =
-      conda.has_framework() ? std::vector<Fix>() : pip_repairs(target, manifest, selection, plan);
-  if (const auto repair = fixes.empty() ? conda.repair(selection.wanted) : std::nullopt) {
-    fixes = {repair->fix};
-    plan.repaired = repair->edited;
-  } else if (conda.has_framework()) {
-    fixes = pip_repairs(target, manifest, selection, plan);
-  }
-  if (fixes.empty()) {
-    first->evidence.push_back(
-        {"note", "no other pins of the frameworks were found that avoid this"});
-    return;
-  }
-  for (Finding& finding : findings) {
+  plan.repaired = repairs.found.front().edited;
+  for (Finding& finding : diagnosis.findings) {
     if (calls_for_repin(finding, all_need_gpu)) {
-      finding.fixes = &finding == first ? fixes : std::vector<Fix>();
+      finding.fixes.clear();
     }
   }
+  std::ranges::transform(repairs.found, std::back_inserter(first.fixes), &PlanRepair::fix);
 }
 
 }  // namespace
@@ -179,11 +240,22 @@ Result<Plan> make_plan(Target target, Manifest manifest, const std::vector<std::
   Diagnosis& diagnosis = plan.forecast.diagnosis;
   std::erase_if(diagnosis.findings,
                 [&](const Finding& each) { return rules::is_ignored(each, ignored); });
-  conda.qualify(selection->wanted, plan.forecast);
-  if (!conda.is_in_doubt()) {
-    add_repairs(target, manifest, *selection, conda, plan);
+  const bool all_need_gpu = manifest.files.empty();
+  const auto is_fault = [&](const Finding& each) { return calls_for_repin(each, all_need_gpu); };
+  const PlanRepairs repairs =
+      conda.is_in_doubt() || std::ranges::any_of(diagnosis.findings, is_fault)
+          ? find_repairs(target, manifest, *selection, conda.selection(), ignored)
+          : PlanRepairs();
+  conda.qualify(selection->wanted,
+                (repairs.found.empty() ? Fix() : repairs.found.front().fix).packages().conda,
+                plan.forecast);
+  if (Finding* first = find_where(diagnosis.findings, is_fault);
+      first != nullptr && !conda.is_in_doubt()) {
+    add_repairs(repairs, *first, all_need_gpu, plan);
+  } else if (all_need_gpu && !plan.forecast.outcomes.empty()) {
+    plan.install = install_command(selection->wanted, selection->unjudged, plan.forecast.releases);
   }
-  selection->others.insert(selection->others.end(), conda.others().begin(), conda.others().end());
+  std::ranges::copy(conda.selection().others, std::back_inserter(selection->others));
   admit_gaps(manifest, target, *selection, plan.forecast);
   std::ranges::copy(target.conda, std::back_inserter(plan.forecast.releases));
   diagnosis.unknowns.insert(diagnosis.unknowns.end(), selection->unknowns.begin(),

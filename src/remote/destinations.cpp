@@ -76,14 +76,14 @@ Destinations by_slurm(const std::vector<std::string>& options, const Variables& 
     return command;
   };
   if (!variables.contains("SLURM_JOB_ID")) {
-    std::vector<std::string> wishes{"--time=5", "--ntasks-per-node=1", "--kill-on-bad-exit=0"};
+    std::vector<std::string> request{"--time=5", "--ntasks-per-node=1", "--kill-on-bad-exit=0"};
     if (std::ranges::none_of(options, [](std::string_view each) {
           return each.starts_with("--gres=") || each == "--gres" || each.starts_with("--gpus") ||
                  each.starts_with("-G");
         })) {
-      wishes.emplace_back("--gres=gpu:1");
+      request.emplace_back("--gres=gpu:1");
     }
-    return std::vector<Destination>{{"", with(wishes)}};
+    return std::vector<Destination>{{"", with(request)}};
   }
   // A step for each, so that a dead node holds up no other.
   return nodes_of_job(variables).map([&](const std::vector<std::string>& nodes) {

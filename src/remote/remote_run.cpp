@@ -173,7 +173,7 @@ Result<std::vector<NodeAnswer>> visit(const std::vector<Destination>& destinatio
     return failure("cannot read gpuwhy's own file: " + program.error());
   }
   const std::string script = fmt::format(
-      kScript, fmt::arg("size", program->bytes().size()), fmt::arg("folder", job.directory),
+      kScript, fmt::arg("size", program->bytes().size()), fmt::arg("directory", job.directory),
       fmt::arg("setup", job.setup), fmt::arg("arguments", job.arguments));
   std::vector<NodeAnswer> answers;
   std::list<Trip> trips;

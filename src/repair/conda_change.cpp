@@ -2,7 +2,8 @@
 
 #include <array>
 
-#include "repair/conda_choice.hpp"
+#include "packages/registry.hpp"
+#include "repair/alternatives.hpp"
 #include "repair/installed.hpp"
 #include "util/text.hpp"
 
@@ -44,7 +45,7 @@ bool depends_on(const Build& build, const std::string& name) {
   });
 }
 
-// The inventory reads them for the frameworks and what is built on them.
+// They are read for the frameworks and what is built on them.
 Specs needs_of(const Package& package) {
   Specs needs;
   for (const std::string& text : package.requirements) {
@@ -162,7 +163,7 @@ class Transaction {
     if (is_admitted(package, builds_) && add(needs)) {
       return true;
     }
-    if (package.name == "pytorch-cpu" || package.name == "pytorch-gpu") {
+    if (is_metapackage(package.name)) {
       change_.removed.push_back(package.name);
       return true;
     }
@@ -231,16 +232,15 @@ class Transaction {
     });
   }
 
-  // conda knows nothing of wheels, and would break a torchvision from PyPI without a word.
+  // conda knows nothing of wheels, and would break a companion from PyPI without a word.
   [[nodiscard]] bool suits_wheel(const Package& wheel) const {
     return std::ranges::all_of(wheel.requirements, [&](const std::string& text) {
       const auto need = Requirement::parse(text);
-      return !need || !need->marker.empty() ||
-             std::ranges::none_of(change_.arriving, [&](const Build* each) {
-               const Build* seen = catalogue::as_pip_sees(*each);
-               return seen != nullptr && seen->name == need->name &&
-                      !gpuwhy::admits(need->specifiers, each->version);
-             });
+      return !need || std::ranges::none_of(change_.arriving, [&](const Build* each) {
+        const Build* seen = catalogue::as_pip_sees(*each);
+        return seen != nullptr && seen->name == need->name &&
+               !gpuwhy::admits(need->specifiers, each->version);
+      });
     });
   }
 
@@ -285,12 +285,15 @@ class Transaction {
 }  // namespace
 
 bool takes_conda_forge(const World& world) {
-  // The last two mark the builds of PyTorch's own channel.
+  const auto marks_other_channel = [&](const registry::Entry& entry) {
+    return std::ranges::any_of(entry.conda.foreign, [&](const std::string& name) {
+      return conda_package(world, name) != nullptr;
+    });
+  };
   return world.python.prefix == world.python.base_prefix &&
          install_site(world) == world.python.own_site() && platform_of(world).cpu == "x86_64" &&
          conda_package(world, "python_abi") != nullptr &&
-         conda_package(world, "pytorch-mutex") == nullptr &&
-         conda_package(world, "pytorch-cuda") == nullptr;
+         std::ranges::none_of(registry::entries(), marks_other_channel);
 }
 
 std::optional<CondaChange> change_by_conda(const World& world, const std::vector<CondaSpec>& asked,

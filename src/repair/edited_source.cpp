@@ -94,13 +94,16 @@ void EditedSource::take_away(World& world, const std::string& name) {
   if (name.starts_with("nvidia-") || releases.empty()) {
     return;
   }
-  // Of some, such as torchvision, the catalogue has no files. Their old sources stand in.
+  // Of companions the catalogue has no files. Their old sources stand in.
   if (catalogue::layout_of(releases.front()).empty()) {
     gone_libraries_.push_back(join_path(site_, name));
   }
-  for (const auto& [relative, file] : catalogue::layout_of(releases.front())) {
+  const catalogue::Layout& layout = catalogue::layout_of(releases.front());
+  for (const auto& [relative, file] : layout) {
+    // A namespace package may hold the files of others too.
     const std::string top(before(relative, "/"));
-    add_once(gone_directories_, join_path(site_, top == "jax_plugins" ? parent_of(relative) : top));
+    add_once(gone_directories_,
+             join_path(site_, layout.contains(top + "/__init__.py") ? top : parent_of(relative)));
   }
 }
 
@@ -265,6 +268,10 @@ std::vector<std::string> EditedSource::literals(const std::string& path,
     return planned_.literals(*planned, opening);
   }
   return is_gone(path) ? std::vector<std::string>() : present_.literals(path, opening);
+}
+
+std::vector<std::string> EditedSource::requirements(const Package& package, const std::string& on) {
+  return present_.requirements(package, on);
 }
 
 Tool EditedSource::tool(const std::string& path) {

@@ -29,6 +29,7 @@ class EditedSource : public Source {
   std::vector<std::string> literals(const std::string& path, const std::string& opening) override;
   Tool tool(const std::string& path) override;
   Driver driver(const std::string& path, const std::optional<std::string>& visible) override;
+  std::vector<std::string> requirements(const Package& package, const std::string& on) override;
 
  private:
   void take_away(World& world, const std::string& name);

@@ -5,6 +5,7 @@
 #include "model/tables.hpp"
 #include "packages/conda_solver.hpp"
 #include "packages/planned_source.hpp"
+#include "packages/registry.hpp"
 #include "replay/framework.hpp"
 #include "replay/replay.hpp"
 #include "rules/diagnose.hpp"
@@ -15,33 +16,33 @@ namespace {
 
 using catalogue::Demand;
 
-Finding finding_of(const catalogue::Clash& clash, const catalogue::Platform& platform,
+Problem problem_of(const catalogue::Clash& clash, const catalogue::Platform& platform,
                    const std::vector<Wanted>& wanted) {
-  Finding finding{.code = Code::package_skew};
+  Problem problem{.subject = "", .message = ""};
   std::vector<std::string> names;
   for (const size_t index : clash.wanted) {
     names.push_back(wanted[index].requirement.text());
     if (!wanted[index].where.empty()) {
-      finding.evidence.push_back({"see", wanted[index].where + ": " + names.back()});
+      problem.evidence.push_back({"see", wanted[index].where + ": " + names.back()});
     }
   }
   const std::string where =
       fmt::format("Python {} on {}{}", platform.python.first(2).text(), platform.cpu,
                   platform.as_of.empty() ? "" : " by " + platform.as_of);
-  finding.subject = wanted[clash.wanted.empty() ? 0 : clash.wanted.back()].requirement.name;
-  finding.message = listed(names) + (names.size() > 1 ? " cannot be installed together"
+  problem.subject = wanted[clash.wanted.empty() ? 0 : clash.wanted.back()].requirement.name;
+  problem.message = listed(names) + (names.size() > 1 ? " cannot be installed together"
                                                       : " cannot be installed for " + where);
   for (const Demand& demand : clash.demands) {
     if (demand.by != nullptr) {
-      finding.evidence.push_back(
+      problem.evidence.push_back(
           {"needs", demand.by->label() + " needs " + demand.requirement->text()});
     }
   }
   if (clash.demands.size() == 1) {
-    finding.evidence.push_back(
+    problem.evidence.push_back(
         {"but", "there is no " + clash.demands.front().requirement->text() + " for " + where});
   }
-  return finding;
+  return problem;
 }
 
 // All together, and then each alone, where no other's copy of a library hides a fault of its own.
@@ -49,18 +50,20 @@ std::vector<Outcome> replay_frameworks(Explorer& explorer, const Target& target,
                                        const catalogue::Resolution& resolution) {
   std::vector<std::string> installed;
   for (const catalogue::Build* build : target.conda) {
-    if (build->name == "jax" || build->name == "pytorch") {
-      installed.push_back(catalogue::as_pip_sees(*build)->name);
+    const catalogue::Build* seen = catalogue::as_pip_sees(*build);
+    if (const registry::Entry* entry =
+            seen != nullptr ? registry::framework_in(seen->name) : nullptr) {
+      installed.push_back(entry->name);
     }
   }
   std::vector<std::string> named = installed;
   for (const Demand& demand : resolution.demands) {
-    const std::string name = framework_in(demand.requirement->name);
-    if (!name.empty() && !demand.only_constrains) {
-      add_once(installed, name);
-      // What needs torch imports it, but TensorFlow 2.12 needs jax and does not.
-      if (demand.by == nullptr || name == "torch") {
-        add_once(named, name);
+    const registry::Entry* entry = registry::framework_in(demand.requirement->name);
+    if (entry != nullptr && !demand.only_constrains) {
+      add_once(installed, entry->name);
+      // One framework may depend on another without importing it.
+      if (demand.by == nullptr || entry->has_extensions) {
+        add_once(named, entry->name);
       }
     }
   }
@@ -84,52 +87,31 @@ bool bounds_from_above(const Demand& demand) {
   });
 }
 
-// It works today, and breaks on the day that the next major comes out.
-void warn_of_open_bound(const catalogue::Resolution& resolution, Forecast& forecast) {
-  for (const Outcome& outcome : forecast.outcomes) {
-    for (const Need& need : outcome.needs) {
-      const Owner* owner =
-          need.got && need.range && need.met() ? need.got->release.owner() : nullptr;
-      const auto bounds_it = [&](const Demand& each) {
-        return each.requirement->name == owner->name && bounds_from_above(each);
-      };
-      if (owner == nullptr || !owner->name.starts_with("nvidia-cudnn") ||
-          std::ranges::any_of(resolution.demands, bounds_it) ||
-          std::ranges::count(forecast.diagnosis.findings, Code::library_wrong_major,
-                             &Finding::code) > 0) {
-        continue;
-      }
-      const std::string pin = owner->name + need.range->specifier();
-      forecast.diagnosis.findings.push_back(
-          {.code = Code::library_wrong_major,
-           .severity = Severity::warning,
-           .confidence = Confidence::possible,
-           .message = fmt::format("{} needs cuDNN {}, but nothing sets an upper bound on {}. A "
-                                  "later install will get a major that it cannot load",
-                                  outcome.title_of(need.framework),
-                                  need.range->lowest.first(1).text(), owner->name),
-           .subject = need.name,
-           .framework = need.framework,
-           .found = owner->version,
-           .needed = need.range->specifier(),
-           .fixes = {{.summary = "ask for \"" + pin + "\" too", .packages = {.install = {pin}}}}});
-    }
+// cuDNN's wheels keep one name across its majors.
+void mark_open_bounds(const catalogue::Resolution& resolution, Outcome& outcome) {
+  for (Need& need : outcome.needs) {
+    const Owner* owner = need.got && need.range && need.met() ? need.got->release.owner() : nullptr;
+    need.may_be_outgrown =
+        owner != nullptr && !owner->conda && tables::family("cudnn").is_own_package(owner->name) &&
+        std::ranges::none_of(resolution.demands, [&](const Demand& each) {
+          return each.requirement->name == owner->name && bounds_from_above(each);
+        });
   }
 }
 
-// Nothing is known of what another machine has installed.
-void leave_to_system(Finding& finding) {
-  if (finding.code != Code::library_missing && finding.code != Code::ptxas_missing) {
-    return;
+// The planned environment has no place on any disk yet.
+void make_paths_relative(const World& world, Fix& fix) {
+  const std::string start = parent_of(world.python.search_path.front().path) + "/";
+  for (Action& action : fix.actions) {
+    if (const auto* prepend = action.as<PrependPath>()) {
+      action.what =
+          Manual{"before Python starts, put " +
+                     replaced(prepend->shown_as.empty() ? prepend->entries : prepend->shown_as,
+                              start, "") +
+                     " first in " + prepend->name,
+                 FixKind::launch};
+    }
   }
-  std::erase_if(finding.evidence, [](const Evidence& each) { return each.label == "searched"; });
-  finding.severity = Severity::warning;
-  finding.confidence = Confidence::possible;
-  const tables::Family* family = tables::family_of(finding.subject);
-  finding.message = fmt::format(
-      "no package brings {}{}, so the system must have it where {} looks", finding.subject,
-      family != nullptr ? " (" + family->title + finding.needed + ")" : "",
-      replay::framework_kind(finding.framework)->title);
 }
 
 // conda's cuBLAS 12.9 cannot be loaded beside a wheel's 12.4, and only their symbols tell that.
@@ -154,27 +136,7 @@ void admit_mixed_origins(Forecast& forecast) {
   }
 }
 
-// There, the system may have a copy too, or the user may set the variable.
-void leave_to_launch(const World& world, Finding& finding) {
-  const auto is_condas = [&](const Evidence& each) {
-    return each.label == "unused" && parent_of(each.path) == world.python.prefix + "/lib";
-  };
-  if (finding.code == Code::library_missing && std::ranges::any_of(finding.evidence, is_condas)) {
-    finding.severity = Severity::warning;
-    finding.confidence = Confidence::possible;
-    finding.message += ", unless the system has it or LD_LIBRARY_PATH names $CONDA_PREFIX/lib";
-  }
-}
-
 }  // namespace
-
-std::string framework_in(const std::string& package) {
-  const std::string name = package.starts_with("cupy-") || package == "onnxruntime-gpu"
-                               ? std::string(before(package, "-"))
-                               : package;
-  const replay::FrameworkKind* kind = replay::framework_kind(name);
-  return kind != nullptr && kind->stands_alone ? name : "";
-}
 
 Forecast forecast(const Target& target, const std::vector<Wanted>& wanted) {
   Forecast result{{}, {}, target.machine, {}, {}};
@@ -188,8 +150,9 @@ Forecast forecast(const Target& target, const std::vector<Wanted>& wanted) {
   const auto resolution = catalogue::resolve(platform, wanted, target.is_locked);
   if (!resolution) {
     result.clashing = resolution.error().wanted;
-    result.diagnosis = {
-        Verdict::broken, {finding_of(resolution.error(), target.platform, wanted)}, {}};
+    Outcome clash;
+    clash.problems = {problem_of(resolution.error(), target.platform, wanted)};
+    result.diagnosis = rules::diagnose({}, {&clash, 1});
     return result;
   }
   result.releases = resolution->releases;
@@ -198,34 +161,28 @@ Forecast forecast(const Target& target, const std::vector<Wanted>& wanted) {
   catalogue::PlannedSource source(result.world, result.releases, target.system, target.conda);
   Explorer explorer(result.world, &source);
   result.outcomes = replay_frameworks(explorer, target, *resolution);
+  const bool is_inexact = !target.conda.empty() ||
+                          std::ranges::any_of(result.releases, [](const catalogue::Build* each) {
+                            return !each->index.empty();
+                          });
   for (Outcome& outcome : result.outcomes) {
+    outcome.at_best = target.conda_is_in_doubt
+                          ? Confidence::possible
+                          : (is_inexact ? Confidence::likely : Confidence::certain);
+    outcome.system_is_unseen = target.system == nullptr;
+    mark_open_bounds(*resolution, outcome);
     // The system may have the library for lack of which the replay never came to the driver.
     if (!outcome.driver) {
       outcome.driver.emplace().driver = target.machine.machine.assumed;
     }
   }
   Diagnosis& diagnosis = result.diagnosis = rules::diagnose(result.world, result.outcomes);
-  warn_of_open_bound(*resolution, result);
   admit_mixed_origins(result);
-  const bool is_inexact = !target.conda.empty() ||
-                          std::ranges::any_of(result.releases, [](const catalogue::Build* each) {
-                            return !each->index.empty();
-                          });
   for (Finding& finding : diagnosis.findings) {
-    finding.confidence =
-        is_inexact ? std::max(finding.confidence, Confidence::likely) : finding.confidence;
     for (Fix& fix : finding.fixes) {
-      fix.summary =
-          replaced(fix.summary, parent_of(result.world.python.search_path.front().path) + "/", "");
-      fix.variables.clear();
-    }
-    if (finding.depends_on_machine && target.system == nullptr) {
-      leave_to_system(finding);
-    } else if (target.system == nullptr) {
-      leave_to_launch(result.world, finding);
+      make_paths_relative(result.world, fix);
     }
   }
-  std::ranges::stable_sort(diagnosis.findings, {}, &Finding::severity);
   diagnosis.verdict = rules::verdict_of(diagnosis);
   return result;
 }

@@ -14,6 +14,7 @@ struct Target {
   std::vector<std::string> imports{};
   bool is_locked = false;
   std::vector<const catalogue::Build*> conda{};  // conda's builds, over which pip installs.
+  bool conda_is_in_doubt = false;
 };
 
 struct Forecast {
@@ -26,8 +27,5 @@ struct Forecast {
 
 // Each of `wanted` must be in the catalogue.
 Forecast forecast(const Target& target, const std::vector<Wanted>& wanted);
-
-// The framework that a package of this name is, or "".
-std::string framework_in(const std::string& package);
 
 }  // namespace gpuwhy::repair

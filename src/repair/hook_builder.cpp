@@ -1,6 +1,7 @@
 #include "repair/hook_builder.hpp"
 
 #include "model/tables.hpp"
+#include "repair/candidates.hpp"
 #include "replay/hook.hpp"
 #include "util/text.hpp"
 
@@ -25,12 +26,12 @@ std::string path_of(const Load& load) {
 
 class HookMaker {
  public:
-  HookMaker(Simulator& simulator, const Cure& cure)
+  HookMaker(InstalledSimulator& simulator, const Attempt& attempt)
       : simulator_(simulator),
-        good_(*cure.trial),
+        good_(*attempt.trial),
         hook_(replay::active_hook(simulator.explorer())),
-        packages_(cure.fix) {
-    packages_.variables.clear();
+        packages_(attempt.fix) {
+    std::erase_if(packages_.actions, std::not_fn(&Action::changes_packages));
   }
 
   // False where no hook should do it.
@@ -57,10 +58,10 @@ class HookMaker {
     return name != "CUDA_VISIBLE_DEVICES";
   }
 
-  // Each round preloads, of the library that is still at fault, the copy that the cure gave.
+  // Each round preloads, of the library that is still at fault, the copy that the fix gave.
   std::optional<Hook> completed() {
     for (int round = 0; round < kMostRounds; ++round) {
-      const TrialPointer trial = simulator_.replay(packages_, hook_);
+      const TrialPointer trial = simulator_.with_hook(packages_, hook_);
       if (!trial || !trial->is_known) {
         break;
       }
@@ -175,7 +176,7 @@ class HookMaker {
         add_with_parts(join_path(*directory, name));
       }
     }
-    const TrialPointer trial = simulator_.replay(packages_, hook_);
+    const TrialPointer trial = simulator_.with_hook(packages_, hook_);
     const bool all_load =
         trial && std::ranges::all_of(hook_.preloads, [&](const std::string& path) {
           return std::ranges::any_of(trial->outcomes, [&](const Outcome& outcome) {
@@ -186,7 +187,7 @@ class HookMaker {
     hook_ = all_load && first_new_fault(good_, *trial) == nullptr ? hook_ : narrow;
   }
 
-  Simulator& simulator_;
+  InstalledSimulator& simulator_;
   const Trial& good_;
   Hook hook_;
   Fix packages_;
@@ -195,9 +196,9 @@ class HookMaker {
 
 }  // namespace
 
-std::optional<Hook> hook_for(Simulator& simulator, const Cure& cure) {
-  HookMaker maker(simulator, cure);
-  for (const auto& [name, value] : cure.fix.variables) {
+std::optional<Hook> hook_for(InstalledSimulator& simulator, const Attempt& attempt) {
+  HookMaker maker(simulator, attempt);
+  for (const auto& [name, value] : attempt.fix.variables()) {
     if (!maker.take_over(name, value)) {
       return std::nullopt;
     }

@@ -45,9 +45,9 @@ std::optional<Project> project_of(Explorer& explorer) {
 }
 
 // Adds nothing where there are no packages.
-void add_command(std::vector<CommandLine>& commands, CommandLine command,
-                 const std::vector<std::string>& packages,
-                 const std::vector<std::string>& options = {}) {
+void add_step(std::vector<Action>& steps, Action::What what, CommandLine command,
+              const std::vector<std::string>& packages,
+              const std::vector<std::string>& options = {}) {
   if (packages.empty()) {
     return;
   }
@@ -56,7 +56,7 @@ void add_command(std::vector<CommandLine>& commands, CommandLine command,
     command.insert(command.end(),
                    {std::string(before(option, " ")), std::string(after(option, " "))});
   }
-  commands.push_back(std::move(command));
+  steps.push_back({std::move(what), std::move(command)});
 }
 
 CommandLine with(CommandLine command, const CommandLine& more) {
@@ -88,18 +88,18 @@ CommandLine conda_install(Explorer& explorer, const Trial& trial) {
   return cuda.empty() ? command : with({"env", "CONDA_OVERRIDE_CUDA=" + cuda}, command);
 }
 
-void add_conda_commands(Explorer& explorer, const Trial& trial,
-                        std::vector<CommandLine>& commands) {
+void add_conda_steps(Explorer& explorer, const Trial& trial, std::vector<Action>& steps) {
   const PackageChange& change = trial.packages;
   if (change.uses_conda()) {
     // micromamba's --force-reinstall fails where its cache no longer has the package.
     std::vector<std::string> names = change.conda_remove;
     std::ranges::transform(change.conda_again, std::back_inserter(names), requirement_name);
-    add_command(
-        commands,
+    add_step(
+        steps, Remove{names},
         {conda_program(explorer), "remove", "-y", "--force", "-p", trial.world.python.base_prefix},
         names);
-    add_command(commands, conda_install(explorer, trial), with(change.conda, change.conda_again));
+    add_step(steps, Install{with(change.conda, change.conda_again), Installer::conda},
+             conda_install(explorer, trial), with(change.conda, change.conda_again));
   }
 }
 
@@ -125,58 +125,58 @@ bool uses_uv(Explorer& explorer) {
 }
 
 // Both installers may link files from their cache, so the cached copy may be the damaged one.
-void add_reinstall(Explorer& explorer, const PackageChange& change,
-                   std::vector<CommandLine>& commands) {
+void add_reinstall(Explorer& explorer, const PackageChange& change, std::vector<Action>& steps) {
   const std::string& python = explorer.world().python.path;
-  add_command(commands,
-              uses_uv(explorer) ? CommandLine{"uv", "pip", "install", "--python", python,
-                                              "--reinstall", "--no-deps", "--no-cache"}
-                                : with(pip_install(explorer.world()),
-                                       {"--force-reinstall", "--no-deps", "--no-cache-dir"}),
-              change.reinstall);
+  add_step(steps, Reinstall{change.reinstall},
+           uses_uv(explorer) ? CommandLine{"uv", "pip", "install", "--python", python,
+                                           "--reinstall", "--no-deps", "--no-cache"}
+                             : with(pip_install(explorer.world()),
+                                    {"--force-reinstall", "--no-deps", "--no-cache-dir"}),
+           change.reinstall);
 }
 
-std::vector<CommandLine> for_environment(Explorer& explorer, const Trial& trial) {
+std::vector<Action> for_environment(Explorer& explorer, const Trial& trial) {
   const PackageChange& change = trial.packages;
   const std::string& python = explorer.world().python.path;
   const bool by_uv = uses_uv(explorer);
-  std::vector<CommandLine> commands;
+  std::vector<Action> steps;
   if (!by_uv && !has_pip(explorer.world()) &&
       !(change.remove.empty() && change.install.empty() && change.reinstall.empty())) {
-    commands.push_back({python, "-m", "ensurepip"});
+    steps.push_back({Manual{"give the environment pip"}, {python, "-m", "ensurepip"}});
   }
-  add_command(commands,
-              by_uv ? CommandLine{"uv", "pip", "uninstall", "--python", python}
-                    : CommandLine{python, "-m", "pip", "uninstall", "-y"},
-              change.remove);
-  add_conda_commands(explorer, trial, commands);
-  add_command(commands,
-              by_uv ? CommandLine{"uv", "pip", "install", "--python", python}
-                    : pip_install(explorer.world()),
-              change.install, change.options);
-  add_reinstall(explorer, change, commands);
-  return commands;
+  add_step(steps, Remove{change.remove},
+           by_uv ? CommandLine{"uv", "pip", "uninstall", "--python", python}
+                 : CommandLine{python, "-m", "pip", "uninstall", "-y"},
+           change.remove);
+  add_conda_steps(explorer, trial, steps);
+  add_step(steps, Install{change.bounds},
+           by_uv ? CommandLine{"uv", "pip", "install", "--python", python}
+                 : pip_install(explorer.world()),
+           change.install, change.options);
+  add_reinstall(explorer, change, steps);
+  return steps;
 }
 
 // Poetry takes an index by a command of its own, and pixi only from its manifest.
 void add_to_manifest(const Project& project, const PackageChange& change, const CommandLine& add,
-                     std::vector<CommandLine>& commands) {
+                     std::vector<Action>& steps) {
   std::vector<std::string> options;
   for (const std::string& option : change.options) {
     const std::string address(after(option, " "));
     if (project.manager == "poetry") {
-      commands.push_back({"poetry", "-C", project.directory, "source", "add",
-                          "--priority=supplemental", std::string(before(base_name(address), ".")),
-                          address});
+      steps.push_back(
+          {Manual{"add the index " + address},
+           {"poetry", "-C", project.directory, "source", "add", "--priority=supplemental",
+            std::string(before(base_name(address), ".")), address}});
     } else if (project.manager == "uv") {
       options.push_back(replaced(option, "--extra-index-url", "--index"));
     }
   }
-  add_command(commands, add, change.bounds, options);
+  add_step(steps, Install{change.bounds}, add, change.bounds, options);
 }
 
 // pixi's solver does not ask the driver. It offers the CUDA builds that the manifest allows.
-void allow_cuda(const Project& project, const Trial& trial, std::vector<CommandLine>& commands) {
+void allow_cuda(const Project& project, const Trial& trial, std::vector<Action>& steps) {
   const std::string* spec = find_where(
       trial.packages.conda, [](const std::string& each) { return contains(each, "=cuda"); });
   if (spec == nullptr) {
@@ -187,12 +187,12 @@ void allow_cuda(const Project& project, const Trial& trial, std::vector<CommandL
     const Driver* driver = trial.driver();
     major = driver != nullptr && driver->cuda ? driver->cuda->first(1).text() : "12";
   }
-  commands.push_back({"pixi", "workspace", "system-requirements", "add", "--manifest-path",
-                      project.directory, "cuda", major});
+  steps.push_back({Manual{"allow builds for CUDA " + major},
+                   {"pixi", "workspace", "system-requirements", "add", "--manifest-path",
+                    project.directory, "cuda", major}});
 }
 
-std::vector<CommandLine> for_project(Explorer& explorer, const Project& project,
-                                     const Trial& trial) {
+std::vector<Action> for_project(Explorer& explorer, const Project& project, const Trial& trial) {
   const PackageChange& change = trial.packages;
   const auto verb = [&](const char* name) -> CommandLine {
     if (project.manager == "pixi") {
@@ -209,21 +209,22 @@ std::vector<CommandLine> for_project(Explorer& explorer, const Project& project,
   // The others came as somebody's dependency, or by hand, and go with the next sync.
   std::vector<std::string> named = change.remove;
   std::erase_if(named, std::not_fn(is_in_manifest));
-  std::vector<CommandLine> commands;
-  add_command(commands, with(verb("remove"), of_wheels), named);
+  std::vector<Action> steps;
+  add_step(steps, Remove{named}, with(verb("remove"), of_wheels), named);
   std::vector<std::string> of_conda = change.conda_remove;
   std::erase_if(of_conda, [&](const std::string& name) { return !is_in_manifest(name + " ="); });
-  add_command(commands, verb("remove"), of_conda);
+  add_step(steps, Remove{of_conda}, verb("remove"), of_conda);
   if (project.manager == "pixi") {
-    allow_cuda(project, trial, commands);
+    allow_cuda(project, trial, steps);
   }
-  add_command(commands, verb("add"), change.conda);
-  add_to_manifest(project, change, with(verb("add"), of_wheels), commands);
+  add_step(steps, Install{change.conda, Installer::conda}, verb("add"), change.conda);
+  add_to_manifest(project, change, with(verb("add"), of_wheels), steps);
   if (named.size() < change.remove.size()) {
-    commands.push_back(verb(project.manager == "pixi" ? "install" : "sync"));
+    steps.push_back({Manual{"take out what the project no longer needs"},
+                     verb(project.manager == "pixi" ? "install" : "sync")});
   }
-  add_reinstall(explorer, change, commands);
-  return commands;
+  add_reinstall(explorer, change, steps);
+  return steps;
 }
 
 std::string note_for(Explorer& explorer, const Project& project, const PackageChange& change) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/shell/command_line.hpp"
-#include "repair/trial.hpp"
+#include "repair/installed_simulator.hpp"
 
 namespace gpuwhy::repair {
 
@@ -13,7 +13,7 @@ struct Project {
 };
 
 struct Installation {
-  std::vector<CommandLine> commands;
+  std::vector<Action> steps;
   std::string note{};                // What the commands leave to the user.
   std::optional<Project> project{};  // Set where the commands edit its manifest.
 };

@@ -1,16 +1,12 @@
 #include "repair/installed.hpp"
 
-#include <elf.h>
-
 #include "formats/packaging/metadata.hpp"
+#include "packages/registry.hpp"
+#include "repair/alternatives.hpp"
 #include "repair/forecast.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::repair {
-
-catalogue::Platform platform_of(const World& world) {
-  return {world.python.version, world.loader.machine == EM_AARCH64 ? "aarch64" : "x86_64", ""};
-}
 
 std::string install_site(const World& world) {
   const SearchEntry* user = find_where(world.python.search_path, [](const SearchEntry& each) {
@@ -19,7 +15,7 @@ std::string install_site(const World& world) {
   // In the order of sys.path, so the first is one that is imported.
   const Package* framework =
       user == nullptr ? nullptr : find_where(world.packages, [](const Package& each) {
-        return !each.conda && !framework_in(each.name).empty();
+        return !each.conda && (registry::framework_in(each.name) != nullptr);
       });
   return framework != nullptr && framework->location == user->path ? user->path
                                                                    : world.python.own_site();
@@ -30,7 +26,7 @@ const Package* installed_wheel(const World& world, std::string_view name) {
   const Package* wheel = find_where(world.packages, [&](const Package& each) {
     return !each.conda && each.name == name && each.location == site;
   });
-  const Package* conda = conda_package(world, name == "torch" ? "pytorch" : name);
+  const Package* conda = conda_package(world, conda_name_of(name));
   const bool is_condas =
       wheel != nullptr &&
       (wheel->installer == "conda" ||
@@ -44,23 +40,32 @@ const Package* conda_package(const World& world, std::string_view name) {
                     [&](const Package& each) { return each.conda && each.name == name; });
 }
 
+std::string conda_name_of(std::string_view wheel) {
+  const registry::Entry* entry = registry::of_wheel(wheel);
+  return entry != nullptr && entry->pypi.core == wheel && !entry->conda.name.empty()
+             ? entry->conda.name
+             : std::string(wheel);
+}
+
 const Package* conda_framework(const World& world, std::string_view framework) {
   const std::string site = world.python.own_site();
-  if ((framework != "torch" && framework != "jax") || install_site(world) != site) {
+  const registry::Entry* entry = registry::find(framework);
+  if (entry == nullptr || conda_framework_of(entry->conda.name).empty() ||
+      install_site(world) != site) {
     return nullptr;
   }
-  const Package* package = framework == "torch" ? world.package_in(site, "torch", "pytorch")
-                                                : world.package_in(site, "jaxlib", "jaxlib");
+  const Package* package = world.package_in(site, entry->pypi.core, entry->conda.name);
   return package != nullptr && package->conda ? package : nullptr;
 }
 
 std::vector<std::string> forget_conda_package(World& world, const std::string& name) {
-  const std::string own = name == "pytorch" ? "torch" : normal_package_name(name);
+  const std::string own = registry::wheel_name_of(name);
+  const registry::Entry* entry = registry::of_conda(name);
   const std::string site = world.python.own_site();
   std::vector<std::string> names{own};
   for (const Package& each : world.packages) {
-    // conda's jaxlib holds the plugin too.
-    if (name == "jaxlib" && each.name.starts_with("jax-cuda") &&
+    // One of conda's packages can hold what PyPI has in several parts.
+    if (entry != nullptr && entry->conda.name == name && entry->has_part(each.name) &&
         installed_wheel(world, each.name) == nullptr) {
       add_once(names, each.name);
     }

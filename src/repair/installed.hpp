@@ -1,11 +1,9 @@
 // Which installer has put which package into an environment.
 #pragma once
 
-#include "packages/resolver.hpp"
+#include "packages/requirements.hpp"
 
 namespace gpuwhy::repair {
-
-catalogue::Platform platform_of(const World& world);
 
 // The environment's site-packages, or the user's own where that is where the frameworks are.
 std::string install_site(const World& world);
@@ -13,7 +11,10 @@ std::string install_site(const World& world);
 const Package* installed_wheel(const World& world, std::string_view name);
 
 const Package* conda_package(const World& world, std::string_view name);
-// conda's pytorch for "torch", or its jaxlib for "jax", where that is what the environment imports.
+// conda's name for a wheel.
+std::string conda_name_of(std::string_view wheel);
+// conda's package for this framework, where that is what the environment imports and the catalogue
+// knows it.
 const Package* conda_framework(const World& world, std::string_view framework);
 
 // Takes one of conda's packages out of `world`. Gives the names under which pip knew it.

@@ -66,10 +66,11 @@ void add_preload(const World& world, std::vector<std::string> files, std::vector
   for (std::string& file : files) {
     file = by_name ? std::string(base_name(file)) : file;
   }
-  Fix fix = rules::put_first(world, "LD_PRELOAD", join(files, ":"));
-  fix.summary = "preload " + first + (files.size() > 1 ? " and its parts" : "");
+  PrependPath preload = put_first(world, "LD_PRELOAD", join(files, ":"));
+  preload.shown_as = first + (files.size() > 1 ? " and its parts" : "");
+  Fix fix = preload;
   if (by_name) {
-    fix.variables.merge(rules::put_first(world, "LD_LIBRARY_PATH", directory).variables);
+    fix.then(put_first(world, "LD_LIBRARY_PATH", directory));
   }
   tries.push_back(std::move(fix));
 }
@@ -92,7 +93,7 @@ Candidate put_a_copy_first(const Trial& trial, const Finding& finding) {
     }
     if (!holds_all_sorts(trial.world, copy->directory) &&
         loader_can_take("LD_LIBRARY_PATH", copy->directory)) {
-      candidate.tries.push_back(rules::put_first(trial.world, "LD_LIBRARY_PATH", copy->directory));
+      candidate.tries.emplace_back(put_first(trial.world, "LD_LIBRARY_PATH", copy->directory));
     }
     const std::vector<std::string> files =
         with_parts(*trial.explorer, join_path(copy->directory, copy->name));
@@ -104,19 +105,13 @@ Candidate put_a_copy_first(const Trial& trial, const Finding& finding) {
   return candidate;
 }
 
-bool drops_an_entry(const World& world, const Fix& fix) {
-  return std::ranges::any_of(std::array{"LD_LIBRARY_PATH", "LD_PRELOAD"}, [&](const char* name) {
-    return fix.variables.contains(name) &&
-           fix.variables.at(name).value_or("").size() < value_of(world.variables, name).size();
-  });
-}
-
 // A directory that is put first for its ptxas must not give the command another Python.
 bool changes_python(const Trial& trial, const Fix& fix) {
-  if (!fix.variables.contains("PATH")) {
+  const auto* prepend = fix.find<PrependPath>();
+  if (prepend == nullptr || prepend->name != "PATH") {
     return false;
   }
-  const std::string directory(before(fix.variables.at("PATH").value_or(""), ":"));
+  const std::string& directory = prepend->entries;
   return directory != parent_of(trial.world.python.path) &&
          (trial.explorer->is_file(directory + "/python") ||
           trial.explorer->is_file(directory + "/python3"));
@@ -156,7 +151,8 @@ std::vector<Candidate> launch_candidates(const Trial& trial, const Finding& find
   std::vector<Candidate> candidates{put_a_copy_first(trial, finding)};
   for (const bool drops : {false, true}) {
     for (const Fix& fix : finding.fixes) {
-      if (!fix.variables.empty() && drops_an_entry(trial.world, fix) == drops) {
+      if (const auto* drop = fix.find<DropPathEntry>();
+          fix.changes_variables() && (drop != nullptr && drop->name != "PYTHONPATH") == drops) {
         // The rule's own "put it first" is one of the variants above.
         const bool is_covered = !drops && !candidates.front().tries.empty();
         candidates.push_back(

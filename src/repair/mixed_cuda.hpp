@@ -1,7 +1,7 @@
 // Whether an edit brings two majors of CUDA, or of cuDNN, into one process.
 #pragma once
 
-#include "repair/trial.hpp"
+#include "repair/simulator.hpp"
 
 namespace gpuwhy::repair {
 

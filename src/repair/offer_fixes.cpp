@@ -1,63 +1,51 @@
 #include "repair/offer_fixes.hpp"
 
+#include "repair/candidates.hpp"
 #include "repair/repair.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::repair {
 namespace {
 
-std::string message_to_administrator(const Finding& finding, const Fix& fix) {
-  std::string facts;
-  for (const Evidence& evidence : finding.evidence) {
-    if (evidence.label == "kernel" || evidence.label == "answer") {
-      facts += (facts.empty() ? " (" : "; ") + evidence.text;
-    }
-  }
-  const std::string_view request =
-      before(std::string_view(fix.summary)
-                 .substr(contains(fix.summary, "have ") ? fix.summary.find("have ") : 0),
-             "; ");
-  return "My GPU programs cannot start on this machine: " + finding.message + facts +
-         (facts.empty() ? "" : ")") + ". That takes root to change. Could you please " +
-         std::string(request) + "?";
-}
-
-CommandLine command_to_run(const Simulator& simulator, const Fix& fix) {
+CommandLine command_to_run(const InstalledSimulator& simulator, const Fix& fix) {
   const World& world = simulator.world();
   CommandLine command{"gpuwhy", "run"};
-  if (!is_safe(fix)) {
+  if (!fix.is_safe()) {
     command.emplace_back("--unsafe-fixes");
   }
-  const bool is_on_path = world.python.chosen_because == first_on_path("python");
+  const bool is_on_path =
+      world.python.path == join_path(before(value_of(world.variables, "PATH"), ":"), "python");
   command.insert(command.end(),
                  {"--", is_on_path ? "python" : world.python.path, world.program->shown_as});
   return command;
 }
 
-bool has_script(const Simulator& simulator) {
+bool has_script(const InstalledSimulator& simulator) {
   const std::optional<Program>& program = simulator.world().program;
   return program && program->shown_as.ends_with(".py") && simulator.imports().empty();
 }
 
 // The catalogue holds few of conda's builds. Where none of them will do, another may or may not.
-Confidence confidence_in(Simulator& simulator, const Fix& unreplayed) {
-  const FrameworkUse* framework = simulator.as_it_is()->framework(unreplayed.packages.replace);
+Confidence confidence_in(InstalledSimulator& simulator, const Fix& unreplayed) {
+  const auto* replace = unreplayed.find<Replace>();
+  const FrameworkUse* framework =
+      replace != nullptr ? simulator.as_it_is()->framework(replace->package) : nullptr;
   return framework != nullptr && framework->from_conda ? Confidence::possible
                                                        : unreplayed.confidence;
 }
 
 // Words alone stay where they say what no replayed fix does.
-void add_advice(Simulator& simulator, const Finding& finding, const Cures& cures,
+void add_advice(InstalledSimulator& simulator, const Finding& finding, const SearchResult& result,
                 std::vector<Fix>& fixes) {
   for (const Fix& fix : finding.fixes) {
-    const auto comes_from_it = [&](const Cure& each) { return each.advice == &fix; };
-    const bool was_tried = std::ranges::any_of(cures.found, comes_from_it) ||
-                           std::ranges::any_of(cures.untried, comes_from_it);
+    const auto comes_from_it = [&](const Attempt& each) { return each.advice == &fix; };
+    const bool was_tried = std::ranges::any_of(result.found, comes_from_it) ||
+                           std::ranges::any_of(result.untried, comes_from_it);
     // A search that finds no other build does not show that there is none.
     const bool is_refuted =
-        has(cures.refuted, &fix) && (!fix.variables.empty() || !fix.packages.empty());
-    const bool is_outdone = !fixes.empty() && is_safe(fixes.front()) &&
-                            fix.kind != Fix::Kind::admin && !fix.needs_newer_python;
+        has(result.refuted, &fix) && (fix.changes_variables() || fix.changes_packages());
+    const bool is_outdone = !fixes.empty() && fixes.front().is_safe() &&
+                            fix.kind() != FixKind::admin && fix.find<NewPython>() == nullptr;
     if (!was_tried && !is_refuted && !is_outdone) {
       fixes.push_back(fix);
       fixes.back().confidence = confidence_in(simulator, fix);
@@ -65,52 +53,56 @@ void add_advice(Simulator& simulator, const Finding& finding, const Cures& cures
   }
 }
 
-std::vector<Fix> fixes_for(Simulator& simulator, const Finding& finding, const Cures& cures) {
+std::vector<Fix> fixes_for(InstalledSimulator& simulator, const Finding& finding,
+                           const SearchResult& result) {
   std::vector<Fix> fixes;
-  for (const Cure& cure : cures.found) {
-    const bool is_first_launch = cure.fix.kind == Fix::Kind::launch &&
-                                 std::ranges::count(fixes, Fix::Kind::launch, &Fix::kind) == 0;
-    fixes.push_back(finished(simulator, cure));
+  for (const Attempt& attempt : result.found) {
+    const bool is_first_launch = attempt.fix.kind() == FixKind::launch &&
+                                 std::ranges::count(fixes, FixKind::launch, &Fix::kind) == 0;
+    fixes.push_back(finished(simulator, attempt));
     if (is_first_launch && has_script(simulator)) {
-      fixes.back().commands = {command_to_run(simulator, cure.fix)};
+      fixes.back().launcher = command_to_run(simulator, attempt.fix);
     }
   }
-  for (const Cure& cure : cures.untried) {
-    if (cure.advice != nullptr &&
-        (cure.advice->packages.replace.empty() || !cure.advice->packages.conda.empty())) {
-      fixes.push_back(finished(simulator, cure));
-      fixes.back().confidence = confidence_in(simulator, *cure.advice);
-    } else if (cure.advice != nullptr &&
-               std::ranges::count(fixes, cure.advice->summary, &Fix::summary) == 0) {
-      fixes.push_back(*cure.advice);
+  std::vector<const Fix*> in_words;
+  for (const Attempt& attempt : result.untried) {
+    const auto* replace = attempt.advice != nullptr ? attempt.advice->find<Replace>() : nullptr;
+    if (attempt.advice != nullptr && (replace == nullptr || !replace->conda_guess.empty())) {
+      fixes.push_back(finished(simulator, attempt));
+      fixes.back().confidence = confidence_in(simulator, *attempt.advice);
+    } else if (attempt.advice != nullptr && !has(in_words, attempt.advice)) {
+      in_words.push_back(attempt.advice);
+      fixes.push_back(*attempt.advice);
     }
   }
-  const bool is_cured = std::ranges::any_of(fixes, is_safe);
-  add_advice(simulator, finding, cures, fixes);
-  const Fix* sought =
-      find_where(finding.fixes, [](const Fix& each) { return !each.packages.replace.empty(); });
-  if (const auto python =
-          !is_cured && sought != nullptr && std::ranges::none_of(fixes, &Fix::needs_newer_python)
-              ? advise_newer_python(*simulator.as_it_is(), sought->packages.replace)
-              : std::nullopt) {
-    std::erase_if(fixes, [&](const Fix& each) { return each.summary == sought->summary; });
+  const bool is_fixed = std::ranges::any_of(fixes, &Fix::is_safe);
+  add_advice(simulator, finding, result, fixes);
+  const auto replaces = [](const Fix& each) { return each.find<Replace>() != nullptr; };
+  const Fix* sought = find_where(finding.fixes, replaces);
+  const bool names_python =
+      std::ranges::any_of(fixes, [](const Fix& each) { return each.find<NewPython>() != nullptr; });
+  if (const auto python = !is_fixed && sought != nullptr && !names_python
+                              ? advise_newer_python(simulator, *simulator.as_it_is(),
+                                                    sought->find<Replace>()->package)
+                              : std::nullopt) {
+    std::erase_if(fixes, replaces);
     fixes.push_back(*python);
   }
-  if (!fixes.empty() && std::ranges::none_of(fixes, is_safe)) {
-    fixes.push_back({.summary = "no sure repair was found. In a new environment, `gpuwhy plan` "
-                                "gives releases that work together here"});
+  if (!fixes.empty() && std::ranges::none_of(fixes, &Fix::is_safe)) {
+    fixes.emplace_back(Manual{"make a new environment, for which `gpuwhy plan` gives releases that "
+                              "work together here"},
+                       "no sure repair was found");
   }
-  std::ranges::stable_sort(fixes, {}, [](const Fix& each) { return !is_safe(each); });
+  std::ranges::stable_sort(fixes, {}, [](const Fix& each) { return !each.is_safe(); });
   return fixes;
 }
 
 // The usual fix is right, but not enough: behind the stub, say, there is no driver.
-void add_dead_end(const std::string& step, const Finding& next, Finding& finding) {
-  finding.evidence.push_back(
-      {"note", "it is not enough to " + step + ", for then " + next.message});
+void add_dead_end(const Fix& usual, const Finding& next, Finding& finding) {
+  finding.evidence.push_back({"note", "the usual fix is not enough, for then " + next.message});
   for (Fix fix : finding.fixes.empty() ? next.fixes : std::vector<Fix>()) {
-    if (fix.variables.empty() && fix.packages.empty()) {
-      fix.summary = step + "; and " + fix.summary;
+    if (!fix.changes_variables() && !fix.changes_packages()) {
+      fix.actions.insert(fix.actions.begin(), usual.actions.begin(), usual.actions.end());
       finding.fixes.push_back(fix);
     }
   }
@@ -118,7 +110,8 @@ void add_dead_end(const std::string& step, const Finding& next, Finding& finding
 
 }  // namespace
 
-void offer_fixes(Simulator& simulator, std::vector<Finding>& findings) {
+std::vector<Unknown> offer_fixes(InstalledSimulator& simulator, std::vector<Finding>& findings) {
+  std::vector<Unknown> unknowns;
   for (Finding& finding : findings) {
     const Finding* replayed = finding.severity == Severity::note || !simulator.as_it_is() ||
                                       !simulator.as_it_is()->is_known
@@ -127,25 +120,18 @@ void offer_fixes(Simulator& simulator, std::vector<Finding>& findings) {
     if (replayed == nullptr || replayed->found != finding.found) {
       continue;
     }
-    const Cures cures =
-        find_cures(simulator, {{}, simulator.as_it_is()}, *replayed, Reach::packages_too);
-    finding.fixes = fixes_for(simulator, *replayed, cures);
-    if (cures.found.empty() && cures.dead_end) {
-      add_dead_end(cures.dead_end->first, cures.dead_end->second, finding);
+    const SearchResult result = search(simulator, {{}, simulator.as_it_is()}, {replayed});
+    finding.fixes = fixes_for(simulator, *replayed, result);
+    if (result.found.empty() && result.ran_out) {
+      add_once(unknowns, out_of_budget(finding));
+    } else if (result.found.empty() && result.dead_end) {
+      add_dead_end(result.dead_end->first, result.dead_end->second, finding);
     } else if (finding.fixes.empty() && !replayed->fixes.empty()) {
       finding.evidence.push_back(
-          {"note", "the usual fixes were replayed, and none of them cures this"});
+          {"note", "the usual fixes were replayed, and none of them helps here"});
     }
   }
-  write_messages(findings);
-}
-
-void write_messages(std::vector<Finding>& findings) {
-  for (Finding& finding : findings) {
-    for (Fix& fix : finding.fixes) {
-      fix.message = fix.kind == Fix::Kind::admin ? message_to_administrator(finding, fix) : "";
-    }
-  }
+  return unknowns;
 }
 
 }  // namespace gpuwhy::repair

@@ -1,26 +1,12 @@
-#include <fmt/format.h>
-
-#include "model/code.hpp"
+#include "packages/registry.hpp"
 #include "repair/alternatives.hpp"
 #include "repair/candidates.hpp"
-#include "repair/conda_choice.hpp"
-#include "repair/forecast.hpp"
-#include "rules/advice.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::repair {
 namespace {
 
 constexpr int kNewestPython = 15;
-
-Target target_of(const Trial& trial) {
-  Target target{platform_of(trial.world), {}};
-  Driver& driver = target.machine.machine.assumed.emplace(
-      trial.driver() != nullptr ? *trial.driver() : Driver());
-  driver.init_status = 0;
-  driver.gpus.resize(1);
-  return target;
-}
 
 // That of the program's other frameworks first, so that they share one; then its own.
 std::vector<int> cuda_majors(const Trial& trial, const std::string& framework) {
@@ -45,100 +31,34 @@ std::vector<int> cuda_majors(const Trial& trial, const std::string& framework) {
   return majors;
 }
 
-// The wheel that a framework's module comes from has a longer name at times: cupy-cuda12x.
-std::optional<Requirement> as_installed(const World& world, const std::string& name) {
-  if (const Package* build = conda_framework(world, name)) {
-    return Requirement{name, {}, parse_specifiers("==" + build->version).value_or(Specifiers())};
-  }
-  const Package* wheel = find_where(world.packages, [&](const Package& each) {
-    const bool is_variant =
-        each.name == name + "-cpu" || framework_in(each.name) == name || name == each.name + "-gpu";
-    return (each.name == name || is_variant) && installed_wheel(world, each.name) == &each;
-  });
-  if (wheel == nullptr) {
-    return std::nullopt;
-  }
-  const std::string chosen =
-      name == "cupy" ? wheel->name : (name == "onnxruntime" ? "onnxruntime-gpu" : name);
-  return Requirement{
-      chosen,
-      {},
-      parse_specifiers("==" + std::string(before(wheel->version, "+"))).value_or(Specifiers())};
-}
-
-bool is_on_pypi(const Requirement& option) {
-  // JAX's extras for the old, whole builds name a jaxlib from its makers' own index.
-  return option.specifiers.front().version.local.empty() &&
-         !join(option.extras, ",").ends_with("_pip");
-}
-
-Fix asking_for(const Requirement& option, const Fix& advice) {
-  const std::string& idea = advice.in_brief();
-  return {.summary = idea + (option.specifiers.empty() || contains(idea, option.text())
-                                 ? ""
-                                 : ", such as " + option.text()),
-          .packages = {.install = {option.text()}}};
-}
-
-std::vector<Fix> other_conda_builds(const Trial& trial, const Package& present, const Fix& advice) {
-  const auto up_to_it = CondaSpec::parse(present.name + "<=" + present.version);
-  if (!up_to_it || !takes_conda_forge(trial.world)) {
-    return {};
-  }
-  std::vector<Fix> tries;
-  for (const std::string& pin : cuda_pins_near(present.name, {*up_to_it}, target_of(trial))) {
-    tries.push_back({.summary = advice.in_brief() + ", such as conda-forge's " + pin,
-                     .packages = {.conda = {pin}}});
-  }
-  return tries;
-}
-
-std::vector<Candidate> other_wheels(const Trial& trial, const Fix& advice, const Fix* origin,
-                                    bool is_last_resort) {
-  const auto now = as_installed(trial.world, advice.packages.replace);
-  if (!now || catalogue::releases_of(now->name).empty()) {
-    return {};
+std::vector<Candidate> other_wheels(const Requirement& now, const std::string& goal,
+                                    const std::vector<int>& majors, const Target& target,
+                                    bool nearest_first) {
+  const auto installing = [&](const Requirement& option) {
+    return Fix(Install{{option.text()}}, goal);
+  };
+  if (registry::framework_in(now.name) == nullptr) {
+    return {{std::vector<Fix>(catalogue::releases_of(now.name).empty() ? 0 : 1,
+                              installing({now.name}))}};
   }
   // The same release needs no change to the program, so it comes first even from another index.
-  Candidate same_release{{}, origin, is_last_resort};
-  Candidate from_pypi{{}, origin, is_last_resort};
-  Candidate from_makers{{}, origin, true};
-  const std::string framework = framework_in(now->name);
-  if (framework.empty()) {
-    from_pypi.tries.push_back(asking_for({now->name}, advice));
-  }
-  for (const int major : framework.empty() ? std::vector<int>() : cuda_majors(trial, framework)) {
-    for (const Requirement& option : alternatives_to(*now, major, target_of(trial))) {
+  Candidate same_release;
+  Candidate from_pypi;
+  Candidate from_own_index{.tries = {}, .is_last_resort = true};
+  std::vector<std::string> seen;
+  for (const int major : majors) {
+    for (const Requirement& option : alternatives_to(now, major, target)) {
       const PackageVersion& version = option.specifiers.front().version;
-      const bool is_same = !version.local.empty() && admits(now->specifiers, version);
-      Candidate& elsewhere = is_same ? same_release : from_makers;
-      std::vector<Fix>& tries = (is_on_pypi(option) ? from_pypi : elsewhere).tries;
-      if (std::ranges::none_of(
-              tries, [&](const Fix& each) { return has(each.packages.install, option.text()); })) {
-        tries.push_back(asking_for(option, advice));
+      Candidate& elsewhere =
+          !version.local.empty() && admits(now.specifiers, version) ? same_release : from_own_index;
+      if (!has(seen, option.text())) {
+        seen.push_back(option.text());
+        (nearest_first || is_on_pypi(option) ? from_pypi : elsewhere)
+            .tries.push_back(installing(option));
       }
     }
   }
-  return {same_release, from_pypi, from_makers};
-}
-
-// conda's framework gives way to wheels only where none of conda's own builds will do.
-void add_replacements(const Trial& trial, const Fix& advice, const Fix* origin, bool is_last_resort,
-                      std::vector<Candidate>& candidates) {
-  const Package* build = conda_framework(trial.world, advice.packages.replace);
-  if (build != nullptr) {
-    candidates.push_back({other_conda_builds(trial, *build, advice), origin, is_last_resort});
-  }
-  for (Candidate& candidate :
-       other_wheels(trial, advice, origin, is_last_resort || build != nullptr)) {
-    for (Fix& fix : candidate.tries) {
-      if (build != nullptr) {
-        fix.summary += " in place of conda's " + build->name;
-        fix.packages.remove = {build->name};
-      }
-    }
-    candidates.push_back(std::move(candidate));
-  }
+  return {same_release, from_pypi, from_own_index};
 }
 
 // From PyPI, and alone in a new environment.
@@ -156,58 +76,83 @@ std::optional<Requirement> newest_that_works(const std::string& name,
 
 }  // namespace
 
-std::vector<Candidate> package_candidates(const Trial& trial, const Finding& finding) {
+std::vector<Candidate> replacements(const Simulator& simulator, const Trial& trial,
+                                    const Replace& replace, std::optional<int> cuda) {
+  const Origin origin = simulator.origin_of(trial, replace.package);
+  const Target target = simulator.target_of(trial);
   std::vector<Candidate> candidates;
-  bool replaces_framework = false;
-  for (const Fix& fix : finding.fixes) {
-    // conda's solver may find a build that the catalogue lacks, but nothing is known of that one.
-    const bool is_a_guess = !fix.packages.replace.empty() && !fix.packages.conda.empty();
-    const bool has_wishes = !fix.packages.empty() && !is_a_guess;
-    if (has_wishes) {
-      candidates.push_back({{fix}, &fix});
-    }
-    if (!fix.packages.replace.empty()) {
-      const Fix advice = has_wishes
-                             ? rules::another_build_of(fix.packages.replace,
-                                                       "another release of " + fix.packages.replace)
-                             : fix;
-      add_replacements(trial, advice, &fix, has_wishes, candidates);
-      replaces_framework = replaces_framework || fix.packages.replace == finding.framework;
-    }
-    if (is_a_guess) {
-      candidates.push_back({{fix}, &fix, true});
+  if (origin.conda_specs) {
+    Candidate& builds = candidates.emplace_back();
+    for (const std::string& pin : cuda_pins_near(origin.conda, *origin.conda_specs, cuda, target)) {
+      builds.tries.emplace_back(Install{{pin}, Installer::conda}, replace.wanted);
     }
   }
-  const bool is_by_choice = finding.code == Code::cpu_only_build && finding.fixes.empty();
-  if (traits_of(finding.code).follows_from_packages && !replaces_framework && !is_by_choice &&
-      !finding.explains_framework) {
-    add_replacements(
-        trial,
-        rules::another_build_of(finding.framework, "another release of " + finding.framework),
-        nullptr, true, candidates);
+  if (!origin.wheel) {
+    return candidates;
+  }
+  const std::vector<int> majors = cuda ? std::vector{*cuda} : cuda_majors(trial, replace.package);
+  for (Candidate& wheels :
+       other_wheels(*origin.wheel, replace.wanted, majors, target, cuda.has_value())) {
+    // conda's framework gives way to wheels only where none of conda's own builds will do.
+    if (!origin.conda.empty()) {
+      wheels.is_last_resort = true;
+      for (Fix& fix : wheels.tries) {
+        fix.then(Remove{{origin.conda}}).goal += ", in place of conda's " + origin.conda;
+      }
+    }
+    candidates.push_back(std::move(wheels));
   }
   return candidates;
 }
 
-std::optional<Fix> advise_newer_python(const Trial& trial, const std::string& package) {
-  const auto now = as_installed(trial.world, package);
-  if (!now || framework_in(now->name).empty()) {
+std::vector<Candidate> package_candidates(const Simulator& simulator, const Trial& trial,
+                                          const Finding& finding, std::optional<int> cuda) {
+  std::vector<Candidate> candidates;
+  const auto add_replacements = [&](const Replace& replace, const Fix* advice) {
+    for (Candidate& each : replacements(simulator, trial, replace, cuda)) {
+      candidates.push_back(
+          {std::move(each.tries), advice, each.is_last_resort || advice == nullptr});
+    }
+  };
+  bool replaces_framework = false;
+  for (const Fix& fix : finding.fixes) {
+    if (const auto* replace = fix.find<Replace>()) {
+      add_replacements(*replace, &fix);
+      replaces_framework = replaces_framework || replace->package == finding.framework;
+      if (!replace->conda_guess.empty()) {
+        candidates.push_back(
+            {{Fix(Install{{replace->conda_guess}, Installer::conda}, replace->wanted)},
+             &fix,
+             true});
+      }
+    } else if (fix.changes_packages()) {
+      candidates.push_back({{fix}, &fix});
+    }
+  }
+  const bool is_by_choice = finding.code == Code::cpu_only_build && finding.fixes.empty();
+  const bool may_help =
+      traits_of(finding.code).depends_on_release && !is_by_choice && !finding.explains_framework;
+  if ((may_help || cuda) && !replaces_framework) {
+    add_replacements({finding.framework, "another release of " + finding.framework}, nullptr);
+  }
+  return candidates;
+}
+
+std::optional<Fix> advise_newer_python(const Simulator& simulator, const Trial& trial,
+                                       const std::string& package) {
+  const auto now = simulator.origin_of(trial, package).wheel;
+  if (!now || registry::framework_in(now->name) == nullptr) {
     return std::nullopt;
   }
-  Target target = target_of(trial);
+  Target target = simulator.target_of(trial);
   const int own = target.platform.python.part(1);
   for (int minor = own; minor <= kNewestPython; ++minor) {
     target.platform.python = {3, minor};
-    const auto option = newest_that_works(now->name, cuda_majors(trial, package), target);
-    // Something else than the Python stands in the way.
-    if (option && minor == own) {
-      break;
-    }
-    if (option) {
-      return Fix{.summary = fmt::format("only a newer Python helps: make an environment with "
-                                        "Python 3.{} or later, and install \"{}\" there",
-                                        minor, option->text()),
-                 .needs_newer_python = true};
+    if (const auto option = newest_that_works(now->name, cuda_majors(trial, package), target)) {
+      // With this very Python, something else stands in the way.
+      return minor == own ? std::nullopt
+                          : std::optional(Fix(NewPython{target.platform.python, option->text()},
+                                              "only a newer Python helps"));
     }
   }
   return std::nullopt;

@@ -4,8 +4,8 @@
 
 #include "formats/packaging/metadata.hpp"
 #include "model/tables.hpp"
+#include "packages/registry.hpp"
 #include "repair/alternatives.hpp"
-#include "repair/conda_choice.hpp"
 #include "repair/wheel_choice.hpp"
 #include "util/text.hpp"
 
@@ -97,23 +97,23 @@ void add_reinstall(const World& world, const std::string& name, int cuda, Packag
 }
 
 // Sorts out the requirements that are no plain install of a wheel.
-std::vector<Requirement> wheels_among(const World& world, PackageWishes& wishes,
+std::vector<Requirement> wheels_among(const World& world, PackageRequest& request,
                                       PackageChange& change) {
   std::vector<Requirement> wheels;
-  for (const std::string& text : wishes.install) {
+  for (const std::string& text : request.install) {
     const Requirement requirement = Requirement::parse(text).value_or(Requirement());
     const std::string conda = conda_name_for(world, requirement.name);
     if (!conda.empty()) {
-      add_once(wishes.conda, Requirement{conda, {}, requirement.specifiers}.text());
+      add_once(request.conda, Requirement{conda, {}, requirement.specifiers}.text());
     } else if (requirement.name.starts_with("nvidia-") &&
                is_met_by(installed_wheel(world, requirement.name), requirement)) {
-      wishes.reinstall.push_back(requirement.name);
+      request.reinstall.push_back(requirement.name);
     } else if (catalogue::releases_of(requirement.name).empty()) {
       change.install.push_back(text);
       change.bounds.push_back(text);
       change.is_in_catalogue = false;
     } else {
-      // A later wish for the same package overrules an earlier one.
+      // A later requirement for the same package overrules an earlier one.
       std::erase_if(wheels, [&](const Requirement& each) { return each.name == requirement.name; });
       wheels.push_back(requirement);
     }
@@ -121,8 +121,8 @@ std::vector<Requirement> wheels_among(const World& world, PackageWishes& wishes,
   return wheels;
 }
 
-// When a framework moves between CUDA 12 and 13, the old wheels share no file with the new. But JAX
-// and torch preload from both directories, and would take the old ones.
+// When a framework moves between CUDA 12 and 13, the old wheels share no file with the new. But the
+// frameworks preload from both directories, and would take the old ones.
 void remove_twins_left_behind(const World& world, PackageChange& change) {
   const bool moves = std::ranges::any_of(change.remove,
                                          [](const std::string& each) {
@@ -168,14 +168,14 @@ void add_wheels(const World& world, const WheelChoice& choice, PackageChange& ch
 }
 
 // False where a build that is named cannot be installed.
-bool add_conda(const World& world, PackageWishes& wishes, const CudaInUse& cuda,
+bool add_conda(const World& world, PackageRequest& request, const CudaInUse& cuda,
                PackageChange& change) {
   std::vector<CondaSpec> asked;
-  for (const std::string& text : wishes.conda) {
+  for (const std::string& text : request.conda) {
     const CondaSpec spec = CondaSpec::parse(text).value_or(CondaSpec{.text = text});
     const Requirement bound = Requirement::parse(text).value_or(Requirement());
     if (is_met_by(conda_package(world, bound.name), bound)) {
-      wishes.reinstall.push_back(bound.name);
+      request.reinstall.push_back(bound.name);
     } else {
       std::erase_if(asked, [&](const CondaSpec& each) { return each.name == spec.name; });
       asked.push_back(spec);
@@ -197,13 +197,13 @@ bool add_conda(const World& world, PackageWishes& wishes, const CudaInUse& cuda,
       asked, [](const CondaSpec& each) { return !each.build.empty() && !each.versions.empty(); });
 }
 
-std::optional<PackageChange> change_in(const World& world, PackageWishes wishes,
+std::optional<PackageChange> change_in(const World& world, PackageRequest request,
                                        const CudaInUse& cuda) {
   PackageChange change;
   std::ranges::copy_if(
-      wishes.remove, std::back_inserter(change.remove),
+      request.remove, std::back_inserter(change.remove),
       [&](const std::string& name) { return installed_wheel(world, name) != nullptr; });
-  if (const std::vector<Requirement> wheels = wheels_among(world, wishes, change);
+  if (const std::vector<Requirement> wheels = wheels_among(world, request, change);
       !wheels.empty()) {
     const auto choice = choose_wheels(world, wheels, change.remove);
     if (!choice) {
@@ -211,19 +211,20 @@ std::optional<PackageChange> change_in(const World& world, PackageWishes wishes,
     }
     add_wheels(world, *choice, change);
   }
-  if (!add_conda(world, wishes, cuda, change)) {
+  if (!add_conda(world, request, cuda, change)) {
     return std::nullopt;
   }
   // Removing a wheel takes the files that it shares with one that stays.
   for (const Package& package : world.packages) {
-    if (!package.name.starts_with("jax-") &&
+    const registry::Entry* entry = registry::of_wheel(package.name);
+    if ((entry == nullptr || !entry->has_part(package.name)) &&
         std::ranges::any_of(change.remove, [&](const std::string& each) {
           return are_rivals(each, package.name);
         })) {
-      wishes.reinstall.push_back(package.name);
+      request.reinstall.push_back(package.name);
     }
   }
-  for (const std::string& name : wishes.reinstall) {
+  for (const std::string& name : request.reinstall) {
     add_reinstall(world, name, cuda.major, change);
   }
   return change;
@@ -231,9 +232,11 @@ std::optional<PackageChange> change_in(const World& world, PackageWishes wishes,
 
 // With the packages that are built for it, or only stand for it.
 bool goes_with(const std::string& framework, const std::string& name) {
-  constexpr std::array kOfTorch{"cpuonly",     "pytorch-cuda", "pytorch-mutex", "torchaudio",
-                                "torchtriton", "torchvision",  "triton"};
-  return conda_framework_of(name) == framework || (framework == "pytorch" && has(kOfTorch, name));
+  const registry::Entry* entry = registry::framework_in_conda(framework);
+  const registry::Entry* other = registry::of_conda(name);
+  return entry != nullptr &&
+         (other == entry || has(entry->conda.foreign, name) || has(entry->conda.parts, name) ||
+          (other != nullptr && other->companion_of == entry->name));
 }
 
 // What was compiled against conda's build cannot be trusted with a wheel.
@@ -245,7 +248,7 @@ bool can_do_with_wheels(const Package& package, const std::vector<std::string>& 
       return true;
     }
     const Build* wheel =
-        catalogue::build_named(change.arriving, need->name == "pytorch" ? "torch" : need->name);
+        catalogue::build_named(change.arriving, registry::wheel_name_of(need->name));
     return wheel != nullptr && need->admits(wheel->version) &&
            package.requirement_on("python-abi") == nullptr;
   });
@@ -253,24 +256,25 @@ bool can_do_with_wheels(const Package& package, const std::vector<std::string>& 
 
 }  // namespace
 
-std::optional<PackageChange> change_for(const World& world, const PackageWishes& wishes,
+std::optional<PackageChange> change_for(const World& world, const PackageRequest& request,
                                         const CudaInUse& cuda) {
   std::vector<std::string> gone;
   for (const Package& package : world.packages) {
-    if (package.conda && std::ranges::any_of(wishes.remove, [&](const std::string& each) {
+    if (package.conda && std::ranges::any_of(request.remove, [&](const std::string& each) {
           return goes_with(each, package.name);
         })) {
       gone.push_back(package.name);
     }
   }
   if (gone.empty()) {
-    return change_in(world, wishes, cuda);
+    return change_in(world, request, cuda);
   }
   World without = world;
-  PackageWishes more = wishes;
+  PackageRequest more = request;
   for (const std::string& name : gone) {
     forget_conda_package(without, name);
-    if (name == "torchvision" || name == "torchaudio") {
+    if (const registry::Entry* entry = registry::of_conda(name);
+        entry != nullptr && !entry->companion_of.empty()) {
       more.install.push_back(name);
     }
   }

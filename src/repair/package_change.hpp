@@ -1,6 +1,7 @@
-// What an installer would do to an environment that exists, to grant a fix's wishes.
+// What an installer would do to an environment that exists, to meet a fix's request.
 #pragma once
 
+#include "model/fix.hpp"
 #include "repair/conda_change.hpp"
 #include "repair/installed.hpp"
 
@@ -41,7 +42,7 @@ struct CudaInUse {
 };
 
 // Absent where this Python cannot install them beside what stays.
-std::optional<PackageChange> change_for(const World& world, const PackageWishes& wishes,
+std::optional<PackageChange> change_for(const World& world, const PackageRequest& request,
                                         const CudaInUse& cuda);
 
 }  // namespace gpuwhy::repair

@@ -8,36 +8,30 @@
 namespace gpuwhy::repair {
 namespace {
 
-Fix with_commands(const World& world, Fix fix, const Installation& installation) {
-  fix.commands = installation.commands;
-  fix.summary += installation.note.empty() ? "" : " (" + installation.note + ")";
-  for (const char* name : {"PATH", "LD_LIBRARY_PATH", "LD_PRELOAD"}) {
-    const std::string had = value_of(world.variables, name);
-    const std::string value =
-        fix.variables.contains(name) ? fix.variables.at(name).value_or("") : "";
-    if (!value.empty() && (had.empty() || value.ends_with(":" + had))) {
-      fix.put_first[name] = value.substr(0, value.size() - (had.empty() ? 0 : had.size() + 1));
-    }
-  }
+Fix with_commands(Fix fix, const Installation& installation) {
+  std::erase_if(fix.actions, std::mem_fn(&Action::changes_packages));
+  fix.actions.insert(fix.actions.begin(), installation.steps.begin(), installation.steps.end());
+  fix.note = installation.note;
   return fix;
 }
 
-bool can_be_permanent(Simulator& simulator, Cure& cure) {
-  if (!cure.fix.variables.empty() && !std::exchange(cure.was_hook_sought, true)) {
-    cure.hook = hook_for(simulator, cure);
+bool can_be_permanent(InstalledSimulator& simulator, Attempt& attempt) {
+  if (attempt.fix.changes_variables() && !std::exchange(attempt.was_hook_sought, true)) {
+    attempt.hook = hook_for(simulator, attempt);
   }
-  return cure.fix.variables.empty() || cure.hook;
+  return !attempt.fix.changes_variables() || attempt.hook;
 }
 
-Repair repair_all(Simulator& simulator, Reach reach, bool unsafe_too, bool must_be_permanent) {
+Repair repair_all(InstalledSimulator& simulator, Reach reach, bool unsafe_too,
+                  bool must_be_permanent) {
   Repair repair;
   const TrialPointer& first = simulator.as_it_is();
-  const auto will_do = [&](Cure& cure) {
-    return !cure.fix.takes_gpu_away && (is_safe(cure.fix) || unsafe_too) &&
-           (!must_be_permanent || can_be_permanent(simulator, cure));
+  const auto will_do = [&](Attempt& attempt) {
+    return !attempt.fix.takes_gpu_away && (attempt.fix.is_safe() || unsafe_too) &&
+           (!must_be_permanent || can_be_permanent(simulator, attempt));
   };
-  Cure so_far{{}, first};
-  // Curing a root cause can make other changes needless.
+  Attempt so_far{{}, first};
+  // Fixing a root cause can make other changes needless.
   std::vector<Finding> in_order = first->diagnosis.findings;
   std::stable_partition(in_order.begin(), in_order.end(),
                         [](const Finding& each) { return each.explains_framework; });
@@ -48,20 +42,20 @@ Repair repair_all(Simulator& simulator, Reach reach, bool unsafe_too, bool must_
     }
     // A CPU build does not come to be on purpose because another framework has just got the GPU.
     finding = finding->code == Code::cpu_only_build ? &original : finding;
-    Cures cures = find_cures(simulator, so_far, *finding, reach, will_do);
-    if (const Cure* cure = find_where(cures.found, will_do)) {
-      so_far = *cure;
+    SearchResult result = search(simulator, so_far, {finding, reach}, will_do);
+    if (const Attempt* attempt = find_where(result.found, will_do)) {
+      so_far = *attempt;
     }
   }
   if (so_far.hook && !so_far.hook->empty()) {
     repair.hook = so_far.hook;
   }
   for (const Finding& finding : first->diagnosis.findings) {
-    (so_far.trial->finding_like(finding) == nullptr ? repair.cured : repair.left)
+    (so_far.trial->finding_like(finding) == nullptr ? repair.fixed : repair.left)
         .push_back(finding);
   }
   const Installation installation = installation_for(simulator.explorer(), *so_far.trial);
-  repair.fix = with_commands(simulator.world(), so_far.fix, installation);
+  repair.fix = with_commands(so_far.fix, installation);
   repair.trial = so_far.trial;
   repair.project = installation.project;
   return repair;
@@ -69,17 +63,16 @@ Repair repair_all(Simulator& simulator, Reach reach, bool unsafe_too, bool must_
 
 }  // namespace
 
-Repair launch_repair(Simulator& simulator, bool unsafe_too) {
+Repair launch_repair(InstalledSimulator& simulator, bool unsafe_too) {
   return repair_all(simulator, Reach::launch, unsafe_too, false);
 }
 
-Repair permanent_repair(Simulator& simulator, bool unsafe_too, Reach reach) {
+Repair permanent_repair(InstalledSimulator& simulator, bool unsafe_too, Reach reach) {
   return repair_all(simulator, reach, unsafe_too, true);
 }
 
-Fix finished(Simulator& simulator, const Cure& cure) {
-  return with_commands(simulator.world(), cure.fix,
-                       installation_for(simulator.explorer(), *cure.trial));
+Fix finished(InstalledSimulator& simulator, const Attempt& attempt) {
+  return with_commands(attempt.fix, installation_for(simulator.explorer(), *attempt.trial));
 }
 
 }  // namespace gpuwhy::repair

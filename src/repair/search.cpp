@@ -1,57 +1,38 @@
 #include "repair/search.hpp"
 
 #include "formats/packaging/metadata.hpp"
-#include "repair/forecast.hpp"
+#include "packages/registry.hpp"
+#include "repair/candidates.hpp"
 #include "repair/mixed_cuda.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::repair {
 namespace {
 
-// Bounds that keep a broken environment's report within a second or so.
-constexpr int kMostFollowUps = 5;
-constexpr int kReplaysForOneCandidate = 24;
-constexpr int kReplaysForOneTry = 8;
+// Enough for a branch to reach its end, however deep it starts.
+constexpr int kLeastShare = 8;
+constexpr size_t kMostFurtherSteps = 5;
 
-void append(std::vector<std::string>& to, const std::vector<std::string>& more) {
-  for (const std::string& each : more) {
-    add_once(to, each);
-  }
-}
-
-Fix merged(Fix first, const Fix& next) {
-  const PackageWishes& wishes = next.packages;
-  append(first.packages.install, wishes.install);
-  append(first.packages.conda, wishes.conda);
-  append(first.packages.remove, wishes.remove);
-  append(first.packages.reinstall, wishes.reinstall);
-  for (const auto& [name, value] : next.variables) {
-    first.variables[name] = value;
-  }
-  const std::string own = first.in_brief();
-  const bool is_a_mere_bound =
-      first.kind == Fix::Kind::packages && next.variables.empty() && !wishes.install.empty();
-  if (is_a_mere_bound && !own.empty()) {
-    first.summary = first.brief =
-        own + (contains(own, ", with ") ? " and " : ", with ") + listed(wishes.install);
-  } else {
-    const std::string start = own.empty() ? "" : own + "; and ";
-    first.summary = start + next.summary;
-    first.brief = start + next.in_brief();
-  }
-  first.kind = first.packages.empty() ? Fix::Kind::launch : Fix::Kind::packages;
+// What cannot be replayed is left out, since a further step is found for it where one is needed.
+Fix followed_by(Fix first, const Fix& next) {
+  first.goal = first.actions.empty() ? next.goal : first.goal;
+  std::ranges::copy_if(next.actions, std::back_inserter(first.actions),
+                       [](const Action& each) { return each.as<Manual>() == nullptr; });
   first.confidence = std::max(first.confidence, next.confidence);
   first.takes_gpu_away = first.takes_gpu_away || next.takes_gpu_away;
   return first;
 }
 
-std::vector<std::string> frameworks_named(const Fix& fix) {
+std::vector<std::string> frameworks_replaced_by(const Fix& fix) {
   std::vector<std::string> names;
-  for (const auto* texts : {&fix.packages.install, &fix.packages.conda}) {
+  const PackageRequest request = fix.packages();
+  for (const auto* texts : {&request.install, &request.conda}) {
     for (const std::string& text : *texts) {
       const std::string name = requirement_name(text);
-      if (!framework_in(name).empty() || name == "pytorch" || name == "jaxlib") {
-        names.push_back(name);
+      if (const registry::Entry* entry = texts == &request.conda
+                                             ? registry::framework_in_conda(name)
+                                             : registry::framework_in(name)) {
+        add_once(names, entry->name);
       }
     }
   }
@@ -63,157 +44,257 @@ bool asked_the_driver(const Trial& trial) {
                              [](const Outcome& each) { return each.driver.has_value(); });
 }
 
+// No other package can make up for it.
+bool is_fault_of_build(const Finding& finding) {
+  return finding.subject == finding.framework
+             ? finding.code == Code::gpu_arch_unsupported || finding.code == Code::ptx_too_new
+             : finding.code == Code::driver_too_old && finding.subject == "libcuda.so.1";
+}
+
 class Search {
  public:
-  Search(Simulator& simulator, const Cure& start, Reach reach)
-      : simulator_(simulator), start_(start), reach_(reach) {}
+  Search(Simulator& simulator, const Attempt& start, const Scope& scope)
+      : simulator_(simulator),
+        start_(start),
+        scope_(scope),
+        end_(simulator.replays() + scope.budget) {}
 
-  Cures all_for(const Finding& finding, const std::function<bool(Cure&)>& will_do) {
-    const auto is_done = [&] {
-      Cure* last = cures_.found.empty() ? nullptr : &cures_.found.back();
-      return last != nullptr && will_do && is_safe(last->fix) && !changes_both(*last) &&
-             will_do(*last);
+  SearchResult for_one_fault(const std::function<bool(Attempt&)>& will_do) {
+    const auto is_done = [&](Attempt& last) {
+      return will_do && last.fix.is_safe() && !(changes_builds(last) && changes_variables(last)) &&
+             will_do(last);
     };
     const auto follow_all = [&](const std::vector<Candidate>& candidates, bool last_resort) {
       return std::ranges::any_of(candidates, [&](const Candidate& candidate) {
         const bool is_open = candidate.is_last_resort == last_resort &&
-                             (!last_resort || (!has_safe_cure() && cures_.untried.empty()));
-        return is_open && follow(candidate, finding) && is_done();
+                             (!last_resort || (!has_safe_fix() && result_.untried.empty()));
+        return is_open && follow(candidate) && is_done(result_.found.back());
       });
     };
-    if (!follow_all(launch_candidates(*start_.trial, finding), false) &&
-        reach_ == Reach::packages_too) {
-      const std::vector<Candidate> candidates = package_candidates(*start_.trial, finding);
+    if (!follow_all(simulator_.own_candidates(*start_.trial, *scope_.fault), false) &&
+        scope_.reach == Reach::packages_too) {
+      const std::vector<Candidate> candidates =
+          package_candidates(simulator_, *start_.trial, *scope_.fault, scope_.cuda);
       static_cast<void>(follow_all(candidates, false) || follow_all(candidates, true));
     }
-    drop_roundabout_cures();
-    std::ranges::stable_sort(cures_.found, {}, [](const Cure& each) {
-      return std::pair(!is_safe(each.fix), each.fix.confidence == Confidence::possible);
+    drop_roundabout_fixes();
+    std::ranges::stable_sort(result_.found, {}, [](const Attempt& each) {
+      return std::pair(!each.fix.is_safe(), each.fix.confidence == Confidence::possible);
     });
-    return std::move(cures_);
+    return std::move(result_);
   }
 
- private:
-  [[nodiscard]] bool has_safe_cure() const {
-    return std::ranges::any_of(cures_.found, [](const Cure& each) { return is_safe(each.fix); });
-  }
-
-  // Nobody wants another cure with a needless step added, nor a change of packages that still
-  // leaves work for variables, or is only possible, where another does without.
-  void drop_roundabout_cures() {
-    const std::vector<Cure> all = cures_.found;
-    const bool is_cured = has_safe_cure();
-    const auto is_plain = [&](const Cure& each) {
-      return each.fix.variables == start_.fix.variables && is_safe(each.fix);
-    };
-    std::erase_if(cures_.found, [&](const Cure& cure) {
-      const auto is_part_of_it = [&](const Cure& other) {
-        return !changes_packages(other) && is_safe(other.fix) &&
-               other.fix.variables.size() < cure.fix.variables.size() &&
-               std::ranges::includes(cure.fix.variables, other.fix.variables);
-      };
-      return std::ranges::any_of(all, is_part_of_it) ||
-             (changes_packages(cure) && !cure.fix.takes_gpu_away &&
-              (is_safe(cure.fix) ? !is_plain(cure) && std::ranges::any_of(all, is_plain)
-                                 : is_cured));
-    });
-  }
-
-  [[nodiscard]] bool changes_packages(const Cure& cure) const {
-    return cure.trial->packages.arriving != start_.trial->packages.arriving ||
-           cure.trial->packages.conda_builds != start_.trial->packages.conda_builds;
-  }
-  [[nodiscard]] bool changes_both(const Cure& cure) const {
-    return changes_packages(cure) && cure.fix.variables != start_.fix.variables;
-  }
-
-  static std::vector<Fix> next_steps(const Trial& trial, const Finding& finding, Reach reach) {
-    std::vector<Candidate> candidates = launch_candidates(trial, finding);
-    if (reach == Reach::packages_too) {
-      std::ranges::move(package_candidates(trial, finding), std::back_inserter(candidates));
-    }
-    std::vector<Fix> steps;
-    for (const Candidate& candidate : candidates) {
-      std::ranges::copy_if(candidate.tries, std::back_inserter(steps), [&](const Fix& each) {
-        return !candidate.is_last_resort && !each.takes_gpu_away;
-      });
-    }
-    return steps;
-  }
-
-  // A cure that mixes CUDA majors is kept only until a safe variant is found.
-  bool follow(const Candidate& candidate, const Finding& finding) {
-    std::optional<Cure> best;
-    untried_.reset();
-    is_rules_own_ = candidate.advice != nullptr;
-    replays_ = 0;
-    for (const Fix& fix : candidate.tries) {
-      allowed_ = std::min(replays_ + kReplaysForOneTry, kReplaysForOneCandidate);
-      auto cure = settled(merged(start_.fix, fix), finding, finding, kMostFollowUps);
-      if (cure && (!best || is_safe(cure->fix))) {
-        best = std::move(cure);
-      }
-      if ((best && is_safe(best->fix)) || untried_ || replays_ >= kReplaysForOneCandidate) {
+  // First with no more frameworks replaced than must be, and then with any.
+  SearchResult for_all_faults() {
+    const size_t fewest = std::max<size_t>(misfits(*start_.trial).size(), 1);
+    for (const size_t most : {fewest, SIZE_MAX}) {
+      most_frameworks_ = scope_.may_replace_frameworks ? most : 0;
+      result_.ran_out = false;
+      if (auto found = settle(start_.fix, nullptr, 0, most == fewest ? share_of(end_) : end_)) {
+        result_.found.push_back(std::move(*found));
         break;
       }
     }
-    if (const std::optional<Cure>& kept = best ? best : untried_) {
-      (best ? cures_.found : cures_.untried).push_back({kept->fix, kept->trial, candidate.advice});
-    } else if (candidate.advice != nullptr) {
-      cures_.refuted.push_back(candidate.advice);
+    return std::move(result_);
+  }
+
+ private:
+  // Limits are readings of the simulator's count of replays.
+  [[nodiscard]] int share_of(int limit) const {
+    const int now = simulator_.replays();
+    return std::min(limit, now + std::max(kLeastShare, (limit - now) / 2));
+  }
+
+  bool is_spent(int limit) {
+    result_.ran_out = result_.ran_out || simulator_.replays() >= limit;
+    return simulator_.replays() >= limit;
+  }
+
+  [[nodiscard]] bool has_safe_fix() const {
+    return std::ranges::any_of(result_.found,
+                               [](const Attempt& each) { return each.fix.is_safe(); });
+  }
+
+  [[nodiscard]] bool changes_builds(const Attempt& attempt) const {
+    return attempt.trial->packages.arriving != start_.trial->packages.arriving ||
+           attempt.trial->packages.conda_builds != start_.trial->packages.conda_builds;
+  }
+
+  [[nodiscard]] bool changes_variables(const Attempt& attempt) const {
+    return attempt.fix.variables() != start_.fix.variables();
+  }
+
+  // Nobody wants another fix with a needless step added, nor a change of packages that still
+  // leaves work for variables, or is only possible, where another does without.
+  void drop_roundabout_fixes() {
+    const std::vector<Attempt> all = result_.found;
+    const bool is_fixed = has_safe_fix();
+    const auto is_plain = [&](const Attempt& each) {
+      return !changes_variables(each) && each.fix.is_safe();
+    };
+    std::erase_if(result_.found, [&](const Attempt& attempt) {
+      const VariableChanges all_of_it = attempt.fix.variables();
+      const auto is_part_of_it = [&](const Attempt& other) {
+        const VariableChanges part = other.fix.variables();
+        return !changes_builds(other) && other.fix.is_safe() && part.size() < all_of_it.size() &&
+               std::ranges::includes(all_of_it, part);
+      };
+      return std::ranges::any_of(all, is_part_of_it) ||
+             (changes_builds(attempt) && !attempt.fix.takes_gpu_away &&
+              (attempt.fix.is_safe() ? !is_plain(attempt) && std::ranges::any_of(all, is_plain)
+                                     : is_fixed));
+    });
+  }
+
+  // A fix that mixes CUDA majors is kept only until a safe variant is found.
+  bool follow(const Candidate& candidate) {
+    std::optional<Attempt> best;
+    untried_.reset();
+    is_rules_own_ = candidate.advice != nullptr;
+    const int limit = share_of(end_);
+    const bool had_run_out = std::exchange(result_.ran_out, false);
+    for (const Fix& fix : candidate.tries) {
+      if ((best && best->fix.is_safe()) || untried_ || is_spent(limit)) {
+        break;
+      }
+      auto attempt = settle(followed_by(start_.fix, fix), scope_.fault, 0, share_of(limit));
+      if (attempt && (!best || attempt->fix.is_safe())) {
+        best = std::move(attempt);
+      }
     }
+    if (const std::optional<Attempt>& kept = best ? best : untried_) {
+      (best ? result_.found : result_.untried)
+          .push_back({kept->fix, kept->trial, candidate.advice});
+    } else if (candidate.advice != nullptr && !result_.ran_out) {
+      result_.refuted.push_back(candidate.advice);
+    }
+    result_.ran_out = result_.ran_out || had_run_out;
     return best.has_value();
   }
 
-  // Curing one fault can bring the next to light, whose own fixes then become part of this one.
-  std::optional<Cure> settled(const Fix& fix, const Finding& goal, const Finding& last,
-                              int follow_ups) {
-    const TrialPointer trial = replays_ < allowed_ ? simulator_.replay(fix) : nullptr;
-    if (!trial) {
+  // The frameworks that must be replaced, whatever the findings.
+  [[nodiscard]] std::vector<std::string> misfits(const Trial& trial) const {
+    std::vector<std::string> names = trial.unsettled;
+    for (const Outcome& outcome : trial.outcomes) {
+      for (const FrameworkUse& use : outcome.frameworks) {
+        if (scope_.cuda && use.cuda && use.cuda->part(0) != scope_.cuda) {
+          add_once(names, use.name);
+        }
+      }
+    }
+    return names;
+  }
+
+  [[nodiscard]] const Finding* next_fault(const Trial& trial) const {
+    if (scope_.fault == nullptr) {
+      return find_where(trial.diagnosis.findings,
+                        [](const Finding& each) { return each.severity != Severity::note; });
+    }
+    const Finding* same = trial.finding_like(*scope_.fault);
+    return same != nullptr ? same : first_new_fault(*start_.trial, trial);
+  }
+
+  // Replays a fix, and adds steps until it is clean. `last` is the fault that its last step was
+  // for.
+  std::optional<Attempt> settle(const Fix& fix, const Finding* last, size_t depth, int limit) {
+    const TrialPointer trial = simulator_.simulate(fix);
+    if (!trial || is_hopeless(fix, *trial)) {
       return std::nullopt;
     }
-    ++replays_;
     if (!trial->is_known) {
-      untried_ = follow_ups == kMostFollowUps ? std::optional(Cure{fix, trial}) : std::nullopt;
+      untried_ = depth == 0 ? std::optional(Attempt{fix, trial}) : std::nullopt;
       return std::nullopt;
     }
-    // A library that has just been installed can still be missing, where nothing looks for it.
-    if (const Finding* same = trial->finding_like(last);
-        same != nullptr && same->found == last.found && same->framework == last.framework) {
-      const bool may_be_off_path = same->code == Code::library_missing && !fix.packages.empty();
-      return may_be_off_path && follow_ups > 0
-                 ? followed_up(fix, *trial, goal, *same, Reach::launch, follow_ups - 1)
+    if (const std::vector<std::string> names = misfits(*trial); !names.empty()) {
+      return try_steps(fix, replacements(simulator_, *trial, {names.front(), ""}, scope_.cuda),
+                       nullptr, depth, limit);
+    }
+    const Finding* same = last != nullptr ? trial->finding_like(*last) : nullptr;
+    if (same != nullptr && same->found == last->found && same->framework == last->framework &&
+        scope_.fault != nullptr) {
+      // A library that has just been installed can still be missing, where nothing looks for it.
+      const bool may_be_off_path = same->code == Code::library_missing && fix.changes_packages();
+      return may_be_off_path
+                 ? try_steps(fix, simulator_.own_candidates(*trial, *same), same, depth, limit)
                  : std::nullopt;
     }
-    const Finding* next = trial->finding_like(goal);
-    next = next != nullptr ? next : first_new_fault(*start_.trial, *trial);
+    const Finding* next = next_fault(*trial);
     if (next == nullptr || (fix.takes_gpu_away && is_only_the_cpu_build(*trial))) {
       return accepted(fix, trial);
     }
-    if (!cures_.dead_end && fix.packages.empty() && is_rules_own_) {
-      cures_.dead_end = {fix.summary, *next};
+    if (!result_.dead_end && !fix.changes_packages() && is_rules_own_) {
+      result_.dead_end = {fix, *next};
     }
-    return follow_ups > 0 ? followed_up(fix, *trial, goal, *next, reach_, follow_ups - 1)
-                          : std::nullopt;
+    std::vector<Candidate> candidates = simulator_.own_candidates(*trial, *next);
+    if (scope_.reach == Reach::packages_too) {
+      std::ranges::move(package_candidates(simulator_, *trial, *next, scope_.cuda),
+                        std::back_inserter(candidates));
+    }
+    return try_steps(fix, candidates, next, depth, limit);
   }
 
-  std::optional<Cure> followed_up(const Fix& fix, const Trial& trial, const Finding& goal,
-                                  const Finding& next, Reach reach, int follow_ups) {
-    for (Fix more : next_steps(trial, next, reach)) {
-      // The user has not seen the fault that the packages would bring, so the step needs a reason.
-      if (!fix.packages.empty() && more.packages.empty() &&
-          start_.trial->finding_like(next) == nullptr) {
-        const std::string reason = ", or else " + next.message;
-        more.brief = more.in_brief() + reason;
-        more.summary += reason;
+  // A framework that was chosen on this path is wrong in itself, or too many others are.
+  bool is_hopeless(const Fix& fix, const Trial& trial) {
+    if (scope_.fault != nullptr) {
+      return false;
+    }
+    std::vector<std::string> wrong = misfits(trial);
+    for (const Finding& finding : trial.diagnosis.findings) {
+      if (is_fault_of_build(finding)) {
+        add_once(wrong, finding.framework);
       }
-      // Another release of the same framework is another try, not a further step.
-      const bool goes_back = std::ranges::any_of(
-          frameworks_named(more),
-          [&](const std::string& name) { return has(frameworks_named(fix), name); });
-      if (auto cure =
-              goes_back ? std::nullopt : settled(merged(fix, more), goal, next, follow_ups)) {
-        return cure;
+    }
+    const std::vector<std::string> replaced = frameworks_replaced_by(fix);
+    const auto is_replaced = [&](const std::string& name) { return has(replaced, name); };
+    if (std::ranges::none_of(wrong, is_replaced)) {
+      return scope_.may_replace_frameworks && replaced.size() + wrong.size() > most_frameworks_;
+    }
+    Fix last_step;
+    last_step.actions = {fix.actions.back()};
+    if (const auto names = frameworks_replaced_by(last_step);
+        !names.empty() && has(wrong, names.front()) && trial.unsettled.empty()) {
+      hopeless_.push_back(last_step.packages().install);
+    }
+    return true;
+  }
+
+  [[nodiscard]] bool is_further_step(const Fix& fix, const Fix& step) const {
+    const std::vector<std::string> before = frameworks_replaced_by(fix);
+    const std::vector<std::string> more = frameworks_replaced_by(step);
+    const PackageRequest asked = fix.packages();
+    const PackageRequest now = followed_by(fix, step).packages();
+    const bool repeats = step.changes_packages() && now.install == asked.install &&
+                         now.conda == asked.conda && now.remove == asked.remove &&
+                         now.reinstall == asked.reinstall;
+    return !step.takes_gpu_away && !repeats && before.size() + more.size() <= most_frameworks_ &&
+           std::ranges::find_first_of(more, before) == more.end() &&
+           (step.packages().install.empty() || !has(hopeless_, step.packages().install));
+  }
+
+  std::optional<Attempt> try_steps(const Fix& fix, const std::vector<Candidate>& candidates,
+                                   const Finding* fault, size_t depth, int limit) {
+    // A fix for one fault stays about that fault. One for all of them takes what it takes.
+    const bool is_for_one = scope_.fault != nullptr;
+    for (const Candidate& candidate : candidates) {
+      if (is_for_one && (candidate.is_last_resort || depth >= kMostFurtherSteps)) {
+        continue;
+      }
+      for (Fix step : candidate.tries) {
+        if (!is_further_step(fix, step)) {
+          continue;
+        }
+        if (is_spent(limit)) {
+          return std::nullopt;
+        }
+        // The user has not seen the fault that the packages would bring, so the step needs a
+        // reason.
+        if (fault != nullptr && fix.changes_packages() && !step.changes_packages() &&
+            start_.trial->finding_like(*fault) == nullptr) {
+          step.actions.back().prevents = fault->message;
+        }
+        if (auto attempt = settle(followed_by(fix, step), fault, depth + 1, share_of(limit))) {
+          return attempt;
+        }
       }
     }
     return std::nullopt;
@@ -226,33 +307,32 @@ class Search {
     });
   }
 
-  std::optional<Cure> accepted(Fix fix, const TrialPointer& trial) {
+  std::optional<Attempt> accepted(Fix fix, const TrialPointer& trial) {
     const bool loses_sight =
         std::ranges::count(trial->diagnosis.unknowns, true, &Unknown::decisive) >
         std::ranges::count(start_.trial->diagnosis.unknowns, true, &Unknown::decisive);
     if ((loses_sight && !trial->world.machine.login_node) ||
-        (!fix.packages.empty() && !fix.takes_gpu_away && simulator_.harms_others(fix))) {
+        (fix.changes_packages() && !fix.takes_gpu_away && simulator_.harms_others(fix))) {
       return std::nullopt;
     }
     if (const std::string mixed = newly_mixed(*start_.trial, *trial); !mixed.empty()) {
-      const std::string warning = "may work; mixes " + mixed + ": ";
+      fix.mixes = mixed;
       fix.confidence = Confidence::possible;
-      fix.brief = warning + fix.in_brief();
-      fix.summary = warning + fix.summary;
     }
     fix.replayed = true;
-    return Cure{std::move(fix), trial};
+    return Attempt{std::move(fix), trial};
   }
 
   Simulator& simulator_;
-  const Cure& start_;
-  Reach reach_;
-  Cures cures_;
-  // For the avenue in hand.
-  std::optional<Cure> untried_;
+  const Attempt& start_;
+  const Scope& scope_;
+  int end_;
+  size_t most_frameworks_ = SIZE_MAX;
+  std::vector<std::vector<std::string>> hopeless_;  // Pins that are wrong beside any others.
+  SearchResult result_;
+  // For the candidate in hand.
+  std::optional<Attempt> untried_;
   bool is_rules_own_ = false;
-  int replays_ = 0;
-  int allowed_ = 0;
 };
 
 }  // namespace
@@ -270,9 +350,16 @@ const Finding* first_new_fault(const Trial& before, const Trial& after) {
   });
 }
 
-Cures find_cures(Simulator& simulator, const Cure& start, const Finding& finding, Reach reach,
-                 const std::function<bool(Cure&)>& will_do) {
-  return Search(simulator, start, reach).all_for(finding, will_do);
+SearchResult search(Simulator& simulator, const Attempt& start, const Scope& scope,
+                    const std::function<bool(Attempt&)>& will_do) {
+  Search walk(simulator, start, scope);
+  return scope.fault != nullptr ? walk.for_one_fault(will_do) : walk.for_all_faults();
+}
+
+Unknown out_of_budget(const Finding& finding) {
+  return {"whether other releases would fix " + name_of(finding.code),
+          "the search ran out of its budget before it had tried them all. Pinning fewer packages, "
+          "or naming the releases that you want, narrows it"};
 }
 
 }  // namespace gpuwhy::repair

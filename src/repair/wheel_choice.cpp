@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "packages/registry.hpp"
 #include "repair/alternatives.hpp"
 #include "repair/installed.hpp"
 #include "util/text.hpp"
@@ -34,25 +35,25 @@ bool has_release(const Requirement& requirement) {
   });
 }
 
-// Such as vLLM's pin of torch, which the catalogue does not hold.
+// For a package that the catalogue does not hold.
 void add_pins_of(const Package& package, Demands& demands) {
   for (const std::string& text : package.requirements) {
     const auto requirement = Requirement::parse(text);
-    if (requirement && requirement->marker.empty() && has_release(*requirement)) {
+    if (requirement && has_release(*requirement)) {
       demands.add(*requirement, Hold::kept, true);
     }
   }
 }
 
 void add_installed(const Package& package, const catalogue::Platform& platform, Demands& demands) {
-  constexpr std::array kFollowers{"torchvision", "torchaudio", "xformers"};
+  const registry::Entry* entry = registry::of_wheel(package.name);
   const Build* release = release_of(package, platform);
   if (release == nullptr) {
     add_pins_of(package, demands);
-  } else if (has(kFollowers, package.name)) {
+  } else if (entry != nullptr && !entry->companion_of.empty()) {
     demands.add(pinned(*release, {}), Hold::companion, false);
   } else {
-    const bool is_framework = !framework_in(package.name).empty();
+    const bool is_framework = (registry::framework_in(package.name) != nullptr);
     demands.add(pinned(*release, {}), is_framework ? Hold::kept : Hold::preferred, !is_framework);
   }
 }
@@ -156,8 +157,10 @@ std::optional<WheelChoice> choose_wheels(const World& world, const std::vector<R
                             std::ranges::count(asked, package.name, &Requirement::name) > 0;
     const bool has_a_say =
         !package.requirements.empty() || !catalogue::releases_of(package.name).empty();
+    const registry::Entry* entry = registry::of_wheel(package.name);
+    const bool is_dependency = entry != nullptr && entry->role == registry::Role::dependency;
     if (!is_settled && has_a_say && !package.conda &&
-        (installed_wheel(world, package.name) == &package || package.name == "numpy")) {
+        (installed_wheel(world, package.name) == &package || is_dependency)) {
       add_installed(package, platform, demands);
     }
   }

@@ -40,15 +40,21 @@ std::string toolkit_for_extensions(Process& process) {
 }
 
 // No wheel has these compilers, so only a conda environment can be given one.
-PackageWishes from_conda(const Process& process, const std::string& spec) {
-  return process.world().python.kind == "conda" ? PackageWishes{.conda = {spec}} : PackageWishes();
+Fix from_conda(const Process& process, const std::string& spec, const std::string& note) {
+  Fix fix = Install{{spec}, Installer::conda};
+  if (process.world().python.kind != "conda") {
+    fix = Manual{"install \"" + spec + "\" from conda-forge"};
+  }
+  return fix.noting(note);
 }
 
-VariableChanges to_use_toolkit_for(const Process& process, const Version& cuda) {
+Fix toolkit_for(const Process& process, const Version& cuda) {
   const Toolkit* fitting = find_where(process.world().toolkits, [&](const Toolkit& each) {
     return each.version && each.version->part(0) == cuda.part(0);
   });
-  return fitting != nullptr ? VariableChanges{{"CUDA_HOME", fitting->path}} : VariableChanges();
+  return fitting != nullptr ? SetVariable{"CUDA_HOME", fitting->path}
+                            : from_conda(process, "cuda-nvcc=" + cuda.text(),
+                                         "or set CUDA_HOME to a toolkit of that release");
 }
 
 // nvcc's own header states the newest GCC that it accepts.
@@ -65,17 +71,14 @@ void check_host_compiler(Process& process, const std::string& toolkit, const Ver
     const auto& limits = process.explorer().literals(header, "gcc versions later than ");
     const auto newest = limits.empty() ? std::nullopt : Version::parse(limits.front());
     if (version && newest && version->first(1) > *newest) {
-      process.object(
-          {.code = Code::toolkit_mismatch,
-           .subject = "gcc",
-           .message = fmt::format("nvcc {} accepts GCC up to {}, but will get {}", nvcc.text(),
-                                  newest->text(), version->text()),
-           .remedy = fmt::format(
-               "install \"gxx={}\" from conda-forge, and set CC and CXX to its compilers",
-               newest->text()),
-           .symptom = "unsupported GNU version",
-           .path = compiler,
-           .packages = from_conda(process, "gxx=" + newest->text())});
+      process.object({.code = Code::toolkit_mismatch,
+                      .subject = "gcc",
+                      .message = fmt::format("nvcc {} accepts GCC up to {}, but will get {}",
+                                             nvcc.text(), newest->text(), version->text()),
+                      .fixes = {from_conda(process, "gxx=" + newest->text(),
+                                           "then set CC and CXX to its compilers")},
+                      .symptom = "unsupported GNU version",
+                      .path = compiler});
       return;
     }
   }
@@ -84,25 +87,23 @@ void check_host_compiler(Process& process, const std::string& toolkit, const Ver
 }  // namespace
 
 void require_triton_tools(Process& process, bool certain) {
-  const auto lacks = [&](const std::string& subject, const std::string& what, const char* remedy,
-                         const char* symptom, const VariableChanges& variables = {}) {
+  const auto lacks = [&](const std::string& subject, const std::string& what, const Fix& fix,
+                         const char* symptom) {
     process.object({.code = Code::compiler_missing,
                     .subject = subject,
                     .message = "Triton needs " + what + " to start a kernel, and finds none",
-                    .remedy = remedy,
+                    .fixes = {fix},
                     .symptom = symptom,
-                    .fatal = certain,
-                    .variables = variables,
-                    .packages = subject == "gcc" ? from_conda(process, "gcc") : PackageWishes()});
+                    .fatal = certain});
   };
   // Triton runs CC as one word, so "ccache gcc" is no compiler to it.
   const std::string chosen = process.variable("CC");
   if (chosen.empty()
           ? find_program(process, "gcc").empty() && find_program(process, "clang").empty()
           : find_program(process, chosen).empty()) {
-    lacks(
-        "gcc", chosen.empty() ? "a C compiler" : "the C compiler \"" + chosen + "\" that CC names",
-        "install \"gcc\" from conda-forge, or set CC to a C compiler", "Failed to find C compiler");
+    lacks("gcc",
+          chosen.empty() ? "a C compiler" : "the C compiler \"" + chosen + "\" that CC names",
+          from_conda(process, "gcc", "or set CC to a C compiler"), "Failed to find C compiler");
   }
   const Interpreter& python = process.world().python;
   const std::string include = python.base_prefix + "/include";
@@ -112,35 +113,29 @@ void require_triton_tools(Process& process, bool certain) {
   if (std::ranges::none_of(
           process.explorer().listing(include, "python" + python.version.first(2).text()),
           has_header)) {
-    lacks("Python.h", "Python.h", "use a Python that has its headers, such as uv's or conda's",
+    lacks("Python.h", "Python.h",
+          Manual{"use a Python that has its headers, such as uv's or conda's"},
           "Python.h: No such file or directory");
   }
   if (!process.variable("TRITON_LIBCUDA_PATH").empty()) {
     return;
   }
   const auto& driver = process.outcome().driver;
-  const VariableChanges named =
-      driver && driver->load
-          ? VariableChanges{{"TRITON_LIBCUDA_PATH", parent_of(driver->load->path)}}
-          : VariableChanges();
+  const Fix named = driver && driver->load
+                        ? Fix(SetVariable{"TRITON_LIBCUDA_PATH", parent_of(driver->load->path)})
+                        : Manual{"set TRITON_LIBCUDA_PATH to the directory of libcuda.so.1"};
   if (!process.explorer().is_file("/sbin/ldconfig")) {
-    lacks("ldconfig", "/sbin/ldconfig", "set TRITON_LIBCUDA_PATH to the directory of libcuda.so.1",
-          "No such file or directory: '/sbin/ldconfig'", named);
+    lacks("ldconfig", "/sbin/ldconfig", named, "No such file or directory: '/sbin/ldconfig'");
   } else if (driver && driver->load && !triton_finds_driver(process)) {
-    lacks("libcuda.so.1", "a driver in ld.so.cache or on LD_LIBRARY_PATH",
-          "set TRITON_LIBCUDA_PATH to the directory of libcuda.so.1", "libcuda.so cannot found",
-          named);
+    lacks("libcuda.so.1", "a driver in ld.so.cache or on LD_LIBRARY_PATH", named,
+          "libcuda.so cannot found");
   }
 }
 
 void require_extension_tools(Process& process, const Version& cuda) {
   const std::string toolkit = toolkit_for_extensions(process);
   const std::string nvcc = toolkit + "/bin/nvcc";
-  const std::string remedy = "install \"cuda-nvcc=" + cuda.text() +
-                             "\" from conda-forge, or set CUDA_HOME to a toolkit of that release";
-  const VariableChanges variables = to_use_toolkit_for(process, cuda);
-  const PackageWishes packages =
-      variables.empty() ? from_conda(process, "cuda-nvcc=" + cuda.text()) : PackageWishes();
+
   const auto version =
       process.explorer().is_file(nvcc) ? process.explorer().tool(nvcc).version : std::nullopt;
   // Its extensions may be plain C++, which needs no toolkit.
@@ -150,22 +145,18 @@ void require_extension_tools(Process& process, const Version& cuda) {
          .subject = "nvcc",
          .message =
              "the program builds torch extensions, and there is no nvcc for those with CUDA code",
-         .remedy = remedy,
+         .fixes = {toolkit_for(process, cuda)},
          .symptom = "CUDA_HOME environment variable is not set",
-         .fatal = false,
-         .variables = variables,
-         .packages = packages});
+         .fatal = false});
   } else if (version->part(0) != cuda.part(0)) {
     process.object({.code = Code::toolkit_mismatch,
                     .subject = "nvcc",
                     .message = fmt::format(
                         "torch extensions will be built with nvcc {}, but torch is for CUDA {}",
                         version->text(), cuda.text()),
-                    .remedy = remedy,
+                    .fixes = {toolkit_for(process, cuda)},
                     .symptom = "mismatches the version that was used to compile",
-                    .path = nvcc,
-                    .variables = variables,
-                    .packages = packages});
+                    .path = nvcc});
   } else {
     check_host_compiler(process, toolkit, *version);
   }

@@ -4,15 +4,6 @@
 
 namespace gpuwhy::replay {
 
-namespace {
-
-// The last is the one for a GPU, or for the newest CUDA.
-PackageWishes to_keep_one_of(const std::vector<std::string>& names) {
-  return {.remove = {names.begin(), names.end() - 1}, .reinstall = {names.back()}};
-}
-
-}  // namespace
-
 const std::vector<FrameworkKind>& framework_kinds() {
   static const std::vector<FrameworkKind> kinds{
       {"jax", "JAX", make_jax},
@@ -74,11 +65,11 @@ void Framework::object_to_sharing(std::initializer_list<std::string_view> wheel_
          .subject = std::string(base_name(directory())),
          .message = listed(names) + " write the same files" +
                     (fatal ? ", and the one without CUDA came last" : ""),
-         .remedy = "uninstall " + listed(names) + ", then install only the one for your CUDA",
+         // The last is the one for a GPU, or for the newest CUDA.
+         .fixes = {Fix(Remove{{names.begin(), names.end() - 1}}).then(Reinstall{{names.back()}})},
          .symptom = symptom,
          .path = directory(),
-         .fatal = fatal,
-         .packages = to_keep_one_of(names)});
+         .fatal = fatal});
   }
 }
 

@@ -1,6 +1,7 @@
 #include "replay/import_walk.hpp"
 
 #include "model/tables.hpp"
+#include "packages/registry.hpp"
 #include "replay/program_edits.hpp"
 #include "replay/shadowing.hpp"
 #include "util/text.hpp"
@@ -104,7 +105,7 @@ bool ImportWalk::runs_now(const Statement& statement, const Frame& frame) {
   if (statement.kind != Statement::Kind::import) {
     if (statement.kind == Statement::Kind::load_library) {
       load_their_own_.insert(frame.top_level);
-    } else if (frame.own_code && !edits_path && variable_matters(statement.name)) {
+    } else if (frame.own_code && !edits_path && registry::variable_matters(statement.name)) {
       process_.admit_unknown(
           {"whether " + describe(location_of(frame, statement.line)) + " changes " + statement.name,
            "that line may never run, so it was left out"});
@@ -251,7 +252,7 @@ bool ImportWalk::load_extension(const std::string& name, const Importer& importe
     process_.note_kernels(*opened);
   }
   // A package that hides the failure of its torch extension still loses what that provides.
-  if (opened || (importer.guarded && !is_torch_symbol(opened.error().detail))) {
+  if (opened || (importer.guarded && registry::of_symbol(opened.error().detail) == nullptr)) {
     return opened.has_value();
   }
   const bool certain = importer.trail.is_certain();

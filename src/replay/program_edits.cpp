@@ -1,5 +1,6 @@
 #include "replay/program_edits.hpp"
 
+#include "packages/registry.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::replay {
@@ -21,7 +22,7 @@ std::optional<std::string> evaluate(const Process& process, const python::Value&
   }
   std::string text;
   for (const python::Piece& piece : *value) {
-    if (piece.is_variable && !variable_matters(piece.text)) {
+    if (piece.is_variable && !registry::variable_matters(piece.text)) {
       return std::nullopt;
     }
     text += piece.is_variable ? process.variable(piece.text) : piece.text;
@@ -32,7 +33,7 @@ std::optional<std::string> evaluate(const Process& process, const python::Value&
 void edit_variable(Process& process, const python::Statement& statement,
                    const std::optional<Location>& own_line) {
   Variables& variables = process.variables();
-  if (!variable_matters(statement.name) ||
+  if (!registry::variable_matters(statement.name) ||
       (statement.kind == python::Statement::Kind::default_variable &&
        variables.contains(statement.name))) {
     return;

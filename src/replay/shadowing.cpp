@@ -1,5 +1,6 @@
 #include "replay/shadowing.hpp"
 
+#include "packages/registry.hpp"
 #include "replay/framework.hpp"
 #include "util/text.hpp"
 
@@ -10,8 +11,9 @@ using Origin = SearchEntry::Origin;
 
 void check_pip_over_conda(Process& process, const std::string& name, const Module& module) {
   const World& world = process.world();
-  const std::string wheel = name == "jax" ? "jaxlib" : name;
-  const std::string conda = name == "torch" ? "pytorch" : wheel;
+  const std::string& wheel = registry::find(name)->pypi.core;
+  const std::string& conda =
+      registry::find(name)->conda.name.empty() ? wheel : registry::find(name)->conda.name;
   const Package* used = world.package_in(module.root.path, wheel, conda);
   const Package* recorded = world.package_in(module.root.path, "", conda);
   if (used != nullptr && recorded != nullptr && !used->conda &&
@@ -20,7 +22,7 @@ void check_pip_over_conda(Process& process, const std::string& name, const Modul
         {.code = Code::library_overwritten,
          .subject = wheel,
          .message = "pip has put " + used->label() + " over conda's " + recorded->label(),
-         .remedy = "remove " + conda + " with conda, then install one of the two again",
+         .fixes = {Manual{"remove " + conda + " with conda, then install one of the two again"}},
          .path = used->metadata,
          .fatal = false});
   }
@@ -47,24 +49,22 @@ void check_shadowing(Process& process, const std::string& name, const Module& mo
   if (hidden == nullptr) {
     return;
   }
-  std::string remedy =
-      is_installed_package(&module) ? "move it, unless that is meant" : "rename " + module.file;
-  VariableChanges variables;
+  Fix fix = Manual{
+      is_installed_package(&module) ? "move it, unless that is meant" : "rename " + module.file,
+      FixKind::launch};
   if (is_installed_package(&module) && origin == Origin::user_site) {
-    remedy = "set PYTHONNOUSERSITE=1";
-    variables["PYTHONNOUSERSITE"] = "1";
+    fix = SetVariable{"PYTHONNOUSERSITE", "1"};
   } else if (is_installed_package(&module) && origin == Origin::pythonpath) {
-    remedy = "take " + module.root.path + " out of PYTHONPATH";
-    variables["PYTHONPATH"] = process.world().without_directory("PYTHONPATH", module.root.path);
+    fix = DropPathEntry{"PYTHONPATH", module.root.path,
+                        process.world().without_directory("PYTHONPATH", module.root.path)};
   }
   process.object(
       {.code = Code::package_shadowed,
        .subject = name,
        .message = "the " + name + " in " + module.root.path + " hides the environment's own",
-       .remedy = remedy,
+       .fixes = {fix},
        .path = module.file,
-       .fatal = !is_installed_package(&module),
-       .variables = variables});
+       .fatal = !is_installed_package(&module)});
 }
 
 }  // namespace gpuwhy::replay

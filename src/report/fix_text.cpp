@@ -7,53 +7,156 @@
 namespace gpuwhy::report {
 namespace {
 
-const std::string kIndent = "     ";
+std::string unless_empty(const char* lead, const std::string& text, const char* end = "") {
+  return text.empty() ? "" : lead + text + end;
+}
 
-void write_steps(Page& page, const Fix& fix) {
-  // A launch fix's command does by itself what the lines do.
-  const bool is_either = fix.kind == Fix::Kind::launch && !fix.commands.empty();
-  for (const std::vector<std::string>& command : fix.commands) {
-    page.whole_line(kIndent + for_shell(command));
+std::string words_for(const Install& install) {
+  std::vector<std::string> quoted;
+  for (const std::string& each : install.requirements) {
+    quoted.push_back('"' + each + '"');
   }
-  if (is_either) {
-    page.whole_line(kIndent + "# or, before Python starts:");
-  }
-  for (const std::string& line : shell_lines(fix)) {
-    page.whole_line(kIndent + line);
-  }
-  if (!fix.message.empty()) {
-    page.line(kIndent + "to send: ", "\"" + fix.message + "\"");
-  }
+  return "install " + listed(quoted) +
+         (install.installer == Installer::conda ? " from conda-forge" : "");
+}
+
+std::string words_for(const Remove& remove) { return "uninstall " + listed(remove.packages); }
+
+// Installers link files from their cache, so the cached copy may be the damaged one.
+std::string words_for(const Reinstall& reinstall) {
+  return "reinstall " + listed(reinstall.packages) + ", without the installer's cache";
+}
+
+std::string words_for(const Replace& replace) {
+  return "install " + replace.wanted + unless_empty(", such as ", replace.example) +
+         unless_empty(", such as conda-forge's \"", replace.conda_guess, "\"") +
+         unless_empty(", or ", replace.otherwise);
+}
+
+std::string words_for(const SetVariable& set) {
+  return set.value ? "set " + set.name + "=" + *set.value : "unset " + set.name;
+}
+
+std::string words_for(const PrependPath& prepend) {
+  const std::string& entries = prepend.shown_as.empty() ? prepend.entries : prepend.shown_as;
+  return prepend.name == "LD_PRELOAD" ? "preload " + entries
+                                      : "put " + entries + " first in " + prepend.name;
+}
+
+std::string words_for(const DropPathEntry& drop) {
+  return "take " + drop.entry + " out of " + drop.name;
+}
+
+std::string words_for(const NewPython& python) {
+  return "make an environment with " +
+         (python.lowest ? "Python " + python.lowest->text() + " or later" : "a newer Python") +
+         unless_empty(", and install \"", python.requirement, "\" there");
+}
+
+std::string words_for(const AskAdministrator& ask) { return ask.request; }
+
+std::string words_for(const Manual& manual) { return manual.text; }
+
+std::string heading_of(const Fix& fix) {
+  return unless_empty("may work; mixes ", fix.mixes, ": ") + unless_empty("", fix.goal, ": ");
 }
 
 }  // namespace
 
+std::string_view name_of(const Action& action) {
+  constexpr std::array kNames{"install",           "remove",       "reinstall",       "replace",
+                              "set-variable",      "prepend-path", "drop-path-entry", "new-python",
+                              "ask-administrator", "manual"};
+  static_assert(kNames.size() == std::variant_size_v<Action::What>);
+  return kNames.at(action.what.index());
+}
+
+std::string step_text(const Action& action) {
+  return std::visit([](const auto& what) { return words_for(what); }, action.what) +
+         unless_empty(", or else ", action.prevents);
+}
+
+std::string step_command(const Action& action, Quoting quoting) {
+  if (const auto* prepend = action.as<PrependPath>()) {
+    return fmt::format("export {0}={1}\"${{{0}:+:${0}}}\"", prepend->name,
+                       for_shell({prepend->entries}, quoting));
+  }
+  if (const auto set = action.setting()) {
+    return set->value ? "export " + set->name + "=" + for_shell({*set->value}, quoting)
+                      : "unset " + set->name;
+  }
+  return for_shell(action.command, quoting);
+}
+
+std::string summary_of(const Fix& fix) {
+  std::vector<std::string> steps;
+  std::ranges::transform(fix.actions, std::back_inserter(steps), step_text);
+  return heading_of(fix) + join(steps, "; then ") + unless_empty(" (", fix.note, ")");
+}
+
+std::string message_to_administrator(const Finding& finding, const Fix& fix) {
+  if (fix.kind() != FixKind::admin) {
+    return "";
+  }
+  std::vector<std::string> facts;
+  for (const Evidence& evidence : finding.evidence) {
+    if (evidence.label == "kernel" || evidence.label == "answer") {
+      facts.push_back(evidence.text);
+    }
+  }
+  const auto* ask = fix.find<AskAdministrator>();
+  return "My GPU programs cannot start on this machine: " + finding.message +
+         unless_empty(" (", join(facts, "; "), ")") + ". That takes root to change. " +
+         (ask != nullptr ? "Could you please " + ask->request + "?"
+                         : "The usual fix is to " + summary_of(fix) + ".");
+}
+
 std::vector<std::string> shell_lines(const Fix& fix, Quoting quoting) {
   std::vector<std::string> lines;
-  for (const auto& [name, value] : fix.variables) {
-    if (const auto first = optional_value(fix.put_first, name)) {
-      lines.push_back(
-          fmt::format("export {0}={1}\"${{{0}:+:${0}}}\"", name, for_shell({*first}, quoting)));
-    } else {
-      lines.push_back(value ? fmt::format("export {}={}", name, for_shell({*value}, quoting))
-                            : "unset " + name);
+  for (const Action& action : fix.actions) {
+    if (action.setting()) {
+      lines.push_back(step_command(action, quoting));
     }
   }
   return lines;
 }
 
-void write_fixes(Page& page, const std::vector<Fix>& fixes) {
-  if (fixes.empty()) {
+void write_fix(Page& page, const std::string& lead, const Fix& fix) {
+  const bool has_steps = fix.actions.size() > 1;
+  page.line(lead, has_steps ? heading_of(fix) + fmt::format("in {} steps", fix.actions.size())
+                            : summary_of(fix));
+  for (size_t index = 0; index < fix.actions.size(); ++index) {
+    if (has_steps) {
+      page.line(fmt::format("    {}. ", index + 1), step_text(fix.actions[index]));
+    }
+    if (const std::string command = step_command(fix.actions[index]); !command.empty()) {
+      page.whole_line((has_steps ? "       " : "    ") + command);
+    }
+  }
+  if (has_steps && !fix.note.empty()) {
+    page.line("    note: ", fix.note);
+  }
+}
+
+void write_fixes(Page& page, const Finding& finding) {
+  if (finding.fixes.empty()) {
     return;
   }
-  const bool needs_root = std::ranges::count(fixes, Fix::Kind::admin, &Fix::kind) > 0;
+  const bool needs_root = std::ranges::count(finding.fixes, FixKind::admin, &Fix::kind) > 0;
   page.line(needs_root ? "fix:" : "fix, no root needed:", "", Tone::bold);
-  for (size_t index = 0; index < fixes.size(); ++index) {
-    page.line(fmt::format("  {}. ", index + 1), fixes[index].summary);
-    for (const std::string& line : lines(index == 0 ? fixes[index].diff : "")) {
-      page.whole_line(kIndent + line);
+  for (const Fix& fix : finding.fixes) {
+    const bool is_first = &fix == finding.fixes.data();
+    write_fix(page, is_first ? "  " : "  or: ", fix);
+    if (!fix.launcher.empty()) {
+      page.whole_line("    # or, for one launch:");
+      page.whole_line("    " + for_shell(fix.launcher));
     }
-    write_steps(page, fixes[index]);
+    for (const std::string& line : lines(is_first ? fix.diff : "")) {
+      page.whole_line("    " + line);
+    }
+    if (const std::string message = message_to_administrator(finding, fix); !message.empty()) {
+      page.line("    to send: ", '"' + message + '"');
+    }
   }
 }
 

@@ -1,5 +1,6 @@
 #include "report/json.hpp"
 
+#include "report/fix_text.hpp"
 #include "report/json_values.hpp"
 #include "util/text.hpp"
 
@@ -20,18 +21,27 @@ Json of_chain(const ImportChain& chain) {
   });
 }
 
-Json of_fix(const Fix& fix) {
+Json of_action(const Action& action) {
+  return object({{"action", name_of(action)},
+                 {"text", step_text(action)},
+                 {"shell", step_command(action, Quoting::portable)}});
+}
+
+Json of_fix(const Fix& fix, const Finding& finding) {
+  const auto commands =
+      fix.launcher.empty() ? fix.commands() : decltype(fix.commands()){fix.launcher};
   Json variables;
-  for (const auto& [name, value] : fix.variables) {
+  for (const auto& [name, value] : fix.variables()) {
     variables[name] = maybe(value);
   }
-  return object({{"kind", name_of(fix.kind)},
+  return object({{"kind", name_of(fix.kind())},
                  {"confidence", name_of(fix.confidence)},
-                 {"summary", fix.summary},
+                 {"summary", summary_of(fix)},
+                 {"steps", array(fix.actions, of_action)},
                  {"env", variables},
-                 {"commands", fix.commands.empty() ? Json() : Json(fix.commands)},
+                 {"commands", commands.empty() ? Json() : Json(commands)},
                  {"diff", fix.diff},
-                 {"message", fix.message},
+                 {"message", message_to_administrator(finding, fix)},
                  {"replayed", only_if_true(fix.replayed)}});
 }
 
@@ -48,18 +58,20 @@ Json of_finding(const Finding& finding) {
   if (!finding.symptom.empty()) {
     evidence.push_back({"symptom", finding.symptom});
   }
-  return object({{"code", name_of(finding.code)},
-                 {"severity", name_of(finding.severity)},
-                 {"confidence", name_of(finding.confidence)},
-                 {"message", finding.message},
-                 {"instead_of", finding.instead_of ? name_of(*finding.instead_of) : ""},
-                 {"subject", finding.subject},
-                 {"framework", finding.framework},
-                 {"found", finding.found},
-                 {"needed", finding.needed},
-                 {"location", finding.location ? of_location(*finding.location) : Json()},
-                 {"evidence", array(evidence, of_evidence)},
-                 {"fixes", array(finding.fixes, of_fix)}});
+  return object(
+      {{"code", name_of(finding.code)},
+       {"severity", name_of(finding.severity)},
+       {"confidence", name_of(finding.confidence)},
+       {"message", finding.message},
+       {"only_if", finding.only_if},
+       {"instead_of", finding.instead_of ? name_of(*finding.instead_of) : ""},
+       {"subject", finding.subject},
+       {"framework", finding.framework},
+       {"found", finding.found},
+       {"needed", finding.needed},
+       {"location", finding.location ? of_location(*finding.location) : Json()},
+       {"evidence", array(evidence, of_evidence)},
+       {"fixes", array(finding.fixes, [&](const Fix& fix) { return of_fix(fix, finding); })}});
 }
 
 Json of_load(const Load& load, const std::string& scenario) {
@@ -187,7 +199,7 @@ std::string as_json(const Report& report) {
                       {"verdict", name_of(report.diagnosis.verdict)},
                       {"environment", of_environment(report)},
                       {"plan", report.plan != nullptr ? of_plan(*report.plan) : Json()},
-                      {"repair", report.repair != nullptr ? of_fix(*report.repair) : Json()},
+                      {"repair", report.repair != nullptr ? of_fix(*report.repair, {}) : Json()},
                       {"steps", report.steps != nullptr ? array(*report.steps, of_step) : Json()},
                       {"findings", array(report.diagnosis.findings, of_finding)},
                       {"loads", loads},

@@ -11,7 +11,7 @@ namespace {
 
 const Fix* launch_fix_of(const Finding& finding) {
   return find_where(finding.fixes, [](const Fix& each) {
-    return each.replayed && each.kind == Fix::Kind::launch;
+    return each.replayed && each.kind() == FixKind::launch;
   });
 }
 
@@ -26,8 +26,8 @@ std::string fix_command(const World& world) {
 // The safe way comes first.
 std::vector<std::string> ways_on(const Finding& finding, const World& world) {
   const Fix* possible = launch_fix_of(finding);
-  const std::string cannot =
-      fmt::format("no {}change of variables cures that", possible != nullptr ? "safe " : "");
+  const std::string cannot = fmt::format("no {}change of environment variables fixes that",
+                                         possible != nullptr ? "safe " : "");
   if (finding.fixes.empty()) {
     return {cannot};
   }
@@ -36,10 +36,10 @@ std::vector<std::string> ways_on(const Finding& finding, const World& world) {
     ways.push_back(cannot +
                    (first.replayed ? ". `" + fix_command(world) + "` has the commands for this: "
                                    : ". The fix: ") +
-                   first.summary);
+                   summary_of(first));
   }
   if (possible != nullptr) {
-    ways.push_back("--unsafe-fixes would try this: " + possible->summary);
+    ways.push_back("--unsafe-fixes would try this: " + summary_of(*possible));
   }
   return ways;
 }
@@ -47,6 +47,9 @@ std::vector<std::string> ways_on(const Finding& finding, const World& world) {
 void write_heading(Page& page, const Finding& finding) {
   page.line(fmt::format("{}[{}]: ", name_of(finding.severity), name_of(finding.code)),
             finding.message, finding.severity == Severity::error ? Tone::error : Tone::warning);
+  if (!finding.only_if.empty()) {
+    page.row("only if", finding.only_if);
+  }
 }
 
 void write_hook(Page& page, const World& world, const Hook& hook) {
@@ -74,16 +77,16 @@ void write_hook(Page& page, const World& world, const Hook& hook) {
 void write_left(Page& page, const Finding& finding) {
   page.gap();
   write_heading(page, finding);
-  if (const Fix* launch = launch_fix_of(finding); launch != nullptr && repair::is_safe(*launch)) {
+  if (const Fix* launch = launch_fix_of(finding); launch != nullptr && launch->is_safe()) {
     page.line("  ",
-              "no hook inside the environment can cure this. Make the change where the variable is "
+              "no hook inside the environment can fix this. Make the change where the variable is "
               "set, or start the program with `gpuwhy run -- COMMAND`");
   } else if (std::ranges::any_of(finding.fixes, [](const Fix& each) {
                return each.replayed && !each.takes_gpu_away;
              })) {
     page.line("  ", "gpuwhy makes a repair that is only possible with --unsafe-fixes");
   }
-  write_fixes(page, finding.fixes);
+  write_fixes(page, finding);
 }
 
 }  // namespace
@@ -91,23 +94,26 @@ void write_left(Page& page, const Finding& finding) {
 std::string launch_notes(const repair::Repair& repair, const World& world) {
   Page page({});
   const auto note = [&](const std::string& text) { page.whole_line("gpuwhy: " + text); };
-  for (const Finding& finding : repair.cured) {
+  for (const Finding& finding : repair.fixed) {
     note("repairing [" + name_of(finding.code) + "] " + finding.message);
   }
   if (repair.fix.confidence == Confidence::possible) {
-    note("  " + repair.fix.summary);
+    note("  " + summary_of(repair.fix));
   }
   for (const std::string& line : shell_lines(repair.fix)) {
     note("  " + line);
   }
-  if (repair.fix.put_first.contains("LD_PRELOAD")) {
+  if (std::ranges::any_of(repair.fix.actions, [](const Action& each) {
+        return each.as<PrependPath>() != nullptr && each.as<PrependPath>()->name == "LD_PRELOAD";
+      })) {
     note("  every program that this one starts will inherit the preload");
   }
   for (const Finding& finding : repair.left) {
     // A CPU build beside a framework that has the GPU may well be meant.
     if (finding.severity == Severity::error || !finding.fixes.empty()) {
       note(fmt::format("{}[{}]: {}", name_of(finding.severity), name_of(finding.code),
-                       finding.message));
+                       finding.message) +
+           (finding.only_if.empty() ? "" : ", if " + finding.only_if));
       for (const std::string& way : ways_on(finding, world)) {
         note("  " + way);
       }
@@ -124,13 +130,10 @@ void write_repair(Page& page, const World& world, const repair::Repair& repair) 
     return;
   }
   page.gap();
-  for (const Finding& finding : repair.cured) {
+  for (const Finding& finding : repair.fixed) {
     write_heading(page, finding);
   }
-  page.line("repair: ", repair.fix.summary, Tone::bold);
-  for (const CommandLine& command : repair.fix.commands) {
-    page.whole_line("  " + for_shell(command));
-  }
+  write_fix(page, "repair: ", repair.fix);
   if (repair.hook) {
     write_hook(page, world, *repair.hook);
   }

@@ -52,7 +52,7 @@ std::vector<const Outcome*> Report::listed_outcomes() const {
     const bool adds_framework =
         std::ranges::any_of(firsts, [&](const auto& each) { return each.second == &outcome; });
     const bool fails = std::ranges::any_of(diagnosis.findings, [&](const Finding& finding) {
-      return contains(finding.message, outcome.only_if);
+      return finding.only_if == outcome.only_if;
     });
     if ((outcome.only_if.empty() || adds_framework || fails) &&
         std::ranges::count(listed, outcome.scenario, &Outcome::scenario) == 0) {

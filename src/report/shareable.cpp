@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "model/tables.hpp"
+#include "packages/registry.hpp"
 #include "report/seen_text.hpp"
 #include "report/text.hpp"
 #include "snapshot/privacy.hpp"
@@ -84,12 +85,11 @@ Way way_of(const WhichSearch& search, const Report& report) {
 
 bool bears_on_gpu(const Package& package) {
   return !package.requirements.empty() || package.name.starts_with("nvidia") ||
-         package.name.starts_with("cuda") || package.name.starts_with("triton") ||
-         package.name.starts_with("onnxruntime") || package.name == "numpy" ||
-         std::ranges::any_of(
-             tables::families(),
-             [&](const tables::Family& family) { return family.is_own_package(package.name); }) ||
-         package.name.starts_with("jax") || package.name.starts_with("torch");
+         package.name.starts_with("cuda") || registry::of_wheel(package.name) != nullptr ||
+         registry::of_conda(package.name) != nullptr ||
+         std::ranges::any_of(tables::families(), [&](const tables::Family& family) {
+           return family.is_own_package(package.name);
+         });
 }
 
 std::vector<Section> details_of(const Report& report) {

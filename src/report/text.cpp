@@ -21,7 +21,7 @@ std::string label_of(const Evidence& evidence) {
 void write_alternative(Page& page, const Finding& finding) {
   page.line("or else: ", finding.message + " [" + name_of(finding.code) + "]", Tone::bold);
   for (const Fix& fix : finding.fixes) {
-    page.line("  then: ", fix.summary);
+    page.line("  then: ", summary_of(fix));
   }
 }
 
@@ -171,13 +171,16 @@ void write_finding(Page& page, const World& world, const Finding& finding) {
   for (const Evidence& evidence : finding.evidence) {
     page.make_room_for(label_of(evidence));
   }
+  if (!finding.only_if.empty()) {
+    page.row("only if", finding.only_if);
+  }
   for (const Evidence& evidence : finding.evidence) {
     page.row(label_of(evidence), shortened(world, evidence.text));
   }
   if (!finding.symptom.empty()) {
     page.row("symptom", "\"" + finding.symptom + "\"");
   }
-  write_fixes(page, finding.fixes);
+  write_fixes(page, finding);
 }
 
 void write_loads(Page& page, const Report& report) {
@@ -208,7 +211,11 @@ void write_verdict(Page& page, const Report& report) {
   if (diagnosis.verdict == Verdict::ok) {
     page.line(lead, what_is_fine(report), Tone::good);
   } else if (diagnosis.verdict == Verdict::unknown) {
-    page.line(lead, "no error found, but something decisive could not be seen", Tone::warning);
+    const Unknown* cause = find_where(diagnosis.unknowns, std::mem_fn(&Unknown::decisive));
+    page.line(
+        lead,
+        "no error found" + (cause != nullptr ? ", but gpuwhy cannot tell " + cause->what : ""),
+        Tone::warning);
   } else {
     page.line(
         lead,

@@ -51,8 +51,8 @@ std::string wheel_specifier(const Unmet& unmet, const tables::Family& family, in
 const Package* holder_of(const Unmet& unmet, const std::string& wheel) {
   return find_where(unmet.world.packages, [&](const Package& package) {
     const std::string* requirement = package.requirement_on(wheel);
-    return !package.name.starts_with(unmet.need.framework) && requirement != nullptr &&
-           !contains(*requirement, "extra");
+    return registry::of_wheel(package.name) != registry::find(unmet.need.framework) &&
+           requirement != nullptr && !contains(*requirement, "extra");
   });
 }
 
@@ -83,30 +83,21 @@ std::optional<std::string> preloads_without(const World& world, const std::strin
   return entries.empty() ? std::nullopt : std::optional(join(entries, ":"));
 }
 
-std::string wheel_advice(const Unmet& unmet, const std::vector<std::string>& wheels, int major) {
-  std::string advice = "install " + listed(wheels);
-  if (!rival_wheels(unmet, major).empty()) {
-    advice = fmt::format(
-        "uninstall every nvidia-*{} package; {}; and reinstall the other nvidia-*-cu{} packages "
-        "with "
-        "--force-reinstall, since the two sets share files",
-        rival_suffix(major), advice, major);
-  }
-  return advice;
-}
-
 Fix installing(const Unmet& unmet, const std::vector<std::string>& packages, int major,
                bool use_conda) {
   Fix fix;
-  fix.summary = fix.brief = use_conda ? "install " + listed(packages) + " from conda-forge"
-                                      : wheel_advice(unmet, packages, major);
-  if (!use_conda && !looks_in_wheels(unmet)) {
-    fix.summary +=
-        ". This build does not look in NVIDIA's wheels, so then add each one's "
-        "site-packages/nvidia/*/lib to LD_LIBRARY_PATH";
+  if (const std::vector<std::string> rivals = rival_wheels(unmet, major); !rivals.empty()) {
+    fix.then(Remove{rivals})
+        .noting(fmt::format(
+            "the nvidia-*-cu{} wheels share files with those that go, and must be reinstalled",
+            major));
   }
-  (use_conda ? fix.packages.conda : fix.packages.install) = quoted_in(listed(packages));
-  fix.packages.remove = rival_wheels(unmet, major);
+  fix.then(Install{packages, use_conda ? Installer::conda : Installer::pip});
+  if (!use_conda && !looks_in_wheels(unmet)) {
+    fix.then(
+        Manual{"add each site-packages/nvidia/*/lib to LD_LIBRARY_PATH, since this build does not "
+               "look there"});
+  }
   return fix;
 }
 
@@ -116,15 +107,14 @@ void advise_install(const Unmet& unmet, Finding& finding) {
   const tables::Family* first = tables::family_of(unmet.subject());
   const auto major = first != nullptr ? cuda_major_of(unmet) : std::nullopt;
   if (first != nullptr && !major && unmet.outcome.from_log && first->key == "cudnn") {
-    finding.fixes.push_back(
-        {Fix::Kind::packages, "install \"nvidia-cudnn-cu12" + bounds_of(unmet, *first) +
-                                  "\", or the wheel of that name for the framework's CUDA"});
+    finding.fixes.emplace_back(
+        Fix(Install{{"nvidia-cudnn-cu12" + bounds_of(unmet, *first)}})
+            .noting("for another CUDA than 12, take the wheel of that name"));
     return;
   }
   if (!major || *major < 11) {
-    finding.fixes.push_back({Fix::Kind::packages, "install the package that provides " +
-                                                      unmet.subject() +
-                                                      ", or add its directory to LD_LIBRARY_PATH"});
+    finding.fixes.emplace_back(Manual{"install the package that provides " + unmet.subject() +
+                                      ", or add its directory to LD_LIBRARY_PATH"});
     return;
   }
   const FrameworkUse* framework = unmet.outcome.framework(unmet.need.framework);
@@ -146,49 +136,37 @@ void advise_install(const Unmet& unmet, Finding& finding) {
     const std::string conda =
         in_toolkit ? "cudatoolkit"
                    : family->conda.front() + (development ? "-dev" : "") + bounds_of(each, *family);
-    add_once(packages, "\"" + (use_conda ? conda : wheel_specifier(each, *family, *major)) + "\"");
+    add_once(packages, use_conda ? conda : wheel_specifier(each, *family, *major));
   }
   const Package* holder = use_conda ? nullptr : holder_of(unmet, first->wheel_for(*major));
   const auto held = holder != nullptr
                         ? lowest_admitted(*holder->requirement_on(first->wheel_for(*major)))
                         : std::nullopt;
   if (held && unmet.need.range && !unmet.need.range->admits(*held)) {
-    finding.fixes.push_back(another_build_of(
-        holder->name,
-        fmt::format("{} holds {} at {}, so choose releases of {} and {} that accept one {}",
-                    holder->label(), first->wheel_for(*major), held->text(), holder->name,
-                    unmet.need.framework, first->title),
-        ", or give each an environment of its own"));
+    finding.fixes.emplace_back(
+        Replace{holder->name,
+                fmt::format("releases of {} and {} that accept one {}", holder->name,
+                            unmet.need.framework, first->title),
+                "give each an environment of its own"},
+        fmt::format("{} holds {} at {}", holder->label(), first->wheel_for(*major), held->text()));
   } else {
-    finding.fixes.push_back(installing(unmet, packages, *major, use_conda));
+    finding.fixes.emplace_back(installing(unmet, packages, *major, use_conda));
   }
 }
 
-bool python_holds_jax_back(const World& world) {
-  const auto last = tables::last_jax_for(world.python.version);
-  return last && !tables::behaves("jax.on-pypi-with-cudnn-9", *last);
-}
-
-void advise_newer_jax(const World& world, const FrameworkUse* framework, Finding& finding) {
-  if (framework == nullptr || framework->name != "jax") {
+void advise_current_release(const World& world, const std::string& framework, Finding& finding) {
+  const registry::Entry* entry = registry::find(framework);
+  if (entry == nullptr || entry->pypi.current.empty()) {
     return;
   }
-  const auto last = tables::last_jax_for(world.python.version);
-  if (python_holds_jax_back(world)) {
-    finding.fixes.push_back(
-        {.summary = fmt::format(
-             "move to a newer JAX, which needs a newer Python: {} is the last for Python {}",
-             last->text(), world.python.version.first(2).text()),
-         .needs_newer_python = true});
+  if (const auto last = entry->held_back_at(world.python.version)) {
+    finding.fixes.emplace_back(
+        NewPython{}, fmt::format("a newer {}, since {} is the last for Python {}", entry->title,
+                                 last->text(), world.python.version.first(2).text()));
   } else {
-    finding.fixes.push_back(
-        {.summary = "upgrade to \"jax[cuda12]>=0.4.31\", which installs the cuDNN 9 that it needs",
-         .packages = {.install = {"jax[cuda12]>=0.4.31"}}});
+    finding.fixes.emplace_back(Install{{entry->pypi.current}},
+                               "a newer " + entry->title + ", which uses today's cuDNN");
   }
-}
-
-Fix another_build_of(const std::string& package, const std::string& idea, const std::string& rest) {
-  return {.summary = idea + rest, .packages = {.replace = package}, .brief = idea};
 }
 
 bool advise_dropping_entry(const World& world, const Lookup& lookup, Finding& finding) {
@@ -198,41 +176,22 @@ bool advise_dropping_entry(const World& world, const Lookup& lookup, Finding& fi
   }
   const std::string variable = preloaded ? "LD_PRELOAD" : "LD_LIBRARY_PATH";
   const std::string entry = preloaded ? lookup.name : lookup.place.directory;
-  finding.fixes.push_back({Fix::Kind::launch,
-                           "take " + entry + " out of " + variable,
-                           Confidence::likely,
-                           {{variable, preloaded ? preloads_without(world, entry)
-                                                 : world.without_directory(variable, entry)}}});
+  finding.fixes.emplace_back(DropPathEntry{
+      variable, entry,
+      preloaded ? preloads_without(world, entry) : world.without_directory(variable, entry)});
   return true;
-}
-
-Fix put_first(const World& world, const std::string& variable, const std::string& directory) {
-  const std::string rest = value_of(world.variables, variable);
-  return {.kind = Fix::Kind::launch,
-          .summary = "put " + directory + " first in " + variable,
-          .variables = {{variable, directory + (rest.empty() ? "" : ":" + rest)}}};
-}
-
-std::vector<std::string> quoted_in(const std::string& advice) {
-  std::vector<std::string> found;
-  const std::vector<std::string> parts = split(advice, "\"");
-  for (size_t index = 1; index < parts.size(); index += 2) {
-    found.push_back(parts[index]);
-  }
-  return found;
 }
 
 Fix reinstall(const Release& release, const std::string& path) {
   if (release.owners.empty()) {
-    return {Fix::Kind::packages, "replace or remove " + path};
+    return Manual{"replace or remove " + path};
   }
-  const Owner& owner = release.owners.front();
-  // Both installers link files from their cache, so the cached copy may be the damaged one.
-  return {.summary = owner.conda ? "clean conda's package cache, then reinstall " + owner.label() +
-                                       " with --force-reinstall"
-                                 : "reinstall " + owner.label() +
-                                       " with --force-reinstall --no-deps --no-cache-dir",
-          .packages = {.reinstall = {owner.name}}};
+  return Reinstall{{release.owners.front().name}};
+}
+
+Fix growing_pool(const std::string& framework) {
+  const std::vector<std::string>& setting = registry::find(framework)->pool_grow;
+  return {SetVariable{setting.at(0), setting.at(1)}, "a pool that grows as needed"};
 }
 
 }  // namespace gpuwhy::rules

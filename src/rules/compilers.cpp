@@ -16,24 +16,18 @@ bool would_do(const ToolCopy& copy, const Version& lowest, const FrameworkUse* f
 Fix advise_package(const FrameworkUse& framework, const ToolUse& use, const Version& lowest) {
   const int major = framework.cuda->part(0);
   if (lowest.part(0) > major) {
-    return another_build_of(framework.name, "this GPU needs CUDA " + lowest.text() +
-                                                ": install a build of " + framework.title +
-                                                " for it");
+    return {Replace{framework.name,
+                    "a build of " + framework.title + " for CUDA " + lowest.text() + " or later"}};
   }
   const std::string bound = lowest.part(0) == major ? ">=" + lowest.text() : "";
-  const std::string then =
-      use.path_first ? ", then put the directory of its ptxas first in PATH" : "";
-  Fix fix;
-  if (framework.from_conda && major >= 12) {
-    fix.packages.conda = {"cuda-nvcc-tools" + bound};
-    fix.brief = "install \"" + fix.packages.conda.front() +
-                "\" from conda-forge, and activate the environment";
-  } else {
-    fix.packages.install = {"nvidia-cuda-nvcc" +
-                            (major >= 13 ? "" : "-cu" + std::to_string(major)) + bound};
-    fix.brief = "install \"" + fix.packages.install.front() + "\"";
+  const bool by_conda = framework.from_conda && major >= 12;
+  Fix fix = by_conda ? Install{{"cuda-nvcc-tools" + bound}, Installer::conda}
+                     : Install{{"nvidia-cuda-nvcc" +
+                                (major >= 13 ? "" : "-cu" + std::to_string(major)) + bound}};
+  if (by_conda || use.path_first) {
+    fix.then(Manual{by_conda ? "activate the environment"
+                             : "put the directory of its ptxas first in PATH"});
   }
-  fix.summary = fix.brief + then;
   return fix;
 }
 
@@ -53,9 +47,7 @@ void advise_on_compiler(const World& world, const Outcome& outcome, const ToolUs
   }
   const Version lowest = use.lowest_good(outcome.gpus());
   const FrameworkUse* framework = outcome.framework(use.framework);
-  // JAX's own directory comes before PATH, so nothing on PATH can displace what is found there.
-  const bool path_decides = !use.chosen || use.chosen->found_by == "PATH" ||
-                            use.chosen->found_by == "XLA's default directories";
+  const bool path_decides = !use.chosen || use.chosen->yields_to_path;
   for (const ToolCopy& copy : use.others) {
     const std::string version = copy.tool.version ? "  (" + copy.tool.version->text() + ")" : "";
     if (!copy.passed_over.empty()) {
@@ -63,21 +55,16 @@ void advise_on_compiler(const World& world, const Outcome& outcome, const ToolUs
           {"skips", copy.path + version + ": " + copy.passed_over, copy.path});
     } else if (would_do(copy, lowest, framework) && finding.fixes.empty() && path_decides) {
       finding.evidence.push_back({"unused", copy.path + version + " would do", copy.path});
-      finding.fixes.push_back(put_first(world, "PATH", parent_of(copy.path)));
+      finding.fixes.emplace_back(put_first(world, "PATH", parent_of(copy.path)));
       finding.depends_on_machine = finding.depends_on_machine && !world.in_environment(copy.path);
     }
   }
   if (use.chosen && use.chosen->found_by == "CUDA_ROOT") {
-    finding.fixes.push_back({Fix::Kind::launch,
-                             "unset CUDA_ROOT, or point it at a newer toolkit",
-                             Confidence::likely,
-                             {{"CUDA_ROOT", std::nullopt}}});
+    finding.fixes.push_back(Fix(SetVariable{"CUDA_ROOT"}).noting("or point it at a newer toolkit"));
   } else if (framework != nullptr && framework->cuda && finding.fixes.empty()) {
-    finding.fixes.push_back(advise_package(*framework, use, lowest));
+    finding.fixes.emplace_back(advise_package(*framework, use, lowest));
   } else if (outcome.from_log) {
-    finding.fixes.push_back(
-        {Fix::Kind::packages,
-         text_of(use.chosen ? Code::ptxas_too_old : Code::ptxas_missing).advice});
+    finding.fixes.emplace_back(advice_for(use.chosen ? Code::ptxas_too_old : Code::ptxas_missing));
   }
 }
 

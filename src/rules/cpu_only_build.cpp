@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "model/tables.hpp"
+#include "packages/catalogue.hpp"
 #include "rules/advice.hpp"
 #include "rules/evidence.hpp"
 #include "rules/rule.hpp"
@@ -9,30 +10,21 @@
 namespace gpuwhy::rules {
 namespace {
 
-Fix advise(const World& world, const FrameworkUse& framework) {
-  if (framework.name == "tensorflow" || framework.name == "onnxruntime") {
-    const std::string wheel =
-        framework.name == "tensorflow" ? "tensorflow[and-cuda]" : "onnxruntime-gpu";
-    return another_build_of(std::string(before(wheel, "[")),
-                            "uninstall it, then install \"" + wheel + "\"");
+Replace gpu_build_of(const World& world, const FrameworkUse& framework) {
+  Replace replace{framework.name, "a CUDA build of " + framework.name};
+  const registry::Entry* entry = registry::find(framework.name);
+  if (entry == nullptr) {
+    return replace;
   }
-  if (framework.from_conda && (framework.name == "jax" || framework.name == "torch")) {
-    const std::string spec = framework.name == "jax" ? "jaxlib=*=cuda*" : "pytorch=*=cuda*";
-    return {.summary = "install \"" + spec +
-                       "\" from conda-forge, with CONDA_OVERRIDE_CUDA set to the GPU machine's "
-                       "CUDA version if this one has no driver",
-            .packages = {.conda = {spec}, .replace = framework.name},
-            .brief = "install a CUDA build of " + framework.name};
+  if (framework.from_conda && !catalogue::conda_builds_of(entry->conda.name).empty()) {
+    replace.conda_guess = entry->conda.name + "=*=cuda*";
+  } else if (entry->held_back_at(world.python.version)) {
+    replace.wanted +=
+        " from " + entry->title + "'s package index, since PyPI has none for this Python";
+  } else if (!entry->pypi.gpu_build.empty()) {
+    replace.example = entry->pypi.gpu_build;
   }
-  if (framework.name != "jax") {
-    return another_build_of(framework.name,
-                            "uninstall " + framework.name + ", then install a CUDA build of it");
-  }
-  return python_holds_jax_back(world)
-             ? another_build_of("jax", "install a CUDA build of JAX from its makers' own index",
-                                "; PyPI has none for this Python")
-             : another_build_of("jax", "install \"jax[cuda12]\"",
-                                ", or \"jax[cuda13]\" for a driver from 580 on");
+  return replace;
 }
 
 }  // namespace
@@ -60,12 +52,11 @@ std::vector<Finding> cpu_only_build(const World& world, const Outcome& outcome) 
       finding.evidence.push_back(
           {"note", "another framework gets the GPU, so this may be on purpose"});
     } else {
-      const Variables symptoms{{"jax", "a CUDA-enabled jaxlib is not installed"},
-                               {"torch", "Torch not compiled with CUDA enabled"}};
-      finding.symptom = value_of(symptoms, framework.name);
-      finding.fixes.push_back(advise(world, framework));
-      if (framework.name == "jax" && python_holds_jax_back(world)) {
-        advise_newer_jax(world, &framework, finding);
+      finding.symptom = registry::symptom(framework.name, Code::cpu_only_build);
+      finding.fixes.emplace_back(gpu_build_of(world, framework));
+      if (const registry::Entry* entry = registry::find(framework.name);
+          entry != nullptr && entry->held_back_at(world.python.version)) {
+        advise_current_release(world, framework.name, finding);
       }
     }
     findings.push_back(finding);

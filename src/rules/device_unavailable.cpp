@@ -9,15 +9,14 @@ void describe_reserved(const Gpu& gpu, bool may_get_by, Finding& finding) {
   finding.symptom = "CUDA-capable device(s) is/are busy or unavailable";
   if (gpu.mode == Gpu::Mode::prohibited) {
     finding.message = "the GPU's compute mode is \"prohibited\"";
-    finding.fixes.push_back({Fix::Kind::admin, "have its compute mode set to default"});
+    finding.fixes.emplace_back(AskAdministrator{"have its compute mode set to default"});
   } else {
     // The holder may be the MPS server, through which others do share the GPU.
     finding.confidence = may_get_by ? Confidence::possible : Confidence::likely;
     finding.message = "the GPU takes one process at a time, and process " +
                       std::to_string(gpu.holders.front().id) + " has it";
-    finding.fixes.push_back(
-        {Fix::Kind::launch,
-         "wait for that process, or choose another GPU with CUDA_VISIBLE_DEVICES"});
+    finding.fixes.emplace_back(Manual{
+        "wait for that process, or choose another GPU with CUDA_VISIBLE_DEVICES", FixKind::launch});
   }
 }
 
@@ -35,16 +34,16 @@ std::vector<Finding> device_unavailable(const World& world, const Outcome& outco
         } else if (!world.machine.closed_device.empty()) {
           finding.subject = world.machine.closed_device;
           finding.message = "this user may not open " + finding.subject;
-          finding.fixes.push_back(
-              {Fix::Kind::admin, "have this user added to the group that owns it"});
+          finding.fixes.emplace_back(
+              AskAdministrator{"have this user added to the group that owns it"});
         } else {
           finding.confidence = child_error.empty() ? Confidence::certain : Confidence::likely;
           finding.message =
               child_error.empty() ? "the driver fails to start" : "the driver " + child_error;
           finding.symptom = child_error.empty() ? "CUDA driver initialization failed" : "";
-          finding.fixes.push_back({Fix::Kind::admin,
-                                   "have the nvidia_uvm module reloaded, or the machine rebooted; "
-                                   "nvidia-smi and the kernel's log may say more"});
+          finding.fixes.emplace_back(
+              Fix(AskAdministrator{"have the nvidia_uvm module reloaded, or the machine rebooted"})
+                  .noting("nvidia-smi and the kernel's log may say more"));
         }
       });
 }

@@ -32,22 +32,16 @@ Finding finding_of(const Problem& problem) {
                   .message = problem.message,
                   .subject = problem.subject,
                   .framework = problem.framework,
+                  .evidence = problem.evidence,
                   .symptom = problem.symptom,
+                  .fixes = problem.fixes,
                   .step = problem.step};
   if (!problem.path.empty()) {
     finding.evidence.push_back({"see", problem.path, problem.path});
   }
   finding.explains_framework = problem.code == Code::package_shadowed;
   finding.depends_on_machine = problem.code == Code::compiler_missing && problem.fatal;
-  const bool is_setting = problem.code == Code::setting_invalid || finding.explains_framework;
-  if (!problem.remedy.empty()) {
-    const bool is_launch = is_setting || !problem.variables.empty();
-    finding.fixes.push_back({.kind = is_launch ? FixKind::launch : problem.remedy_kind,
-                             .summary = problem.remedy,
-                             .variables = problem.variables,
-                             .packages = problem.packages,
-                             .brief = problem.brief_remedy});
-  }
+
   return finding;
 }
 
@@ -58,6 +52,7 @@ std::vector<Finding> apply_rule(Code code, const World& world, const Outcome& ou
   case Code::name:      \
     return name(world, outcome);
 #include "model/codes.inc"
+#include "packages/registry.hpp"
 #undef RULE
 #undef CODE
     default: return {};
@@ -86,8 +81,9 @@ std::vector<Finding> findings_of(const World& world, const Outcome& outcome) {
       finding.severity = traits_of(code).is_note ? Severity::note : finding.severity;
       if (!outcome.only_if.empty()) {
         finding.confidence = Confidence::possible;
-        finding.message = "if " + outcome.only_if + ": " + finding.message;
+        finding.only_if = outcome.only_if;
       }
+      finding.confidence = std::max(finding.confidence, outcome.at_best);
       if (finding.confidence == Confidence::possible) {
         finding.severity = std::max(finding.severity, Severity::warning);
       }
@@ -120,7 +116,8 @@ void add_finding(std::vector<Finding>& findings, Finding finding, const Outcome&
 
 void admit_newer_releases(const Outcome& outcome, std::vector<Unknown>& unknowns) {
   for (const FrameworkUse& framework : outcome.frameworks) {
-    const auto newest = tables::newest_known(framework.name);
+    const registry::Entry* entry = registry::find(framework.name);
+    const auto newest = entry != nullptr ? entry->newest : std::nullopt;
     const auto release = Version::parse(framework.version);
     if (newest && release && release->first(2) > newest->first(2)) {
       add_once(unknowns,

@@ -61,10 +61,8 @@ Fix choose_gpu(const DriverUse& use, bool (*is_of_use)(const Gpu&)) {
     }
   }
   // A program that counts on all its GPUs would notice.
-  return {.kind = Fix::Kind::launch,
-          .summary = "choose another GPU with CUDA_VISIBLE_DEVICES",
-          .confidence = Confidence::possible,
-          .variables = {{"CUDA_VISIBLE_DEVICES", join(chosen, ",")}}};
+  return {SetVariable{"CUDA_VISIBLE_DEVICES", join(chosen, ",")}, "another GPU",
+          Confidence::possible};
 }
 
 bool advise_other_driver(const World& world, const DriverUse& use, Finding& finding) {
@@ -77,7 +75,7 @@ bool advise_other_driver(const World& world, const DriverUse& use, Finding& find
   }
   add_copies(finding, "unused", {other}, "");
   if (!advise_dropping_entry(world, use.load->lookup, finding)) {
-    finding.fixes.push_back(put_first(world, "LD_PRELOAD", other->path));
+    finding.fixes.emplace_back(put_first(world, "LD_PRELOAD", other->path));
   }
   return true;
 }

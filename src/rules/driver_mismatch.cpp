@@ -1,4 +1,3 @@
-
 #include "rules/driver_fault.hpp"
 #include "rules/rule.hpp"
 
@@ -16,15 +15,15 @@ std::vector<Finding> driver_mismatch(const World& world, const Outcome& outcome)
           finding.evidence.push_back({"kernel", "the loaded module is " + finding.needed});
         }
         if (outcome.from_log) {
-          finding.fixes.push_back({Fix::Kind::launch,
-                                   "where a container or LD_LIBRARY_PATH brings a libcuda of its "
-                                   "own, as in /usr/local/cuda/compat, take it off the path",
-                                   Confidence::possible});
+          finding.fixes.push_back(
+              {Manual{"where a container or LD_LIBRARY_PATH brings a libcuda of its "
+                      "own, as in /usr/local/cuda/compat, take it off the path",
+                      FixKind::launch},
+               "", Confidence::possible});
         }
         if (!advise_other_driver(world, use, finding)) {
-          finding.fixes.push_back(
-              {Fix::Kind::admin,
-               "reboot the machine, so that the upgraded driver's module is loaded"});
+          finding.fixes.emplace_back(AskAdministrator{
+              "reboot the machine, so that the upgraded driver's module is loaded"});
         }
       });
 }

@@ -8,19 +8,18 @@ namespace {
 
 Fix advise_on_absence(const Machine& machine) {
   if (machine.container) {
-    return {Fix::Kind::launch,
-            "start the container with the GPU: docker run --gpus all, or apptainer --nv"};
+    return Manual{"start the container with the GPU: docker run --gpus all, or apptainer --nv",
+                  FixKind::launch};
   }
   if (machine.wsl) {
-    return {Fix::Kind::admin,
-            "install the NVIDIA driver in Windows, not in Linux, and restart WSL"};
+    return AskAdministrator{"install the NVIDIA driver in Windows, not in Linux, and restart WSL"};
   }
   if (machine.nvidia_card) {
-    return {Fix::Kind::admin,
-            "this machine has an NVIDIA card: have its driver installed, with the CUDA part"};
+    return {AskAdministrator{"have the NVIDIA driver installed, with its CUDA part"},
+            "this machine has an NVIDIA card"};
   }
-  return {Fix::Kind::launch,
-          "no NVIDIA card shows on this machine: run the program on one that has a GPU"};
+  return Manual{"no NVIDIA card shows on this machine: run the program on one that has a GPU",
+                FixKind::launch};
 }
 
 }  // namespace
@@ -35,12 +34,12 @@ std::vector<Finding> driver_missing(const World& world, const Outcome& outcome) 
                   .framework = use.framework,
                   .step = use.step,
                   .depends_on_machine = true};
-  finding.symptom = use.framework == "torch" ? "Found no NVIDIA driver on your system" : "";
+  finding.symptom = registry::symptom(use.framework, Code::driver_missing);
   if (failure.kind != LoadFailure::Kind::not_found) {
     finding.message = "the NVIDIA driver's libcuda.so.1 cannot be loaded: " + failure.detail;
     finding.evidence.push_back(file_evidence("file", failure.path, failure.release));
     if (!advise_dropping_entry(world, failure.lookup, finding)) {
-      finding.fixes.push_back({Fix::Kind::admin, "have the NVIDIA driver installed again"});
+      finding.fixes.emplace_back(AskAdministrator{"have the NVIDIA driver installed again"});
     }
     return {finding};
   }
@@ -53,19 +52,19 @@ std::vector<Finding> driver_missing(const World& world, const Outcome& outcome) 
     finding.message =
         "the NVIDIA driver is installed, but its libcuda.so.1 is off the loader's path";
     add_copies(finding, "unused", {copy}, "");
-    finding.fixes.push_back(put_first(world, "LD_LIBRARY_PATH", copy->directory));
+    finding.fixes.emplace_back(put_first(world, "LD_LIBRARY_PATH", copy->directory));
   } else if (outcome.from_log) {
     finding.message =
         outcome.title_of(use.framework) + " could not find the NVIDIA driver's libraries";
-    finding.fixes.push_back({Fix::Kind::admin, text_of(Code::driver_missing).advice});
-    finding.fixes.push_back({Fix::Kind::launch,
-                             "where nvidia-smi works, put the directory of libcuda.so.1 in "
-                             "LD_LIBRARY_PATH, such as /usr/lib/wsl/lib on WSL2",
-                             Confidence::possible});
+    finding.fixes.emplace_back(advice_for(Code::driver_missing));
+    finding.fixes.push_back({Manual{"where nvidia-smi works, put the directory of libcuda.so.1 in "
+                                    "LD_LIBRARY_PATH, such as /usr/lib/wsl/lib on WSL2",
+                                    FixKind::launch},
+                             "", Confidence::possible});
   } else {
     finding.message = outcome.title_of(use.framework) +
                       " cannot find the NVIDIA driver (libcuda.so.1), so it gets no GPU";
-    finding.fixes.push_back(advise_on_absence(world.machine));
+    finding.fixes.emplace_back(advise_on_absence(world.machine));
     finding.evidence.push_back(
         {"note", "to check this environment for a GPU that is elsewhere, pass --gpu NAME"});
   }

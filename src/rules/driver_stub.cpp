@@ -11,11 +11,10 @@ std::vector<Finding> driver_stub(const World& world, const Outcome& outcome) {
             "the libcuda.so.1 that gets loaded is the CUDA toolkit's stub, not the driver";
         finding.symptom = "CUDA driver is a stub library";
         if (!use.load || !advise_dropping_entry(world, use.load->lookup, finding)) {
-          finding.fixes.push_back(
-              {Fix::Kind::packages, outcome.from_log
-                                        ? "take any stubs directory out of LD_LIBRARY_PATH, and "
-                                          "remove a libcuda.so.1 that leads into one"
-                                        : "remove the libcuda.so.1 that leads to the stub"});
+          finding.fixes.emplace_back(
+              Manual{outcome.from_log ? "take any stubs directory out of LD_LIBRARY_PATH, and "
+                                        "remove a libcuda.so.1 that leads into one"
+                                      : "remove the libcuda.so.1 that leads to the stub"});
         }
       });
 }

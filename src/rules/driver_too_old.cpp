@@ -35,11 +35,10 @@ std::vector<Finding> driver_too_old(const World& /*world*/, const Outcome& outco
          .found = found,
          .needed = lowest.empty() ? "" : ">=" + lowest,
          .symptom = "CUDA driver version is insufficient for CUDA runtime version",
-         .fixes = {another_build_of(framework.name,
-                                    fmt::format("without root: install a build of {} for CUDA {}",
-                                                framework.name, driver->cuda->first(1).text())),
-                   {Fix::Kind::admin, "have the driver upgraded" +
-                                          (lowest.empty() ? "" : " to " + lowest + " or later")}},
+         .fixes = {Replace{framework.name, fmt::format("a build of {} for CUDA {}", framework.name,
+                                                       driver->cuda->first(1).text())},
+                   AskAdministrator{"have the driver upgraded" +
+                                    (lowest.empty() ? "" : " to " + lowest + " or later")}},
          .step = outcome.driver->step});
   }
   for (const ToolUse& use : outcome.tools) {
@@ -55,11 +54,8 @@ std::vector<Finding> driver_too_old(const World& /*world*/, const Outcome& outco
            .found = version->text(),
            .evidence = {{"runs", use.chosen->path + ", found through " + use.chosen->found_by,
                          use.chosen->path}},
-           .fixes = {{.summary = fmt::format("without root: install the compiler of CUDA "
-                                             "{} into the environment, and activate it",
-                                             driver->cuda->first(1).text()),
-                      .packages = {.install = {"nvidia-cuda-nvcc-cu" +
-                                               driver->cuda->first(1).text()}}}},
+           .fixes = {{Install{{"nvidia-cuda-nvcc-cu" + driver->cuda->first(1).text()}},
+                      "the compiler of the driver's CUDA"}},
            .step = use.step});
     }
   }

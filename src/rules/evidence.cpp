@@ -128,6 +128,16 @@ void add_mismatch(Finding& finding, const LoadFailure& failure) {
                               : "version `" + failure.detail + "' not found";
 }
 
+void leave_to_system(const Outcome& outcome, Finding& finding) {
+  std::erase_if(finding.evidence, [](const Evidence& each) { return each.label == "searched"; });
+  finding.confidence = Confidence::possible;
+  const tables::Family* family = tables::family_of(finding.subject);
+  finding.message = "no package brings " + finding.subject +
+                    (family != nullptr ? " (" + family->title + finding.needed + ")" : "") +
+                    ", so the system must have it where " + outcome.title_of(finding.framework) +
+                    " looks";
+}
+
 std::string library_title(const std::string& name) {
   const tables::Family* family = tables::family_of(name);
   return family != nullptr ? family->title : name;

@@ -8,7 +8,7 @@ namespace gpuwhy::rules {
 // The line of the user's program that a chain of imports starts from.
 std::optional<Location> start_of(const ImportChain& chain);
 
-// "PATH  (8.3.2, inside torch 1.13.0)", then `remark`.
+// "PATH  (8.3.2, inside PACKAGE 1.0)", then `remark`.
 Evidence file_evidence(std::string label, const std::string& path, const Release& release,
                        const std::string& remark = "");
 
@@ -22,6 +22,8 @@ void add_copies(Finding& finding, const std::string& label, const std::vector<co
 // For a version or a symbol that one library needs and another lacks.
 void add_mismatch(Finding& finding, const LoadFailure& failure);
 
+// For what is missing from a plan for another machine, which may have it.
+void leave_to_system(const Outcome& outcome, Finding& finding);
 // "cuDNN", or the file's name for a library that is not NVIDIA's.
 std::string library_title(const std::string& name);
 

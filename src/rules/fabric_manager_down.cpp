@@ -9,8 +9,8 @@ std::vector<Finding> fabric_manager_down(const World& world, const Outcome& outc
         finding.confidence = world.machine.nvswitch ? Confidence::certain : Confidence::likely;
         finding.message = "the driver is not ready, as happens while Fabric Manager is not running";
         finding.symptom = "system not yet initialized";
-        finding.fixes.push_back(
-            {Fix::Kind::admin, "have nvidia-fabricmanager started, in the driver's own version"});
+        finding.fixes.emplace_back(
+            AskAdministrator{"have nvidia-fabricmanager started, in the driver's own version"});
       });
 }
 

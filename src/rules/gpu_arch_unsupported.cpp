@@ -17,8 +17,8 @@ std::string name_of(const Gpu& gpu) {
 }
 
 Fix advise(const std::string& framework, const Gpu& gpu, bool too_old) {
-  return another_build_of(framework, "install a build of " + framework + " for " +
-                                         tables::cuda_to_look_for(*gpu.capability, too_old));
+  return Replace{framework, "a build of " + framework + " for " +
+                                tables::cuda_to_look_for(*gpu.capability, too_old)};
 }
 
 void describe_gpu_arch_unsupported(const Outcome& outcome, const Kernels& kernels, const Gpu& gpu,
@@ -27,8 +27,8 @@ void describe_gpu_arch_unsupported(const Outcome& outcome, const Kernels& kernel
   finding.symptom = kNoImage;
   const GpuTarget& oldest =
       *std::ranges::min_element(kernels.code.front().targets, {}, &GpuTarget::number);
-  finding.fixes.push_back(advise(kernels.framework, gpu,
-                                 gpu.capability < Version{oldest.number / 10, oldest.number % 10}));
+  finding.fixes.emplace_back(advise(
+      kernels.framework, gpu, gpu.capability < Version{oldest.number / 10, oldest.number % 10}));
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 namespace gpuwhy::rules {
 
 // A library often holds a few kernels for a GPU that it does not support, and lacks some for one
-// that it does: libtorch_cuda 2.10 has sm_89 code in 1 container of 456.
+// that it does: one has sm_89 code in 1 container of 456.
 Fit fit_of(const GpuCode& code, const Version& capability, const Driver& driver) {
   constexpr int kFewestInTen = 1;
   const tables::CudaRelease* level = driver.cuda ? tables::cuda_release(*driver.cuda) : nullptr;

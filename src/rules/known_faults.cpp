@@ -95,9 +95,8 @@ std::vector<Finding> known_faults(const World& world, const Outcome& outcome,
              .found = met->version.text(),
              .evidence = std::vector<Evidence>(met->evidence.path.empty() ? 0 : 1, met->evidence),
              .symptom = fault.symptom,
-             .fixes = {{.summary = fault.remedy,
-                        .packages = {.install = quoted_in(fault.remedy),
-                                     .replace = framework.name}}},
+             .fixes = {fault.install.empty() ? Fix(Replace{framework.name, fault.remedy})
+                                             : Fix(Install{{fault.install}}, fault.remedy)},
              .step = met->step});
       }
     }

@@ -25,13 +25,12 @@ void describe_library_missing(const Unmet& unmet, Finding& finding) {
   add_copies(finding, "other", unmet.copies_of_other_majors(), "is another major");
   if (!usable.empty() && failure.lookup.route) {
     const std::vector<std::string>& wheels = usable.front()->wheel_directories;
-    finding.fixes.push_back(
-        put_first(unmet.world, "LD_LIBRARY_PATH",
-                  wheels.empty() ? usable.front()->directory : join(wheels, ":")));
+    PrependPath prepend = put_first(unmet.world, "LD_LIBRARY_PATH",
+                                    wheels.empty() ? usable.front()->directory : join(wheels, ":"));
+    prepend.shown_as =
+        wheels.empty() ? "" : "every " + parent_of(parent_of(wheels.front())) + "/*/lib";
+    finding.fixes.emplace_back(prepend);
     if (!wheels.empty()) {
-      finding.fixes.back().summary = "before Python starts, put every " +
-                                     parent_of(parent_of(wheels.front())) +
-                                     "/*/lib in LD_LIBRARY_PATH";
       return;
     }
   }
@@ -39,13 +38,12 @@ void describe_library_missing(const Unmet& unmet, Finding& finding) {
     if (usable.empty()) {
       advise_install(unmet, finding);
     }
-    finding.fixes.push_back(
-        {Fix::Kind::launch,
-         "where it is installed, put its directory in LD_LIBRARY_PATH before Python starts; for "
-         "NVIDIA's wheels, every site-packages/nvidia/*/lib"});
+    finding.fixes.emplace_back(Manual{
+        "where it is installed, put its directory in LD_LIBRARY_PATH before Python starts; for "
+        "NVIDIA's wheels, every site-packages/nvidia/*/lib",
+        FixKind::launch});
   } else if (!failure.lookup.route && !is_nvidia && !unmet.outcome.from_log) {
-    finding.fixes.push_back({.summary = "reinstall " + finding.framework + ", whose file this is",
-                             .packages = {.reinstall = {finding.framework}}});
+    finding.fixes.emplace_back(Reinstall{{finding.framework}});
   } else {
     advise_install(unmet, finding);
   }
@@ -54,7 +52,21 @@ void describe_library_missing(const Unmet& unmet, Finding& finding) {
 }  // namespace
 
 std::vector<Finding> library_missing(const World& world, const Outcome& outcome) {
-  return for_each_unmet(world, outcome, Cause::missing, describe_library_missing);
+  std::vector<Finding> findings =
+      for_each_unmet(world, outcome, Cause::missing, describe_library_missing);
+  for (Finding& finding : findings) {
+    if (outcome.system_is_unseen && finding.depends_on_machine) {
+      leave_to_system(outcome, finding);
+    } else if (outcome.system_is_unseen &&
+               std::ranges::any_of(finding.evidence, [&](const Evidence& each) {
+                 return parent_of(each.path) == world.python.prefix + "/lib" &&
+                        each.label == "unused";
+               })) {
+      finding.confidence = Confidence::possible;
+      finding.message += ", unless the system has it or LD_LIBRARY_PATH names $CONDA_PREFIX/lib";
+    }
+  }
+  return findings;
 }
 
 }  // namespace gpuwhy::rules

@@ -16,27 +16,25 @@ void describe_stray_part(const Unmet& unmet, Finding& finding) {
   add_load(finding, unmet.need);
   finding.evidence.push_back({"but", unmet.need.basis});
   advise_dropping_entry(unmet.world, load.lookup, finding);
-  finding.fixes.push_back(
-      {Fix::Kind::launch, "leave only one whole release of cuDNN where the loader finds it"});
+  finding.fixes.emplace_back(
+      Manual{"leave only one whole release of cuDNN where the loader finds it", FixKind::launch});
   // The stray part is found only where the whole release has lost its own.
   const Need* front = find_where(unmet.outcome.needs, [](const Need& each) {
     return each.got && each.name.starts_with("libcudnn.so");
   });
   if (front != nullptr && front->got->release.owner() != nullptr &&
       unmet.copies_that_would_do().empty()) {
-    finding.fixes.push_back(reinstall(front->got->release, front->got->path));
+    finding.fixes.emplace_back(reinstall(front->got->release, front->got->path));
   }
 }
 
 // The catalogue knows no symbols, so only the newest release can be trusted to have them all.
-Fix advise_upgrade(const Unmet& unmet, const std::string& idea) {
+Fix advise_upgrade(const Unmet& unmet, const std::string& wanted) {
   const Owner* owner = unmet.need.failure->release.owner();
-  Fix fix = another_build_of(unmet.need.framework, idea, ", or a later one");
   if (owner != nullptr && !owner->conda && owner->name.starts_with("nvidia-")) {
-    fix.packages.install = {owner->name + ">" + owner->version};
-    fix.brief.clear();
+    return {Install{{owner->name + ">" + owner->version}}, wanted};
   }
-  return fix;
+  return Replace{unmet.need.framework, wanted, "a later one"};
 }
 
 void describe_library_mixed(const Unmet& unmet, Finding& finding) {
@@ -59,11 +57,11 @@ void describe_library_mixed(const Unmet& unmet, Finding& finding) {
   }
   add_mismatch(finding, failure);
   if (unmet.outcome.from_log) {
-    finding.fixes.push_back({Fix::Kind::launch, text_of(Code::library_mixed).advice});
+    finding.fixes.emplace_back(advice_for(Code::library_mixed));
   }
   if (!advise_dropping_entry(unmet.world, failure.lookup, finding)) {
-    finding.fixes.push_back(advise_upgrade(
-        unmet, "upgrade " + provider + " to the CUDA release that " + requester + " comes from"));
+    finding.fixes.emplace_back(
+        advise_upgrade(unmet, provider + " of the CUDA release that " + requester + " comes from"));
   }
 }
 

@@ -26,11 +26,7 @@ std::optional<Finding> judge(const FrameworkUse& framework, const Need& need) {
       fmt::format("{} is for CUDA {}, but {} has written over its {}", framework.title,
                   framework.cuda->first(1).text(), release.owner()->label(), lost->label());
   finding.evidence.push_back(file_evidence("loads", need.got->path, release));
-  finding.fixes.push_back(
-      {.summary = fmt::format(
-           "uninstall {}, then install \"{}=={}\" again with --force-reinstall --no-deps",
-           release.owner()->name, lost->name, lost->version),
-       .packages = {.remove = {release.owner()->name}, .reinstall = {lost->name}}});
+  finding.fixes.emplace_back(Remove{{release.owner()->name}}).then(Reinstall{{lost->name}});
   return finding;
 }
 
@@ -39,7 +35,7 @@ std::optional<Finding> judge(const FrameworkUse& framework, const Need& need) {
 std::vector<Finding> library_overwritten(const World& /*world*/, const Outcome& outcome) {
   std::vector<Finding> findings;
   for (const FrameworkUse& framework : outcome.frameworks) {
-    // A library that is absent comes first, and the cure for that removes the other set of wheels.
+    // A library that is absent comes first, and the fix for that removes the other set of wheels.
     const bool lacks_library = std::ranges::any_of(outcome.needs, [&](const Need& need) {
       return need.framework == framework.name && need.failure &&
              need.failure->kind == LoadFailure::Kind::not_found &&

@@ -9,16 +9,18 @@
 namespace gpuwhy::rules {
 namespace {
 
-// The makers' builds of `bundler` whose cuDNN this release of the framework accepts, one per CUDA.
+// The official builds of `bundler` whose cuDNN this release of the framework accepts, one per CUDA.
 std::vector<std::string> builds_that_agree(const FrameworkUse* framework,
                                            const std::string& bundler) {
   std::vector<std::string> pairs;
   const auto release = framework != nullptr ? Version::parse(framework->version) : std::nullopt;
-  for (const tables::Build& theirs : tables::official_builds()) {
-    const tables::Build* ours =
-        release && theirs.framework == bundler
-            ? tables::official_build(framework->name, *release, theirs.cuda.first(1))
-            : nullptr;
+  const registry::Entry* own = release ? registry::find(framework->name) : nullptr;
+  const registry::Entry* other = registry::find(bundler);
+  if (own == nullptr || other == nullptr) {
+    return pairs;
+  }
+  for (const registry::OfficialBuild& theirs : other->builds) {
+    const registry::OfficialBuild* ours = own->official_build(*release, theirs.cuda.first(1));
     if (ours != nullptr && VersionRange::compatible_with(ours->cudnn).admits(theirs.cudnn) &&
         theirs.cuda >= ours->cuda) {
       pairs.push_back(fmt::format("both on CUDA {} ({}{})", theirs.cuda.text(), bundler,
@@ -31,15 +33,15 @@ std::vector<std::string> builds_that_agree(const FrameworkUse* framework,
 void advise_against_bundled_copy(const Unmet& unmet, const Owner& owner, Finding& finding) {
   const std::string title = library_title(finding.subject);
   const auto pairs = builds_that_agree(unmet.outcome.framework(finding.framework), owner.name);
-  finding.fixes.push_back(another_build_of(
-      owner.name, fmt::format("a {} and a {} that share one {}", owner.name, unmet.who(), title),
-      (pairs.empty() ? "" : ": ") + join(pairs, ", or ")));
-  finding.fixes.push_back(
-      {.summary = fmt::format("if {} needs no GPU here, its CPU build, which has no {}", owner.name,
-                              title),
-       .packages = {.install = {owner.name + "==" + std::string(before(owner.version, "+")) +
-                                "+cpu"}},
-       .takes_gpu_away = true});
+  finding.fixes
+      .emplace_back(Replace{owner.name, fmt::format("a {} and a {} that share one {}", owner.name,
+                                                    unmet.who(), title)})
+      .noting((pairs.empty() ? "" : "these agree: ") + join(pairs, ", or "));
+  finding.fixes
+      .emplace_back(
+          Install{{owner.name + "==" + std::string(before(owner.version, "+")) + "+cpu"}},
+          fmt::format("if {} needs no GPU here, its CPU build, which has no {}", owner.name, title))
+      .takes_gpu_away = true;
 }
 
 void describe_library_too_old(const Unmet& unmet, Finding& finding) {
@@ -62,8 +64,7 @@ void describe_library_too_old(const Unmet& unmet, Finding& finding) {
                        !family->is_own_package(owner->name) && owner->name != "cudatoolkit";
   if (advise_dropping_entry(unmet.world, load.lookup, finding)) {
     if (usable.empty()) {
-      finding.fixes.back().brief = finding.fixes.back().summary;
-      finding.fixes.back().summary += ", together with the next step";
+      finding.fixes.back().noting("that takes the next fix too");
       advise_install(unmet, finding);
     }
   } else if (bundled && load.on_behalf_of != need.framework) {
@@ -73,10 +74,11 @@ void describe_library_too_old(const Unmet& unmet, Finding& finding) {
     advise_install(unmet, finding);
   }
   if (unmet.outcome.from_log) {
-    finding.fixes.push_back({Fix::Kind::launch,
-                             "if a newer copy is installed already, the old one is found first: "
-                             "take it out of LD_LIBRARY_PATH",
-                             Confidence::possible});
+    finding.fixes.push_back(
+        {Manual{"if a newer copy is installed already, the old one is found first: "
+                "take it out of LD_LIBRARY_PATH",
+                FixKind::launch},
+         "", Confidence::possible});
   }
 }
 

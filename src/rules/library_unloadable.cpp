@@ -14,7 +14,7 @@ void describe_failure(const Unmet& unmet, const LoadFailure& failure, Finding& f
     const Obstacle& obstacle = failure.lookup.obstacles.front();
     finding.message += "it " + obstacle.reason;
     add_search(finding, failure);
-    finding.fixes.push_back(reinstall(failure.release, obstacle.path));
+    finding.fixes.emplace_back(reinstall(failure.release, obstacle.path));
   } else if (failure.kind == LoadFailure::Kind::unusable) {
     finding.message += failure.detail;
     finding.evidence.push_back(file_evidence("file", failure.path, failure.release));
@@ -22,16 +22,15 @@ void describe_failure(const Unmet& unmet, const LoadFailure& failure, Finding& f
       finding.evidence.push_back(
           {"because", "it is found through " + describe(failure.lookup.place)});
     }
-    finding.fixes.push_back(reinstall(failure.release, failure.path));
+    finding.fixes.emplace_back(reinstall(failure.release, failure.path));
     advise_dropping_entry(unmet.world, failure.lookup, finding);
   } else {
     finding.message = fmt::format("{} cannot load {}: nothing provides {}", unmet.who(),
                                   base_name(failure.lookup.requested_by), failure.detail);
     add_mismatch(finding, failure);
     advise_dropping_entry(unmet.world, failure.lookup, finding);
-    finding.fixes.push_back(
-        {Fix::Kind::packages, "install a build of " + finding.framework +
-                                  " that was made for the libraries of this environment"});
+    finding.fixes.emplace_back(Manual{"install a build of " + finding.framework +
+                                      " that was made for the libraries of this environment"});
   }
 }
 
@@ -45,7 +44,7 @@ void describe_library_unloadable(const Unmet& unmet, Finding& finding) {
   finding.message =
       finding.subject + " " + load.release.child_error + " when asked for its version";
   add_load(finding, unmet.need);
-  finding.fixes.push_back(reinstall(load.release, load.path));
+  finding.fixes.emplace_back(reinstall(load.release, load.path));
 }
 
 }  // namespace

@@ -38,14 +38,37 @@ void describe_library_wrong_major(const Unmet& unmet, Finding& finding) {
   }
   advise_install(unmet, finding);
   if (finding.subject == "libcudnn.so.8" && found->part(0) > 8) {
-    advise_newer_jax(unmet.world, unmet.outcome.framework(need.framework), finding);
+    advise_current_release(unmet.world, need.framework, finding);
   }
+}
+
+// It works today, and breaks on the day that the next major comes out.
+Finding warn_of_open_bound(const Outcome& outcome, const Need& need) {
+  const Owner& owner = *need.got->release.owner();
+  return {.confidence = Confidence::possible,
+          .message = fmt::format("{} needs {} {}, but nothing sets an upper bound on {}. A later "
+                                 "install will get a major that it cannot load",
+                                 outcome.title_of(need.framework), library_title(need.name),
+                                 need.range->lowest.first(1).text(), owner.name),
+          .subject = need.name,
+          .framework = need.framework,
+          .found = owner.version,
+          .needed = need.range->specifier(),
+          .fixes = {Install{{owner.name + need.range->specifier()}}},
+          .step = need.step};
 }
 
 }  // namespace
 
 std::vector<Finding> library_wrong_major(const World& world, const Outcome& outcome) {
-  return for_each_unmet(world, outcome, Cause::wrong_major, describe_library_wrong_major);
+  std::vector<Finding> findings =
+      for_each_unmet(world, outcome, Cause::wrong_major, describe_library_wrong_major);
+  if (const Need* need =
+          find_where(outcome.needs, [](const Need& each) { return each.may_be_outgrown; });
+      need != nullptr && findings.empty()) {
+    findings.push_back(warn_of_open_bound(outcome, *need));
+  }
+  return findings;
 }
 
 }  // namespace gpuwhy::rules

@@ -26,11 +26,11 @@ std::vector<Finding> memory_exhausted(const World& /*world*/, const Outcome& out
          fmt::format("process {}: {} MiB", holder.id, holder.bytes / kMebibyte)});
   }
   if (room_elsewhere) {
-    finding.fixes.push_back(
+    finding.fixes.emplace_back(
         choose_gpu(*outcome.driver, [](const Gpu& each) { return !is_full(each); }));
   }
-  finding.fixes.push_back(
-      {Fix::Kind::launch, "end what holds it, if that is yours, or wait for it"});
+  finding.fixes.emplace_back(
+      Manual{"end what holds it, if that is yours, or wait for it", FixKind::launch});
   return {finding};
 }
 

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "rules/advice.hpp"
 #include "rules/rule.hpp"
 #include "util/text.hpp"
 
@@ -14,7 +15,7 @@ Finding describe_memory_preallocation(const Outcome& outcome, const Pool& pool) 
   const uint64_t free = pool.gpu.free_bytes.value_or(total);
   Finding finding{.severity = Severity::warning,
                   .confidence = Confidence::likely,
-                  .subject = "XLA_PYTHON_CLIENT_MEM_FRACTION",
+                  .subject = registry::find(pool.framework)->pool_fraction,
                   .framework = pool.framework,
                   .found = fmt::format("{} MiB", (free - pool.bytes) / kMebibyte),
                   .needed = fmt::format(">={} MiB", threshold(total) / kMebibyte),
@@ -34,32 +35,22 @@ Finding describe_memory_preallocation(const Outcome& outcome, const Pool& pool) 
   if (hundredths > 0) {
     const std::string variable =
         pool.fraction_variable.empty() ? finding.subject : pool.fraction_variable;
-    const std::string share = fmt::format("{:.2f}", hundredths / 100.0);
-    finding.fixes.push_back({Fix::Kind::launch,
-                             "a smaller pool: " + variable + "=" + share,
-                             Confidence::likely,
-                             {{variable, share}}});
+    finding.fixes.emplace_back(SetVariable{variable, fmt::format("{:.2f}", hundredths / 100.0)},
+                               "a smaller pool");
   }
-  finding.fixes.push_back({Fix::Kind::launch,
-                           "a pool that grows as needed: XLA_PYTHON_CLIENT_PREALLOCATE=false",
-                           Confidence::likely,
-                           {{"XLA_PYTHON_CLIENT_PREALLOCATE", "false"}}});
+  finding.fixes.push_back(growing_pool(pool.framework));
   return finding;
 }
 
 Finding describe_sharing(const Outcome& outcome, const Pool& pool, const FrameworkUse& other) {
-  const std::string variable = "TF_FORCE_GPU_ALLOW_GROWTH";
   return {.severity = Severity::warning,
           .confidence = Confidence::likely,
           .message = fmt::format("{} takes nearly all free GPU memory, and leaves {} little",
                                  outcome.title_of(pool.framework), other.title),
-          .subject = variable,
+          .subject = registry::find(pool.framework)->pool_grow.front(),
           .framework = pool.framework,
           .symptom = "out of memory",
-          .fixes = {{Fix::Kind::launch,
-                     "a pool that grows as needed: " + variable + "=true",
-                     Confidence::likely,
-                     {{variable, "true"}}}},
+          .fixes = {growing_pool(pool.framework)},
           .step = pool.step};
 }
 

@@ -9,13 +9,14 @@ namespace {
 
 void describe_package_skew(const Unmet& unmet, Finding& finding) {
   finding.subject = finding.framework;
-  finding.message = unmet.who() + " was built for another release of torch than the one installed";
+  const std::string& base = registry::of_symbol(unmet.need.failure->detail)->name;
+  finding.message =
+      unmet.who() + " was built for another release of " + base + " than the one installed";
   add_mismatch(finding, *unmet.need.failure);
   add_chain(finding, "because", unmet.need.chain);
-  finding.fixes.push_back(
-      another_build_of(finding.framework,
-                       "install the build of " + finding.framework + " that is made for this torch",
-                       ", or build it again from source"));
+  finding.fixes.emplace_back(Replace{
+      finding.framework, "the build of " + finding.framework + " that is made for this " + base,
+      "build it again from source"});
 }
 
 }  // namespace

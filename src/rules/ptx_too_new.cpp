@@ -14,10 +14,10 @@ void describe_ptx_too_new(const Outcome& outcome, const Kernels& kernels, const 
       fmt::format("{} has only PTX for this GPU, and it is newer than the driver's CUDA {}",
                   outcome.title_of(kernels.framework), cuda);
   finding.symptom = "the provided PTX was compiled with an unsupported toolchain";
-  finding.fixes.push_back(another_build_of(
-      kernels.framework,
-      fmt::format("install a build of {} made with CUDA {} or earlier", kernels.framework, cuda)));
-  finding.fixes.push_back({Fix::Kind::admin, "have the driver upgraded"});
+  finding.fixes.emplace_back(
+      Replace{kernels.framework,
+              fmt::format("a build of {} made with CUDA {} or earlier", kernels.framework, cuda)});
+  finding.fixes.emplace_back(AskAdministrator{"have the driver upgraded"});
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include "rules/compilers.hpp"
+#include "rules/evidence.hpp"
 #include "rules/rule.hpp"
 
 namespace gpuwhy::rules {
@@ -21,6 +22,9 @@ std::vector<Finding> ptxas_missing(const World& world, const Outcome& outcome) {
       finding.evidence.push_back({"searched", "NVIDIA's compiler wheel, PATH and /usr/local/cuda"});
     }
     advise_on_compiler(world, outcome, use, finding);
+    if (outcome.system_is_unseen && finding.depends_on_machine) {
+      leave_to_system(outcome, finding);
+    }
     findings.push_back(finding);
   }
   return findings;

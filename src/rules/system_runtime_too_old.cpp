@@ -20,18 +20,17 @@ void describe_system_runtime_too_old(const Unmet& unmet, Finding& finding) {
            unmet.world.in_environment(copy.path);
   });
   if (unmet.outcome.from_log && finding.subject != "libc.so.6" && finding.subject != "libm.so.6") {
-    finding.fixes.push_back({Fix::Kind::packages,
-                             "in a conda environment, upgrade \"libstdcxx-ng\" and \"libgcc-ng\" "
-                             "from conda-forge, and put its " +
-                                 finding.subject + " in LD_PRELOAD"});
+    finding.fixes.emplace_back(
+        Manual{"in a conda environment, upgrade \"libstdcxx-ng\" and \"libgcc-ng\" "
+               "from conda-forge, and put its " +
+               finding.subject + " in LD_PRELOAD"});
   }
   if (own != nullptr) {
     add_copies(finding, "unused", {own}, "");
-    finding.fixes.push_back(put_first(unmet.world, "LD_PRELOAD", own->path));
+    finding.fixes.emplace_back(put_first(unmet.world, "LD_PRELOAD", own->path));
   }
-  finding.fixes.push_back(
-      {Fix::Kind::packages, "install a build of " + finding.framework +
-                                " made for an older system, or build it here from source"});
+  finding.fixes.emplace_back(Manual{"install a build of " + finding.framework +
+                                    " made for an older system, or build it here from source"});
 }
 
 }  // namespace

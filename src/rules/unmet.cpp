@@ -1,6 +1,7 @@
 #include "rules/unmet.hpp"
 
 #include "model/tables.hpp"
+#include "packages/registry.hpp"
 #include "rules/evidence.hpp"
 #include "util/text.hpp"
 
@@ -14,7 +15,7 @@ bool starts_with_any(std::string_view text, std::initializer_list<std::string_vi
                              [&](std::string_view start) { return text.starts_with(start); });
 }
 
-// Another major that only the system has is no sign that the user installed the wrong one.
+// Another major that only the system has does not show that the user installed the wrong one.
 bool was_put_there(const Unmet& unmet, const Copy& copy) {
   const Route& route = unmet.need.failure->lookup.route;
   return unmet.outcome.from_log || unmet.world.in_environment(copy.directory + "/") ||
@@ -42,7 +43,7 @@ Cause cause_of_mismatch(const LoadFailure& failure) {
       tables::family_of(failure.lookup.requested_by) != nullptr) {
     return Cause::mixed;
   }
-  return is_torch_symbol(failure.detail) ? Cause::package_skew : Cause::unloadable;
+  return registry::of_symbol(failure.detail) != nullptr ? Cause::package_skew : Cause::unloadable;
 }
 
 std::optional<Cause> cause_of(const Unmet& unmet) {

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "model/tables.hpp"
+#include "packages/registry.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy {
@@ -21,8 +22,8 @@ bool edits_variable(const Statement& statement) {
 void trim_code(python::Code& code, Words& imported, Words& read) {
   std::erase_if(code.statements, [](const Statement& each) {
     return each.kind == Statement::Kind::call
-               ? !tables::newest_known(std::string(before(each.name, ".")))
-               : edits_variable(each) && !variable_matters(each.name);
+               ? registry::find(std::string(before(each.name, "."))) == nullptr
+               : edits_variable(each) && !registry::variable_matters(each.name);
   });
   for (Statement& statement : code.statements) {
     if (edits_variable(statement) && statement.value && !may_be_posted(statement.name)) {
@@ -97,15 +98,14 @@ void renumber(Facts& facts) {
 bool may_be_posted(std::string_view variable) {
   static const std::vector<std::string> names = words(
       "PATH LD_LIBRARY_PATH LD_PRELOAD LD_BIND_NOW PYTHONPATH PYTHONSAFEPATH VIRTUAL_ENV CC "
-      "CONDA_PREFIX CONDA_EXE MAMBA_EXE UV_PROJECT_ENVIRONMENT BNB_CUDA_VERSION "
+      "CONDA_PREFIX CONDA_EXE MAMBA_EXE UV_PROJECT_ENVIRONMENT "
       "CUDA_CACHE_DISABLE CUDA_DEVICE_ORDER CUDA_FORCE_PTX_JIT CUDA_HOME CUDA_LAUNCH_BLOCKING "
       "CUDA_MODULE_LOADING CUDA_MPS_PIPE_DIRECTORY CUDA_PATH CUDA_ROOT CUDA_VERSION "
-      "CUDA_VISIBLE_DEVICES JAX_PLATFORMS JAX_PLATFORM_NAME JAX_SKIP_CUDA_CONSTRAINTS_CHECK "
-      "PYTORCH_ALLOC_CONF PYTORCH_CUDA_ALLOC_CONF PYTORCH_SKIP_CUDNN_COMPATIBILITY_CHECK "
-      "TF_FORCE_GPU_ALLOW_GROWTH TF_GPU_ALLOCATOR TORCH_CUDA_ARCH_LIST TORCH_USE_RTLD_GLOBAL "
-      "TRITON_LIBCUDA_PATH TRITON_PTXAS_PATH XLA_CLIENT_MEM_FRACTION XLA_FLAGS "
-      "XLA_PYTHON_CLIENT_ALLOCATOR XLA_PYTHON_CLIENT_MEM_FRACTION XLA_PYTHON_CLIENT_PREALLOCATE");
-  return has(names, variable);
+      "CUDA_VISIBLE_DEVICES");
+  return has(names, variable) ||
+         std::ranges::any_of(registry::entries(), [&](const registry::Entry& each) {
+           return has(each.variables, variable);
+         });
 }
 
 void keep_what_may_be_posted(World& world) {
@@ -122,6 +122,7 @@ void keep_what_may_be_posted(World& world) {
     return !may_be_posted(entry.first) && !read.contains(entry.first);
   });
   trim_listings(world, std::move(imported));
+  std::erase_if(world.facts.requirements, [](const auto& each) { return each.second.empty(); });
   renumber(world.facts);
 }
 

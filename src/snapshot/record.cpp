@@ -3,6 +3,8 @@
 #include <array>
 
 #include "model/tables.hpp"
+#include "packages/registry.hpp"
+#include "packages/requirements.hpp"
 #include "repair/offer_fixes.hpp"
 #include "repair/repair.hpp"
 #include "replay/framework.hpp"
@@ -16,8 +18,6 @@ namespace {
 
 using Imports = std::vector<std::string>;
 
-// They are no frameworks, but bring libraries of their own.
-constexpr std::array kCompanions{"torchvision", "torchaudio", "xformers", "flash_attn"};
 // Four packages have 64 orders, and five have 325.
 constexpr size_t kMostForAllOrders = 4;
 
@@ -64,6 +64,11 @@ class Recorder {
     for (const tables::Family& family : tables::families()) {
       replay::which(explorer_, {}, family.key);
     }
+    for (const Package& package : world_.packages) {
+      if (package.requirements.empty()) {
+        requirements_in_force(explorer_, package);
+      }
+    }
     const auto driver = replay::find_driver(explorer_);
     return driver && !driver->gpus.empty();
   }
@@ -82,7 +87,12 @@ class Recorder {
     }
     std::vector<Imports> all;
     add_orders(packages, {}, packages.size() <= kMostForAllOrders ? packages.size() : 2, all);
-    std::ranges::for_each(kCompanions, add_if_installed);
+    // Companions are no frameworks, but bring libraries of their own.
+    for (const registry::Entry& entry : registry::entries()) {
+      if (entry.role == registry::Role::companion) {
+        add_if_installed(entry.name);
+      }
+    }
     add_orders(packages, {}, 2, all);
     return all;
   }
@@ -103,7 +113,7 @@ class Recorder {
     if (findings.empty()) {
       return;
     }
-    Simulator simulator(world_, &source_, imports, {});
+    InstalledSimulator simulator(world_, &source_, imports, {});
     offer_fixes(simulator, findings);
     Repair repair = permanent_repair(simulator, false);
     offer_fixes(simulator, repair.left);

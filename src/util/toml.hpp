@@ -5,6 +5,7 @@
 #include <map>
 
 #include "util/embedded.hpp"
+#include "util/version.hpp"
 
 #define TOML_ENABLE_FORMATTERS 0
 #define TOML_HEADER_ONLY 0  // libraries.cpp has the rest.
@@ -42,6 +43,13 @@ inline toml::table data_table(std::string_view path) {
 }
 
 inline std::string text(Node node) { return node.value_or(std::string()); }
+
+inline Version version(Node node) { return Version::parse(text(node)).value_or(Version()); }
+
+// Of a table with `from` and `below`.
+inline VersionRange releases(Node entry) {
+  return {version(entry["from"]), Version::parse(text(entry["below"]))};
+}
 
 inline std::vector<Node> elements(Node node) {
   std::vector<Node> found;

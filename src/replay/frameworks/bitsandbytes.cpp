@@ -28,12 +28,10 @@ class BitsAndBytes : public Framework {
            .subject = chosen.empty() ? "bitsandbytes" : "BNB_CUDA_VERSION",
            .message = use.build + " has no " + kStart + wanted + ".so, which " +
                       (chosen.empty() ? torch->build : "BNB_CUDA_VERSION") + " calls for",
-           .remedy = chosen.empty() ? "upgrade bitsandbytes" : "unset BNB_CUDA_VERSION",
+           .fixes = {chosen.empty() ? Fix(Replace{"bitsandbytes", "a newer bitsandbytes"})
+                                    : SetVariable{"BNB_CUDA_VERSION"}},
            .symptom = "CUDA binary",
-           .path = directory(),
-           .variables = chosen.empty() ? VariableChanges()
-                                       : VariableChanges{{"BNB_CUDA_VERSION", std::nullopt}},
-           .packages = {.replace = chosen.empty() ? "bitsandbytes" : ""}});
+           .path = directory()});
       return use;
     }
     const Opened opened = process().open_with_ctypes(join_path(directory(), name));

@@ -1,6 +1,7 @@
 // CTranslate2 opens cuBLAS by name when a model first runs, and preloads nothing. Some wheels hold
 // a renamed front of cuDNN without its parts, which that front then seeks by name too.
 #include "model/tables.hpp"
+#include "packages/registry.hpp"
 #include "replay/cudnn.hpp"
 #include "replay/framework.hpp"
 #include "util/text.hpp"
@@ -26,8 +27,8 @@ class CTranslate2 : public Framework {
     use.cpu_only = core_ && !use.cuda;
     cuda_ = use.cuda;
     // Its converters import torch where there is one, and torch's libraries then serve it too.
-    if (!tables::behaves("ctranslate2.imports-torch-lazily",
-                         Version::parse(use.version).value_or(Version()))) {
+    if (!registry::behaves("ctranslate2.imports-torch-lazily",
+                           Version::parse(use.version).value_or(Version()))) {
       process().import_companion("torch", false);
     }
     return use;

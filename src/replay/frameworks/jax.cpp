@@ -2,6 +2,7 @@
 // name at the first call, so the search follows the RPATH of whichever module calls first.
 #include <array>
 
+#include "packages/registry.hpp"
 #include "replay/cudnn.hpp"
 #include "replay/framework.hpp"
 #include "replay/frameworks/jax_build.hpp"
@@ -11,7 +12,7 @@
 namespace gpuwhy::replay {
 namespace {
 
-using tables::behaves;
+using registry::behaves;
 
 constexpr const char* kDnnFailed = "DNN library initialization failed";
 
@@ -25,9 +26,8 @@ class Jax : public Framework {
     if (!build_) {
       process().object({.subject = "jaxlib",
                         .message = "jax is installed without jaxlib",
-                        .remedy = "install jax with a CUDA extra, such as \"jax[cuda12]\"",
-                        .symptom = "jax requires jaxlib to be installed",
-                        .packages = {.replace = "jax"}});
+                        .fixes = {Replace{"jax", "jax with a CUDA extra", "", "\"jax[cuda12]\""}},
+                        .symptom = "jax requires jaxlib to be installed"});
       process().crash();
       return use;
     }
@@ -138,7 +138,7 @@ class Jax : public Framework {
                         .subject = name,
                         .message = name + " is \"" + process().variable(name) +
                                    "\", which keeps JAX off the GPU",
-                        .remedy = "if that is not meant, unset it",
+                        .fixes = {Manual{"if that is not meant, unset it", FixKind::launch}},
                         .fatal = false});
       return false;
     }

@@ -1,6 +1,7 @@
 #include "replay/frameworks/jax_build.hpp"
 
 #include "formats/packaging/metadata.hpp"
+#include "packages/registry.hpp"
 #include "replay/framework.hpp"
 #include "util/text.hpp"
 
@@ -79,8 +80,8 @@ void read_wheel_build(const Package* jaxlib, const Package* plugin, JaxBuild& bu
   }
   const Version release =
       plugin != nullptr ? Version::parse(plugin->version).value_or(build.jaxlib) : build.jaxlib;
-  const tables::Build* official =
-      build.cuda ? tables::official_build("jax", release, build.cuda->first(1)) : nullptr;
+  const registry::OfficialBuild* official =
+      build.cuda ? registry::find("jax")->official_build(release, build.cuda->first(1)) : nullptr;
   if (official == nullptr) {
     // Its requirement is a floor that the makers chose, and may be above what it was built with.
     build.cudnn_confidence = build.cudnn ? Confidence::certain : Confidence::likely;

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "packages/registry.hpp"
 #include "replay/framework.hpp"
 #include "replay/frameworks/jax_build.hpp"
 #include "util/text.hpp"
@@ -7,13 +8,13 @@
 namespace gpuwhy::replay {
 namespace {
 
-std::string remedy_for(const JaxBuild& build) {
+Replace matching_parts(const JaxBuild& build) {
   if (build.from_conda) {
-    return "install jax and jaxlib together from conda-forge, and neither with pip";
+    return {"jax", "jax and jaxlib together from conda-forge, and neither with pip"};
   }
   const std::string extra = build.is_plugin() ? "[cuda" + build.cuda->first(1).text() + "]" : "";
-  return "install \"jax" + extra + "==" + build.jax.text() +
-         "\", which brings the parts that match it";
+  return {"jax", "a jax with the parts that match it", "",
+          "\"jax" + extra + "==" + build.jax.text() + "\""};
 }
 
 // Gives whether the import gets past JAX's own test.
@@ -31,11 +32,10 @@ bool check_jaxlib(Process& process, const JaxBuild& build, const std::string& ja
                                         build.jax.text())
                           : fmt::format("jax {} needs jaxlib {} or later, but has {}",
                                         build.jax.text(), lowest->text(), build.jaxlib.text()),
-       .remedy = remedy_for(build),
+       .fixes = {matching_parts(build)},
        .symptom = too_new ? "is newer than and incompatible with jax version"
                           : "but this version of jax requires version",
-       .path = build.jaxlib_directory,
-       .packages = {.replace = "jax"}});
+       .path = build.jaxlib_directory});
   process.crash();
   return false;
 }
@@ -47,16 +47,15 @@ void check_plugin(Process& process, const JaxBuild& build) {
     const Package* package = process.world().package_in(site, stem + part, "");
     const auto version = package != nullptr ? Version::parse(package->version) : std::nullopt;
     // Before JAX tested this itself, its own extras could differ: jax 0.4.35 takes jaxlib 0.4.34.
-    const bool tested = tables::behaves("jax.checks-plugin-release", build.jaxlib);
+    const bool tested = registry::behaves("jax.checks-plugin-release", build.jaxlib);
     if (version && version != build.jaxlib && (tested || version != build.jax)) {
       process.object({.subject = package->name,
                       .message = fmt::format("{} does not match jaxlib {}", package->label(),
                                              build.jaxlib.text()),
-                      .remedy = remedy_for(build),
+                      .fixes = {matching_parts(build)},
                       .symptom = "is not compatible with the installed jaxlib version",
                       .path = package->metadata,
-                      .confidence = tested ? Confidence::likely : Confidence::possible,
-                      .packages = {.replace = "jax"}});
+                      .confidence = tested ? Confidence::likely : Confidence::possible});
       return;
     }
   }
@@ -66,10 +65,9 @@ void check_plugin(Process& process, const JaxBuild& build) {
         {.subject = "jax-cuda12-plugin",
          .message =
              "JAX's plugins for CUDA 12 and for CUDA 13 are both installed, and either may win",
-         .remedy = "uninstall the -plugin and -pjrt packages of one of them",
+         .fixes = {Remove{{"jax-cuda12-plugin", "jax-cuda12-pjrt"}}},
          .symptom = "PJRT_Api already exists",
-         .fatal = false,
-         .packages = {.remove = {"jax-cuda12-plugin", "jax-cuda12-pjrt"}}});
+         .fatal = false});
   }
 }
 

@@ -1,13 +1,14 @@
 #include <array>
 #include <cstdlib>
 
+#include "packages/registry.hpp"
 #include "replay/frameworks/jax_build.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::replay {
 namespace {
 
-using tables::behaves;
+using registry::behaves;
 
 constexpr uint64_t kGranule = 256;
 constexpr double kBackOff = 0.9;
@@ -29,33 +30,30 @@ bool preallocates(Process& process, const JaxBuild& build) {
 bool check_settings(Process& process, const JaxBuild& build) {
   constexpr std::array kMeantAsOff{"false", "no", "off", "f", "n"};
   constexpr std::array kAllocators{"default", "bfc", "platform", "cuda_async", "vmm", "address"};
-  const auto object = [&](const std::string& name, const char* what, const char* remedy,
-                          const char* symptom, std::optional<std::string> value = {}) {
+  const auto object = [&](const std::string& name, const char* what, const char* symptom,
+                          std::optional<std::string> value = {}) {
     process.object({.code = Code::setting_invalid,
                     .subject = name,
                     .message = name + " is \"" + process.variable(name) + "\", " + what,
-                    .remedy = remedy,
+                    .fixes = {SetVariable{name, std::move(value)}},
                     .symptom = symptom,
-                    .fatal = *symptom != '\0',
-                    .variables = {{name, std::move(value)}}});
+                    .fatal = *symptom != '\0'});
     return false;
   };
   if (const std::string value = process.variable("XLA_PYTHON_CLIENT_PREALLOCATE");
       value != "false" && value != "False" && has(kMeantAsOff, lowered(trimmed(value)))) {
-    object("XLA_PYTHON_CLIENT_PREALLOCATE", "which JAX takes to mean true",
-           "set it to false, in lower case", "", "false");
+    object("XLA_PYTHON_CLIENT_PREALLOCATE", "which JAX takes to mean true", "", "false");
   }
   if (const auto name = optional_value(process.variables(), "XLA_PYTHON_CLIENT_ALLOCATOR");
       name && !has(kAllocators, lowered(*name))) {
     return object("XLA_PYTHON_CLIENT_ALLOCATOR", "which is not an allocator",
-                  "unset it, or set it to platform", "XLA_PYTHON_CLIENT_ALLOCATOR env var must be");
+                  "XLA_PYTHON_CLIENT_ALLOCATOR env var must be");
   }
   if (behaves("jax.pool-new-variable", build.jaxlib) &&
       !process.variable("XLA_CLIENT_MEM_FRACTION").empty() &&
       !process.variable("XLA_PYTHON_CLIENT_MEM_FRACTION").empty()) {
     return object("XLA_PYTHON_CLIENT_MEM_FRACTION",
-                  "and JAX refuses it beside XLA_CLIENT_MEM_FRACTION", "unset it",
-                  "is specified together");
+                  "and JAX refuses it beside XLA_CLIENT_MEM_FRACTION", "is specified together");
   }
   return true;
 }
@@ -75,9 +73,8 @@ bool read_fraction(Process& process, const std::string& variable, Pool& pool) {
   process.object({.code = Code::setting_invalid,
                   .subject = variable,
                   .message = variable + " is \"" + text + "\", which JAX cannot read as a number",
-                  .remedy = "set it to a share such as 0.75, or unset it",
-                  .symptom = "could not convert string to float",
-                  .variables = {{variable, std::nullopt}}});
+                  .fixes = {Fix(SetVariable{variable}).noting("or set it to a share such as 0.75")},
+                  .symptom = "could not convert string to float"});
   return false;
 }
 

@@ -1,10 +1,11 @@
+#include "packages/registry.hpp"
 #include "replay/frameworks/jax_build.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::replay {
 namespace {
 
-using tables::behaves;
+using registry::behaves;
 
 std::string imported_toolkit(Process& process, const JaxBuild& build) {
   const bool knows_cuda_13 = build.jax >= Version{0, 7, 2};
@@ -15,14 +16,13 @@ std::string imported_toolkit(Process& process, const JaxBuild& build) {
   }
   if (module->kind == Module::Kind::namespace_package &&
       behaves("jax.toolkit-needs-init-file", build.jax)) {
-    process.object(
-        {.subject = "jax",
-         .message = "jax 0.4.35 cannot be imported beside this nvidia-cuda-nvcc-cu12, "
-                    "which has no __init__.py",
-         .remedy = "install jax 0.4.36 or later, with the jaxlib and plugin that it asks for",
-         .symptom = "expected str, bytes or os.PathLike object, not NoneType",
-         .path = module->directories.front(),
-         .packages = {.replace = "jax"}});
+    process.object({.subject = "jax",
+                    .message = "jax 0.4.35 cannot be imported beside this nvidia-cuda-nvcc-cu12, "
+                               "which has no __init__.py",
+                    .fixes = {Replace{
+                        "jax", "jax 0.4.36 or later, with the jaxlib and plugin that it asks for"}},
+                    .symptom = "expected str, bytes or os.PathLike object, not NoneType",
+                    .path = module->directories.front()});
     process.crash();
   }
   for (const std::string& directory : module->directories) {

@@ -1,6 +1,7 @@
 // TensorFlow opens each CUDA library by name from libtensorflow_framework. If any one of seven is
 // missing it lists no GPU, and goes on with the CPU.
 #include "model/tables.hpp"
+#include "packages/registry.hpp"
 #include "replay/cudnn.hpp"
 #include "replay/framework.hpp"
 #include "replay/frameworks/xla_compilers.hpp"
@@ -50,7 +51,7 @@ class TensorFlow : public Framework {
     }
     process().start_driver(*core_);
     if (const auto release = package_ != nullptr ? Version::parse(package_->version) : std::nullopt;
-        release && tables::behaves("tensorflow.loads-nvml", *release)) {
+        release && registry::behaves("tensorflow.loads-nvml", *release)) {
       static_cast<void>(process().open("libnvidia-ml.so.1", *core_));
     }
     for (const char* family : {"cudart", "cublas", "cufft", "cusolver", "cusparse"}) {
@@ -96,12 +97,13 @@ class TensorFlow : public Framework {
   void require_compilers() {
     const auto release = package_ != nullptr ? Version::parse(package_->version) : std::nullopt;
     if (release && !package_->conda) {
-      const Xla xla{.framework = "tensorflow",
-                    .title = "TensorFlow",
-                    .jaxlib = tables::jaxlib_of_tensorflow(*release),
-                    .cuda_major = cuda_->part(0),
-                    .library = *core_,
-                    .only_for = "what XLA compiles, such as Keras's training step"};
+      const Xla xla{
+          .framework = "tensorflow",
+          .title = "TensorFlow",
+          .jaxlib = std::prev(registry::find("tensorflow")->xla_like.upper_bound(*release))->second,
+          .cuda_major = cuda_->part(0),
+          .library = *core_,
+          .only_for = "what XLA compiles, such as Keras's training step"};
       choose_ptxas(process(), xla);
       require_libdevice(process(), xla);
     }
@@ -117,11 +119,10 @@ class TensorFlow : public Framework {
           {.code = Code::setting_invalid,
            .subject = variable,
            .message = variable + " is \"" + growth + "\", which TensorFlow ignores",
-           .remedy = "set it to true or false, in lower case",
-           .fatal = false,
-           .variables = {{variable, has(std::array{"true", "1", "yes", "on"}, lowered(growth))
-                                        ? "true"
-                                        : "false"}}});
+           .fixes = {SetVariable{
+               variable,
+               has(std::array{"true", "1", "yes", "on"}, lowered(growth)) ? "true" : "false"}},
+           .fatal = false});
     }
     std::optional<Pool> pool = process().begin_pool();
     if (pool && growth != "true" && !process().program_mentions("set_memory_growth")) {

@@ -2,15 +2,17 @@
 // libtorch_global_deps.so into the global scope first, and falls back on NVIDIA's wheels by path.
 #include "formats/packaging/metadata.hpp"
 #include "model/tables.hpp"
+#include "packages/registry.hpp"
 #include "replay/build_tools.hpp"
 #include "replay/cudnn.hpp"
+#include "replay/dependents.hpp"
 #include "replay/framework.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::replay {
 namespace {
 
-using tables::behaves;
+using registry::behaves;
 
 struct Preload {
   std::string directory;
@@ -81,7 +83,7 @@ class Torch : public Framework {
     if (cudnn_works_) {
       require_cudnn_parts(process(), *cudnn_);
     }
-    check_companions();
+    check_dependents(process(), "torch", release_, label_);
     check_nvrtc();
     if (cuda_ && release_ >= Version{2} && process().program_mentions("torch.compile")) {
       require_triton_tools(process(), true);
@@ -221,31 +223,6 @@ class Torch : public Framework {
     return opened.has_value();
   }
 
-  // Their extensions are judged by their symbols too, but most releases check more than those.
-  void check_companions() {
-    for (const Package& other : process().world().packages) {
-      const std::string* pin = find_where(other.requirements, [](const std::string& each) {
-        return requirement_name(each) == "torch" && contains(before(each, ";"), "==") &&
-               !contains(each, "extra");
-      });
-      const auto pinned = pin != nullptr ? lowest_admitted(*pin) : std::nullopt;
-      const bool imported = process().hints().imported.contains(other.name);
-      if (pinned && pinned->first(2) != release_.first(2) &&
-          (imported || process().hints().surveying)) {
-        const std::string remedy = "install the release of " + other.name + " for this torch";
-        process().object({.subject = other.name,
-                          .message = other.label() + " is made for torch " + pinned->text() +
-                                     ", not for " + label_,
-                          .remedy = remedy + ", or \"torch==" + pinned->text() + "\"",
-                          .path = other.metadata,
-                          .fatal = imported,
-                          .confidence = Confidence::likely,
-                          .packages = {.replace = other.name},
-                          .brief_remedy = remedy});
-      }
-    }
-  }
-
   // torch names the GPU's own capability to NVRTC, which may be one that its kernels only run on.
   void check_nvrtc() {
     const std::vector<Gpu>& gpus = process().outcome().gpus();
@@ -269,12 +246,11 @@ class Torch : public Framework {
                       gpus.front().capability->text() +
                       ". Only what it compiles while it runs will fail, such as prod, erfinv and "
                       "TorchScript",
-           .remedy = "install a build of torch for CUDA " + first->text() + " or later",
+           .fixes = {Replace{"torch", "a build of torch for CUDA " + first->text() + " or later"}},
            .symptom = "invalid value for --gpu-architecture",
            .path = opened ? process().real_path(*opened) : "",
            .fatal = false,
-           .confidence = Confidence::likely,
-           .packages = {.replace = "torch"}});
+           .confidence = Confidence::likely});
     }
   }
 
@@ -286,11 +262,13 @@ class Torch : public Framework {
     std::optional<Version> built =
         recorded.empty() ? std::nullopt : Version::parse(recorded.front());
     const std::string* requirement =
-        package_ != nullptr ? package_->requirement_on(package_->conda ? "cudnn" : "nvidia-cudnn")
-                            : nullptr;
+        package_ != nullptr
+            ? package_->requirement_on_any_build(package_->conda ? "cudnn" : "nvidia-cudnn")
+            : nullptr;
     if (!built) {
       need.confidence = Confidence::likely;
-      const tables::Build* official = tables::official_build("torch", release_, *cuda_);
+      const registry::OfficialBuild* official =
+          registry::find("torch")->official_build(release_, *cuda_);
       if (requirement != nullptr) {
         built = lowest_admitted(*requirement);
       } else if (official != nullptr && (package_ == nullptr || !package_->conda)) {

@@ -1,12 +1,13 @@
 #include "replay/frameworks/xla_compilers.hpp"
 
 #include "model/tables.hpp"
+#include "packages/registry.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::replay {
 namespace {
 
-using tables::behaves;
+using registry::behaves;
 
 constexpr const char* kByDefault = "XLA's default directories";
 
@@ -90,15 +91,14 @@ void check_nvlink(Process& process, const Xla& xla, const ToolUse& ptxas) {
          .subject = "nvlink",
          .message = xla.title + " will link with nvlink " + version->text() +
                     ", which refuses the code of its ptxas " + compiler.text(),
-         .remedy =
-             "add --xla_gpu_force_compilation_parallelism=1 to XLA_FLAGS, which needs no nvlink",
+         .fixes = {{SetVariable{"XLA_FLAGS",
+                                std::string(trimmed(process.variable("XLA_FLAGS") +
+                                                    " --xla_gpu_force_compilation_parallelism=1"))},
+                    "compile without nvlink"}},
          .symptom = "newer than toolkit",
          .path = *directory + "/nvlink",
          .fatal = xla.only_for.empty(),
-         .confidence = Confidence::likely,
-         .variables = {
-             {"XLA_FLAGS", std::string(trimmed(process.variable("XLA_FLAGS") +
-                                               " --xla_gpu_force_compilation_parallelism=1"))}}});
+         .confidence = Confidence::likely});
   }
 }
 
@@ -150,6 +150,7 @@ void choose_ptxas(Process& process, const Xla& xla) {
     }
     use.directories.push_back(directory.path);
     ToolCopy copy{join_path(directory.path, use.name), directory.found_by, {}};
+    copy.yields_to_path = directory.found_by == "PATH" || directory.found_by == kByDefault;
     if (use.chosen || explorer.file(copy.path) == FileKind::absent) {
       continue;
     }
@@ -187,35 +188,26 @@ void require_libdevice(Process& process, const Xla& xla) {
   }
   const std::string wheel =
       xla.cuda_major >= 13 ? "nvidia-nvvm" : "nvidia-cuda-nvcc-cu" + std::to_string(xla.cuda_major);
-  std::string remedy = "reinstall \"" + wheel + "\"";
-  VariableChanges variables;
-  PackageWishes packages;
+  Fix fix = Install{{wheel}};
   if (roots.front().found_by == "CUDA_ROOT") {
-    remedy = "unset CUDA_ROOT, which names a directory without it";
-    variables["CUDA_ROOT"] = std::nullopt;
+    fix = Fix(SetVariable{"CUDA_ROOT"}).noting("it names a directory without libdevice");
   } else if (xla.from_conda) {
-    remedy = "install \"cuda-nvvm-tools\" from conda-forge";
-    packages.conda = {"cuda-nvvm-tools"};
-  } else {
-    packages.install = {wheel};
+    fix = Install{{"cuda-nvvm-tools"}, Installer::conda};
   }
   if (xla.toolkit.empty() && !behaves("jax.ptxas-from-later-roots", xla.jaxlib)) {
-    remedy +=
-        ", then add --xla_gpu_cuda_data_dir=DIRECTORY to XLA_FLAGS, for the directory that holds "
-        "its "
-        "nvvm/";
+    fix.then(
+        Manual{"add --xla_gpu_cuda_data_dir=DIRECTORY to XLA_FLAGS, for the directory that holds "
+               "its nvvm/"});
   }
   process.object(
       {.code = Code::libdevice_missing,
        .subject = "libdevice.10.bc",
        .message = xla.title + " finds no libdevice.10.bc, which it needs for " +
                   (xla.only_for.empty() ? "functions such as sin and exp" : xla.only_for),
-       .remedy = remedy,
+       .fixes = {fix},
        .symptom = "libdevice not found at",
        .fatal = xla.only_for.empty(),
-       .confidence = Confidence::likely,
-       .variables = variables,
-       .packages = packages});
+       .confidence = Confidence::likely});
 }
 
 }  // namespace gpuwhy::replay

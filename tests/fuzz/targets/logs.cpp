@@ -26,7 +26,6 @@ void explain(std::string_view input) {
   }
   const LogAnalysis log = logs::read_log(file->passages);
   Diagnosis diagnosis = logs::conclude(log, logs::rank_causes(log, "job.log"), {}, {});
-  repair::write_messages(diagnosis.findings);
   const std::vector<Outcome> outcomes{log.description.outcome};
   const report::Report report{log.description.world, outcomes, diagnosis, false, true};
   require(!contains(report::as_text(report, {80}), "\x1b"), "a report has no escape sequence");

@@ -78,7 +78,6 @@ void replay(World& world, const std::vector<std::string>& imports) {
     return;
   }
   Diagnosis diagnosis = rules::diagnose(world, *outcomes);
-  repair::write_messages(diagnosis.findings);
   const report::Report report{world, *outcomes, diagnosis, true};
   require(!contains(report::as_text(report, {80}), "\x1b"), "a report has no escape sequence");
   report::as_json(report);

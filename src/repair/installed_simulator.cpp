@@ -1,6 +1,12 @@
-#include "repair/trial.hpp"
+#include "repair/installed_simulator.hpp"
 
+#include "formats/packaging/metadata.hpp"
 #include "model/tables.hpp"
+#include "packages/registry.hpp"
+#include "packages/requirements.hpp"
+#include "repair/candidates.hpp"
+#include "repair/conda_change.hpp"
+#include "repair/installed.hpp"
 #include "replay/copies.hpp"
 #include "replay/replay.hpp"
 #include "rules/diagnose.hpp"
@@ -9,18 +15,16 @@
 namespace gpuwhy::repair {
 namespace {
 
-using Origin = SearchEntry::Origin;
-
 void change_variables(World& world, const VariableChanges& changes) {
   for (const auto& [name, value] : changes) {
     change_variable(world.variables, name, value);
   }
   const auto is_left_out = [&](const SearchEntry& entry) {
-    if (entry.origin == Origin::pythonpath && changes.contains("PYTHONPATH")) {
+    if (entry.origin == SearchEntry::Origin::pythonpath && changes.contains("PYTHONPATH")) {
       return world.without_directory("PYTHONPATH", entry.path) ==
              optional_value(world.variables, "PYTHONPATH");
     }
-    return entry.origin == Origin::user_site && changes.contains("PYTHONNOUSERSITE");
+    return entry.origin == SearchEntry::Origin::user_site && changes.contains("PYTHONNOUSERSITE");
   };
   for (const SearchEntry& entry : world.python.search_path) {
     if (is_left_out(entry)) {
@@ -48,12 +52,11 @@ CudaInUse cuda_of_conda(const Trial& trial) {
 std::optional<Version> lowest_for(Explorer& explorer, const Load& linker,
                                   const tables::Family& family) {
   const Owner* owner = explorer.release(linker.path).owner();
-  const Package* package =
-      owner == nullptr || family.conda.empty()
-          ? nullptr
-          : find_where(explorer.world().packages, [&](const Package& each) {
-              return each.conda && each.name == (owner->name == "torch" ? "pytorch" : owner->name);
-            });
+  const Package* package = owner == nullptr || family.conda.empty()
+                               ? nullptr
+                               : find_where(explorer.world().packages, [&](const Package& each) {
+                                   return each.conda && each.name == conda_name_of(owner->name);
+                                 });
   return package != nullptr ? lowest_required(package, family.conda.front()) : std::nullopt;
 }
 
@@ -98,51 +101,75 @@ std::vector<std::string> failing_alone(const Trial& survey) {
 
 }  // namespace
 
-const Finding* Trial::finding_like(const Finding& other) const {
-  return find_where(diagnosis.findings, [&](const Finding& each) {
-    return each.code == other.code && each.subject == other.subject;
-  });
-}
-
-const FrameworkUse* Trial::framework(std::string_view name) const {
-  const Outcome* outcome =
-      find_where(outcomes, [&](const Outcome& each) { return each.framework(name) != nullptr; });
-  return outcome != nullptr ? outcome->framework(name) : nullptr;
-}
-
-const Driver* Trial::driver() const {
-  const Outcome* outcome =
-      find_where(outcomes, [](const Outcome& each) { return each.driver_answer() != nullptr; });
-  if (outcome != nullptr) {
-    return outcome->driver_answer();
-  }
-  return world.machine.assumed ? &*world.machine.assumed : nullptr;
-}
-
-Simulator::Simulator(World& world, Source* source, std::vector<std::string> imports,
-                     std::vector<std::string> ignored)
+InstalledSimulator::InstalledSimulator(World& world, Source* source,
+                                       std::vector<std::string> imports,
+                                       std::vector<std::string> ignored)
     : present_(world, source), imports_(std::move(imports)), ignored_(std::move(ignored)) {
   Facts facts = std::exchange(world.facts, {});
   bare_ = world;
   world.facts = std::move(facts);
 }
 
-const TrialPointer& Simulator::as_it_is() {
+const TrialPointer& InstalledSimulator::as_it_is() {
   if (!as_it_is_) {
     as_it_is_ = replay({}, {}, false);
   }
   return as_it_is_;
 }
 
-TrialPointer Simulator::replay(const Fix& fix, const std::optional<Hook>& hook) {
-  return replay(fix, hook, false);
+// Only a change of packages needs them, and reading them opens a file for each package.
+const World& InstalledSimulator::with_all_requirements() {
+  if (!with_requirements_) {
+    for (Package& package : with_requirements_.emplace(bare_).packages) {
+      package.requirements = requirements_in_force(present_, package);
+    }
+  }
+  return *with_requirements_;
 }
 
-TrialPointer Simulator::replay(const Fix& fix, const std::optional<Hook>& hook, bool surveys) {
-  const PackageWishes& wishes = fix.packages;
-  auto change =
-      wishes.empty() ? PackageChange() : change_for(bare_, wishes, cuda_of_conda(*as_it_is()));
-  if (!change || change->empty() != wishes.empty()) {
+Target InstalledSimulator::target_of(const Trial& trial) const {
+  Target target{platform_of(trial.world), {}};
+  Driver& driver = target.machine.machine.assumed.emplace(
+      trial.driver() != nullptr ? *trial.driver() : Driver());
+  driver.init_status = 0;
+  driver.gpus.resize(1);
+  return target;
+}
+
+Origin InstalledSimulator::origin_of(const Trial& trial, const std::string& package) const {
+  const World& world = trial.world;
+  const auto exactly = [](const std::string& name, const std::string& version) {
+    return Requirement{
+        name,
+        {},
+        parse_specifiers("==" + std::string(before(version, "+"))).value_or(Specifiers())};
+  };
+  if (const Package* build = conda_framework(world, package)) {
+    const auto up_to_it = CondaSpec::parse(build->name + "<=" + build->version);
+    return {exactly(package, build->version), build->name,
+            up_to_it && takes_conda_forge(world) ? std::optional(std::vector{*up_to_it})
+                                                 : std::nullopt};
+  }
+  const registry::Entry* entry = registry::find(package);
+  const Package* wheel = find_where(world.packages, [&](const Package& each) {
+    return (entry != nullptr ? entry->is_wheel(each.name)
+                             : each.name == normal_package_name(package)) &&
+           installed_wheel(world, each.name) == &each;
+  });
+  return {wheel != nullptr ? std::optional(exactly(wheel->name, wheel->version)) : std::nullopt};
+}
+
+std::vector<Candidate> InstalledSimulator::own_candidates(const Trial& trial,
+                                                          const Finding& finding) const {
+  return launch_candidates(trial, finding);
+}
+
+TrialPointer InstalledSimulator::replay(const Fix& fix, const std::optional<Hook>& hook,
+                                        bool surveys) {
+  auto change = fix.changes_packages() ? change_for(with_all_requirements(), fix.packages(),
+                                                    cuda_of_conda(*as_it_is()))
+                                       : PackageChange();
+  if (!change || change->empty() == fix.changes_packages()) {
     return nullptr;
   }
   auto trial = std::make_shared<Trial>();
@@ -152,7 +179,7 @@ TrialPointer Simulator::replay(const Fix& fix, const std::optional<Hook>& hook, 
   if (surveys) {
     trial->world.program.reset();
   }
-  change_variables(trial->world, fix.variables);
+  change_variables(trial->world, fix.variables());
   trial->source = std::make_unique<EditedSource>(trial->world, present_, trial->packages);
   trial->explorer = std::make_unique<Explorer>(trial->world, trial->source.get());
   const size_t gaps = present_.gaps().size();
@@ -172,7 +199,7 @@ TrialPointer Simulator::replay(const Fix& fix, const std::optional<Hook>& hook, 
   return trial;
 }
 
-bool Simulator::harms_others(const Fix& fix, const std::optional<Hook>& hook) {
+bool InstalledSimulator::harms_others(const Fix& fix, const std::optional<Hook>& hook) {
   if (!bare_.program && imports_.empty()) {
     return false;
   }

@@ -1,9 +1,11 @@
-#include "repair/conda_choice.hpp"
+#include "plan/conda_choice.hpp"
 
 #include <array>
 
 #include <fmt/format.h>
 
+#include "packages/registry.hpp"
+#include "repair/alternatives.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::repair {
@@ -13,19 +15,27 @@ using catalogue::Build;
 using catalogue::Builds;
 using catalogue::conda_builds_of;
 
-constexpr std::array kCompanions{"torchvision", "torchaudio"};
-
-bool is_array_library(const std::string& name) { return name == "numpy" || name == "scipy"; }
-
-bool brings_framework(const std::string& name) {
-  return !conda_framework_of(name).empty() || has(kCompanions, name);
+bool is_array_library(const std::string& name) {
+  const registry::Entry* entry = registry::of_conda(name);
+  return entry != nullptr && entry->role == registry::Role::dependency;
 }
 
-// The last three come from PyTorch's own channel, and bring its builds.
+// The framework that it is compiled against, or "".
+std::string base_of(const std::string& name) {
+  const registry::Entry* entry = registry::of_conda(name);
+  return entry != nullptr ? entry->companion_of : "";
+}
+
+bool brings_framework(const std::string& name) {
+  return !conda_framework_of(name).empty() || !base_of(name).empty();
+}
+
+// The catalogue has none of conda's builds of it, or it brings those of another channel.
 bool is_foreign_framework(const std::string& name) {
-  constexpr std::array kNames{"tensorflow",   "tensorflow-gpu", "cupy",         "onnxruntime",
-                              "pytorch-cuda", "cpuonly",        "pytorch-mutex"};
-  return has(kNames, name);
+  return (registry::framework_in_conda(name) != nullptr && conda_framework_of(name).empty()) ||
+         std::ranges::any_of(registry::entries(), [&](const registry::Entry& each) {
+           return has(each.conda.foreign, name);
+         });
 }
 
 bool is_cuda_part(const std::string& name) {
@@ -130,15 +140,15 @@ bool may_have_later_variant(const Build& build, const std::optional<Version>& su
 
 std::string doubt_about(const Build& build, const Builds& builds,
                         const std::vector<CondaSpec>& specs, const Target& target) {
-  const auto holds_torch = [&](const char* name) {
-    const Build* companion = catalogue::build_named(builds, name);
-    return companion != nullptr && later_release(*companion, specs, target.platform) == nullptr;
+  const auto holds_it = [&](const Build* each) {
+    return base_of(each->name) == registry::of_conda(build.name)->name &&
+           later_release(*each, specs, target.platform) == nullptr;
   };
   const auto asks_for_cpu = [&](const CondaSpec& spec) {
     return conda_framework_of(spec.name) == build.name &&
            (spec.name.ends_with("-cpu") || contains(spec.build, "cpu"));
   };
-  const bool is_held = build.name == "pytorch" && std::ranges::any_of(kCompanions, holds_torch);
+  const bool is_held = std::ranges::any_of(builds, holds_it);
   const std::string best = "its best is " + build.label() + " " + build.build + ", but ";
   if (const Build* later = is_held ? nullptr : later_release(build, specs, target.platform)) {
     return best + "the file admits " + later->version.text + " too";
@@ -171,13 +181,16 @@ CondaSelection select_conda(const Manifest& manifest, const catalogue::Platform&
   for (size_t index = 0; index < manifest.conda.size(); ++index) {
     select(manifest.conda[index], index, platform, selection);
   }
-  // jaxlib is of no use without jax, which some other package must then bring.
-  const auto is_jax = [](const Wanted& each) { return each.requirement.name == "jax"; };
-  if (std::ranges::count(selection.specs, "jaxlib", &CondaSpec::name) > 0 &&
-      std::ranges::count(selection.specs, "jax", &CondaSpec::name) == 0 &&
-      std::ranges::none_of(manifest.wanted, is_jax)) {
-    selection.specs.push_back(*CondaSpec::parse("jax"));
-    selection.places.emplace_back();
+  // A framework's core is of no use without the rest, which some other package must then bring.
+  for (const registry::Entry& entry : registry::entries()) {
+    const auto is_it = [&](const Wanted& each) { return each.requirement.name == entry.pypi.name; };
+    if (entry.has_part(entry.conda.name) &&
+        std::ranges::count(selection.specs, entry.conda.name, &CondaSpec::name) > 0 &&
+        std::ranges::count(selection.specs, entry.pypi.name, &CondaSpec::name) == 0 &&
+        std::ranges::none_of(manifest.wanted, is_it)) {
+      selection.specs.push_back(*CondaSpec::parse(entry.pypi.name));
+      selection.places.emplace_back();
+    }
   }
   return selection;
 }
@@ -217,37 +230,10 @@ CondaChoice choose_conda(const Target& target, const std::vector<CondaSpec>& spe
   for (const Build* build : choice.builds) {
     if (choice.doubt.empty() && conda_framework_of(build->name) == build->name) {
       choice.doubt = doubt_about(*build, choice.builds, specs, target);
+      choice.doubted = choice.doubt.empty() ? "" : registry::of_conda(build->name)->name;
     }
   }
   return choice;
-}
-
-std::vector<std::string> cuda_pins_near(const std::string& name,
-                                        const std::vector<CondaSpec>& asked, const Target& target) {
-  const std::vector<Build>& builds = conda_builds_of(name);
-  std::vector<PackageVersion> versions;
-  for (const Build& build : builds) {
-    add_once(versions, build.version);
-  }
-  const auto start = std::ranges::find_if(versions, [&](const PackageVersion& version) {
-    return std::ranges::all_of(asked, [&](const CondaSpec& each) { return each.admits(version); });
-  });
-  std::multimap<int64_t, std::string> ranked;
-  for (const Build& build : builds) {
-    if (const std::string variant = variant_of(build.build); !variant.empty()) {
-      ranked.emplace(std::abs(std::ranges::find(versions, build.version) -
-                              (start != versions.end() ? start : versions.begin())),
-                     name + "=" + build.version.text + "=" + variant + "*");
-    }
-  }
-  std::vector<std::string> pins;
-  for (const auto& [distance, pin] : ranked) {
-    if (!has(pins, pin) && catalogue::solve(target.platform, target.machine.machine.assumed->cuda,
-                                            {*CondaSpec::parse(pin)})) {
-      pins.push_back(pin);
-    }
-  }
-  return pins;
 }
 
 std::optional<Version> python_for_conda(const Manifest& manifest, catalogue::Platform platform,
@@ -260,19 +246,6 @@ std::optional<Version> python_for_conda(const Manifest& manifest, catalogue::Pla
     }
   }
   return std::nullopt;
-}
-
-std::string conda_framework_of(const std::string& name) {
-  if (name == "jax" || name == "jaxlib") {
-    return "jaxlib";
-  }
-  return has(std::array{"pytorch", "pytorch-gpu", "pytorch-cpu", "libtorch"}, name) ? "pytorch"
-                                                                                    : "";
-}
-
-std::string variant_of(std::string_view build) {
-  const std::string_view variant = build.substr(0, build.find_first_not_of("0123456789", 4));
-  return variant.starts_with("cuda") && variant.size() > 4 ? std::string(variant) : "";
 }
 
 }  // namespace gpuwhy::repair

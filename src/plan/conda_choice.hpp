@@ -21,6 +21,7 @@ struct CondaSelection {
 struct CondaChoice {
   catalogue::Builds builds;  // Empty where the catalogue's do not meet the specs.
   std::string doubt{};       // Why conda may choose otherwise, in a way that matters.
+  std::string doubted{};     // The framework that this is about.
 };
 
 // Where they are not for the catalogue to judge, it has no specs.
@@ -32,19 +33,8 @@ void leave_conda_unplanned(Manifest& manifest, const catalogue::Platform& platfo
 
 CondaChoice choose_conda(const Target& target, const std::vector<CondaSpec>& specs);
 
-// The CUDA builds of "pytorch" or "jaxlib" that the target can install, as pins. The nearest to the
-// release that is `asked` for comes first.
-std::vector<std::string> cuda_pins_near(const std::string& name,
-                                        const std::vector<CondaSpec>& asked, const Target& target);
-
 // The newest of `pythons` for which the catalogue has the frameworks that conda is asked for.
 std::optional<Version> python_for_conda(const Manifest& manifest, catalogue::Platform platform,
                                         const std::vector<Version>& pythons);
-
-// "pytorch" or "jaxlib" for a package that stands for it and shares its versions, else "".
-std::string conda_framework_of(const std::string& name);
-
-// The CUDA in the name of a build, as in "cuda120". Empty for any other.
-std::string variant_of(std::string_view build);
 
 }  // namespace gpuwhy::repair

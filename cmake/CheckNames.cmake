@@ -1,0 +1,25 @@
+# Fails the build where a package of the registry is named in a directory that must ask the registry.
+# Run with -DROOT=<the checkout>.
+cmake_minimum_required(VERSION 3.18)
+
+file(GLOB entries "${ROOT}/data/packages/*.toml")
+set(names "")
+foreach(entry IN LISTS entries)
+  file(STRINGS "${entry}" is_dependency REGEX "^role = \"dependency\"")
+  if(NOT is_dependency)
+    get_filename_component(name "${entry}" NAME_WE)
+    list(APPEND names "${name}")
+  endif()
+endforeach()
+list(JOIN names "|" pattern)
+
+foreach(directory model rules repair inventory report)
+  file(GLOB_RECURSE files RELATIVE "${ROOT}" "${ROOT}/src/${directory}/*pp")
+  foreach(file IN LISTS files)
+    file(READ "${ROOT}/${file}" text)
+    string(TOLOWER "${text}" text)
+    if(text MATCHES "${pattern}")
+      message(SEND_ERROR "${file} names ${CMAKE_MATCH_0}. What is known of it belongs in data/packages.")
+    endif()
+  endforeach()
+endforeach()

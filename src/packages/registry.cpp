@@ -1,0 +1,200 @@
+#include "packages/registry.hpp"
+
+#include "formats/packaging/metadata.hpp"
+#include "util/text.hpp"
+#include "util/toml.hpp"
+
+namespace gpuwhy::registry {
+namespace {
+
+using namespace toml_nodes;
+
+std::map<Version, Version> version_table(Node node) {
+  std::map<Version, Version> found;
+  for (const auto& [key, value] : members(node)) {
+    found[Version::parse(key).value()] = version(value);
+  }
+  return found;
+}
+
+OnPypi read_pypi(Node node, const std::string& module) {
+  OnPypi pypi;
+  pypi.name = node["name"].value_or(normal_package_name(module));
+  pypi.variants = texts(node["variants"]);
+  pypi.parts = texts(node["parts"]);
+  pypi.core = node["core"].value_or(pypi.name);
+  if (node["cuda_in"]) {
+    pypi.cuda_in =
+        node["cuda_in"] == "extra" ? OnPypi::CudaIn::extra : OnPypi::CudaIn::requirements;
+  }
+  for (const Node extra : elements(node["extras"])) {
+    pypi.extras.push_back(
+        {text(extra["name"]), releases(extra), extra["needs_index"].value_or(false)});
+  }
+  pypi.series = node["series"].value_or(pypi.series);
+  pypi.kernels = text(node["kernels"]);
+  pypi.index = text(node["index"]);
+  pypi.gpu_build = text(node["gpu_build"]);
+  pypi.current_from = Version::parse(text(node["current_from"]));
+  pypi.current = text(node["current"]);
+  pypi.last_for_python = version_table(node["last_for_python"]);
+  return pypi;
+}
+
+Entry read_entry(const std::string& module, Node file) {
+  static const Table<Role> roles{{"framework", Role::framework},
+                                 {"backend", Role::backend},
+                                 {"companion", Role::companion},
+                                 {"dependency", Role::dependency}};
+  Entry entry;
+  entry.name = module;
+  entry.title = file["title"].value_or(module);
+  entry.role = roles.at(file["role"].value_or(std::string("framework")));
+  entry.order = file["order"].value_or(std::numeric_limits<int>::max());
+  entry.newest = Version::parse(text(file["newest"]));
+  entry.companion_of = text(file["companion_of"]);
+  entry.often_idle = file["often_idle"].value_or(false);
+  entry.has_extensions = file["has_extensions"].value_or(false);
+  entry.variable_prefixes = texts(file["variable_prefixes"]);
+  entry.variables = texts(file["variables"]);
+  entry.symbols = texts(file["symbols"]);
+  for (const auto& [code, symptom] : members(file["symptoms"])) {
+    entry.symptoms[code] = text(symptom);
+  }
+  entry.pool_fraction = text(file["pool"]["fraction"]);
+  entry.pool_grow = texts(file["pool"]["grow"]);
+  entry.pypi = read_pypi(file["pypi"], module);
+  const Node conda = file["conda"];
+  entry.conda = {text(conda["name"]), texts(conda["aliases"]), texts(conda["metapackages"]),
+                 texts(conda["parts"]), texts(conda["foreign"])};
+  for (const Node behaviour : elements(file["behaviour"])) {
+    entry.behaviours[text(behaviour["name"])] = releases(behaviour);
+  }
+  for (const Node build : elements(file["build"])) {
+    entry.builds.push_back({releases(build),
+                            version(build["cuda"]),
+                            version(build["cudnn"]),
+                            build["mislabelled"].value_or(false),
+                            {}});
+    for (const auto& [key, value] : members(build["libraries"])) {
+      entry.builds.back().libraries[key] = version(value);
+    }
+  }
+  entry.xla_like = version_table(file["xla_like"]);
+  return entry;
+}
+
+std::vector<Entry> read_entries() {
+  std::vector<Entry> found;
+  for (const embedded::File& file : embedded::files_in("data/packages")) {
+    const toml::table table = data_table(file.path);
+    Entry entry = read_entry(std::string(before(base_name(file.path), ".toml")), Node(&table));
+    found.insert(std::ranges::upper_bound(found, entry.order, {}, &Entry::order), std::move(entry));
+  }
+  return found;
+}
+
+bool matches_any(const std::vector<std::string>& patterns, std::string_view name) {
+  return std::ranges::any_of(patterns, [&](const std::string& each) {
+    return each.ends_with('*') ? name.starts_with(before(each, "*")) : name == each;
+  });
+}
+
+}  // namespace
+
+bool Entry::is_wheel(std::string_view wheel) const {
+  return wheel == pypi.name || matches_any(pypi.variants, wheel);
+}
+
+bool Entry::has_part(std::string_view wheel) const { return matches_any(pypi.parts, wheel); }
+
+std::optional<Version> Entry::last_for(const Version& python) const {
+  const auto found = pypi.last_for_python.find(python.first(2));
+  return found != pypi.last_for_python.end() ? std::optional(found->second) : std::nullopt;
+}
+
+std::optional<Version> Entry::held_back_at(const Version& python) const {
+  const auto last = last_for(python);
+  return last && last < pypi.current_from ? last : std::nullopt;
+}
+
+const OfficialBuild* Entry::official_build(const Version& release, const Version& cuda) const {
+  return find_where(builds, [&](const OfficialBuild& build) {
+    return build.releases.admits(release) && build.cuda.first(cuda.size()) == cuda;
+  });
+}
+
+const std::vector<Entry>& entries() {
+  static const std::vector<Entry> all = read_entries();
+  return all;
+}
+
+const Entry* find(std::string_view module) {
+  return find_where(entries(), [&](const Entry& each) { return each.name == module; });
+}
+
+const Entry* of_wheel(std::string_view wheel) {
+  return find_where(
+      entries(), [&](const Entry& each) { return each.is_wheel(wheel) || each.has_part(wheel); });
+}
+
+const Entry* of_conda(std::string_view package) {
+  return find_where(entries(), [&](const Entry& each) {
+    return !package.empty() && (each.conda.name == package || has(each.conda.aliases, package));
+  });
+}
+
+const Entry* of_symbol(std::string_view symbol) {
+  const std::string_view name = symbol.substr(std::min(symbol.find('N'), symbol.size()));
+  return find_where(entries(), [&](const Entry& each) {
+    return symbol.starts_with("_Z") &&
+           std::ranges::any_of(each.symbols,
+                               [&](const std::string& start) { return name.starts_with(start); });
+  });
+}
+
+const Entry* framework_in(std::string_view wheel) {
+  return find_where(entries(),
+                    [&](const Entry& each) { return each.is_framework() && each.is_wheel(wheel); });
+}
+
+const Entry* framework_in_conda(std::string_view package) {
+  const Entry* entry = of_conda(package);
+  return entry != nullptr && entry->is_framework() ? entry : nullptr;
+}
+
+std::string wheel_name_of(std::string_view conda_package) {
+  const Entry* entry = of_conda(conda_package);
+  const bool is_renamed = entry != nullptr && entry->conda.name == conda_package &&
+                          !entry->is_wheel(conda_package) && !entry->has_part(conda_package);
+  return is_renamed ? entry->pypi.core : normal_package_name(conda_package);
+}
+
+std::string for_cuda(const std::string& name, int major) {
+  return replaced(name, "{cuda}", std::to_string(major));
+}
+
+std::string symptom(std::string_view module, Code code) {
+  const Entry* entry = find(module);
+  return entry != nullptr ? value_of(entry->symptoms, name_of(code)) : "";
+}
+
+bool behaves(std::string_view name, const Version& release) {
+  return find(before(name, "."))->behaviours.at(std::string(after(name, "."))).admits(release);
+}
+
+bool variable_matters(std::string_view name) {
+  constexpr std::array kNames{"PATH",         "LD_LIBRARY_PATH", "LD_PRELOAD",
+                              "LD_BIND_NOW",  "PYTHONPATH",      "PYTHONSAFEPATH",
+                              "CONDA_PREFIX", "VIRTUAL_ENV",     "CC",
+                              "CONDA_EXE",    "MAMBA_EXE",       "UV_PROJECT_ENVIRONMENT"};
+  return has(kNames, name) || name.starts_with("CUDA_") ||
+         std::ranges::any_of(entries(), [&](const Entry& each) {
+           return has(each.variables, name) ||
+                  std::ranges::any_of(each.variable_prefixes, [&](const std::string& start) {
+                    return name.starts_with(start);
+                  });
+         });
+}
+
+}  // namespace gpuwhy::registry

@@ -1,0 +1,112 @@
+// What gpuwhy knows of a package by name. data/packages/README.md explains the fields.
+#pragma once
+
+#include "model/code.hpp"
+#include "model/world.hpp"
+
+namespace gpuwhy::registry {
+
+enum class Role { framework, backend, companion, dependency };
+
+struct Extra {
+  std::string name;
+  VersionRange releases;
+  bool needs_index = false;
+};
+
+struct OnPypi {
+  enum class CudaIn { nothing, extra, requirements };
+
+  std::string name;
+  std::vector<std::string> variants;
+  std::vector<std::string> parts;
+  std::string core;
+  CudaIn cuda_in = CudaIn::nothing;
+  std::vector<Extra> extras;
+  size_t series = 2;
+  std::string kernels;
+  std::string index;
+  std::string gpu_build;
+  std::optional<Version> current_from;
+  std::string current;
+  std::map<Version, Version> last_for_python;
+};
+
+struct OnConda {
+  std::string name;
+  std::vector<std::string> aliases;
+  std::vector<std::string> metapackages;
+  std::vector<std::string> parts;
+  std::vector<std::string> foreign;
+};
+
+struct OfficialBuild {
+  VersionRange releases;
+  Version cuda;
+  Version cudnn;
+  bool mislabelled = false;
+  std::map<std::string, Version> libraries;
+};
+
+struct Entry {
+  std::string name;  // The top-level module.
+  std::string title;
+  Role role = Role::framework;
+  int order = 0;
+  std::optional<Version> newest;
+  std::string companion_of;
+  bool often_idle = false;
+  bool has_extensions = false;
+  std::vector<std::string> variable_prefixes;
+  std::vector<std::string> variables;
+  std::vector<std::string> symbols;
+  Variables symptoms;
+  std::string pool_fraction;
+  std::vector<std::string> pool_grow;
+  OnPypi pypi;
+  OnConda conda;
+  Table<VersionRange> behaviours;
+  std::vector<OfficialBuild> builds;
+  std::map<Version, Version> xla_like;
+
+  [[nodiscard]] bool is_framework() const { return role == Role::framework; }
+  // Whether this distribution installs its module.
+  [[nodiscard]] bool is_wheel(std::string_view wheel) const;
+  [[nodiscard]] bool has_part(std::string_view wheel) const;
+  [[nodiscard]] std::optional<Version> last_for(const Version& python) const;
+  // The last release for this Python, where that is too old to have a current build on PyPI.
+  [[nodiscard]] std::optional<Version> held_back_at(const Version& python) const;
+  // `cuda` is a major, or a major and a minor.
+  [[nodiscard]] const OfficialBuild* official_build(const Version& release,
+                                                    const Version& cuda) const;
+};
+
+const std::vector<Entry>& entries();
+
+// Each of these gives null where there is none.
+const Entry* find(std::string_view module);
+// The one that this distribution installs, or is a part of.
+const Entry* of_wheel(std::string_view wheel);
+// The one that this package of conda's is, or is an alias of.
+const Entry* of_conda(std::string_view package);
+// The one in whose namespaces a mangled name is.
+const Entry* of_symbol(std::string_view symbol);
+// The framework whose module this distribution installs.
+const Entry* framework_in(std::string_view wheel);
+// The framework that this package of conda's is, or is an alias of.
+const Entry* framework_in_conda(std::string_view package);
+
+// The name under which pip knows one of conda's packages.
+std::string wheel_name_of(std::string_view conda_package);
+// Puts a CUDA major into a name of the registry.
+std::string for_cuda(const std::string& name, int major);
+
+// What a package prints for this fault. Empty where that is not known.
+std::string symptom(std::string_view module, Code code);
+// `name` is such as "jax.checks-plugin", and must be in that package's file.
+bool behaves(std::string_view name, const Version& release);
+// A World keeps only these environment variables. The rest may hold secrets, and change nothing
+// here.
+bool variable_matters(std::string_view name);
+
+}  // namespace gpuwhy::registry

@@ -1,0 +1,46 @@
+#include "repair/simulator.hpp"
+
+#include "util/text.hpp"
+
+namespace gpuwhy::repair {
+
+const Finding* Trial::finding_like(const Finding& other) const {
+  return find_where(diagnosis.findings, [&](const Finding& each) {
+    return each.code == other.code && each.subject == other.subject;
+  });
+}
+
+const FrameworkUse* Trial::framework(std::string_view name) const {
+  const Outcome* outcome =
+      find_where(outcomes, [&](const Outcome& each) { return each.framework(name) != nullptr; });
+  return outcome != nullptr ? outcome->framework(name) : nullptr;
+}
+
+const Driver* Trial::driver() const {
+  const Outcome* outcome =
+      find_where(outcomes, [](const Outcome& each) { return each.driver_answer() != nullptr; });
+  if (outcome != nullptr) {
+    return outcome->driver_answer();
+  }
+  return world.machine.assumed ? &*world.machine.assumed : nullptr;
+}
+
+TrialPointer Simulator::simulate(const Fix& fix) {
+  const PackageRequest request = fix.packages();
+  std::string key;
+  for (const auto* texts :
+       {&request.install, &request.conda, &request.remove, &request.reinstall}) {
+    key += join(*texts, "\n") + "\t";
+  }
+  for (const auto& [name, value] : fix.variables()) {
+    key += name + (value ? "=" + *value : "") + "\n";
+  }
+  const auto [entry, is_new] = trials_.try_emplace(key);
+  if (is_new) {
+    entry->second = run(fix);
+    replays_ += entry->second ? 1 : 0;
+  }
+  return entry->second;
+}
+
+}  // namespace gpuwhy::repair
