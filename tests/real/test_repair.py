@@ -5,8 +5,10 @@ import json
 import os
 import re
 import shutil
+import signal
 from collections import defaultdict
 from pathlib import Path
+from unittest import mock
 
 from case import NVIDIA_LIBRARY
 from every_case import for_every_case, prepared
@@ -78,14 +80,25 @@ def assert_one_release_of_each(mapped):
     assert {family: places for family, places in folders.items() if len(places) > 1} == {}
 
 
-def how_far(case, sandbox):
-    """Starts the real program, which must get past the step where it failed."""
-    (sandbox.folder / "allocations").unlink(missing_ok=True)
+def start_without_symptom(case, sandbox):
+    for name in ("allocations", "truth.json"):
+        (sandbox.folder / name).unlink(missing_ok=True)
     truth = observe(case, sandbox)
     printed = f"{truth['printed']}\nstatus {truth['status']}"
     assert not case.symptom or not re.search(case.symptom, printed), printed
-    if "STAND_IN_COUNT" in case.variables and "ordinal_to_type_map_" in printed:
-        return "to its first kernel; the stand-in has one context for both GPUs"
+    return truth, printed
+
+
+def how_far(case, sandbox):
+    """Starts the real program, which must get past the step where it failed."""
+    truth, printed = start_without_symptom(case, sandbox)
+    if "ordinal_to_type_map_" in printed and int(sandbox.variables.get("STAND_IN_COUNT", 1)) > 1:
+        # The stand-in has one context for all its GPUs, on which XLA aborts in some runs. That is
+        # after JAX has checked the libraries and taken its pool. The rest must hold on one GPU.
+        assert (truth["status"], "pool" in truth) == (-signal.SIGABRT, True), printed
+        with mock.patch.dict(sandbox.variables, STAND_IN_COUNT="1"):
+            truth, printed = start_without_symptom(case, sandbox)
+        assert truth["on_gpu"], printed
     assert (truth["status"], "raised" in truth) == (0, False), printed
     assert_one_release_of_each(truth["first-use"])
     reached = [
