@@ -15,7 +15,7 @@ from cli.logs import FIVE, MISSING, NOISE, OLD_CUDNN, OTHERS, dnn_failed, no_han
 from cli.toy import Result
 from elf_files import BUILD
 
-SIGNS = Path(__file__).parent.parent.parent / "data/patterns"
+PATTERNS = Path(__file__).parent.parent.parent / "data/patterns"
 STATUS = {"error": 1, "warning": 0, "note": 0}
 
 
@@ -193,17 +193,55 @@ def test_with_python_a_fault_that_the_environment_lacks_is_not_pinned_on_it(toy)
     assert "does not show that fault" in result.report["unknowns"][0]["why"]
 
 
-def examples():
-    """Each phrase of each pattern, with its holes filled in."""
-    fillings = {
-        "library": "libx.so.1",
-        "file": "/a/b.so",
-        "...": " x ",
-        "brace": "{",
-        "family": "cuDNN",
-        "status": "100",
-    }
+# The likeliest code of the patterns that list no causes: by the driver's status, or by meaning.
+CODE_OF_STATUS = {
+    "34": "driver-stub",
+    "35": "driver-too-old",
+    "100": "no-device",
+    "303": "driver-missing",
+    "304": "device-unavailable",
+    "802": "fabric-manager-down",
+    "803": "driver-mismatch",
+    "804": "driver-mismatch",
+    "999": "device-unavailable",
+}
+CODE_OF_MEANING = {
+    "cpu-build": "cpu-only-build",
+    "no-ptxas": "ptxas-missing",
+    "no-symbol": "library-mixed",
+    "no-version": "system-runtime-too-old",
+    "noise": "harmless-message",
+    "not-found": "library-missing",
+    "old-ptxas": "ptxas-too-old",
+    "out-of-memory": "program-error",
+    "status-number": "no-device",
+    "too-old": "library-too-old",
+    "unusable": "library-unloadable",
+}
+# These say what was running, and report no fault.
+WITHOUT_A_CODE = ("fact", "aside", "crash", "gpu-works")
+FILLINGS = {
+    "library": "libx.so.1",
+    "file": "/a/b.so",
+    "...": " x ",
+    "brace": "{",
+    "family": "cuDNN",
+    "status": "100",
+    "found": "8.3",
+    "needed": "8.8",
+}
+FILLINGS_OF_MEANING = {
+    "no-symbol": {"library": "libcublasLt.so.12", "symbol": "cublasLtCreate"},
+    "no-version": {"library": "libstdc++.so.6", "symbol": "GLIBCXX_3.4.30"},
+}
+# Known faults: another pattern matches a part of these, and wins.
+SHADOWED = (
+    "Could not find cuda drivers on your machine",
+    "RuntimeError: Unable to initialize backend 'tpu'",
+)
 
+
+def filled(phrase, fillings):
     def fill(hole):
         choices = re.sub(r"^[a-z_]+=", "", hole[1])
         return (
@@ -212,25 +250,61 @@ def examples():
             else fillings.get(choices, "7")
         )
 
-    for path in sorted(SIGNS.glob("*.toml")):
+    return re.sub(r"\{([^}]*)\}", fill, phrase)
+
+
+def field(pattern, name):
+    """Python 3.10 cannot read TOML. These fields are JSON too, but for a last comma."""
+    found = re.search(rf'(?ms)^{name} = (\[.*?\]|".*?")$', pattern)
+    return json.loads(re.sub(r",\s*\]$", "]", found[1])) if found else None
+
+
+def code_of(pattern):
+    if causes := field(pattern, "causes"):
+        return causes[0]
+    if field(pattern, "means") == "status":
+        return CODE_OF_STATUS[field(pattern, "status")]
+    if field(pattern, "library") == "libcuda.so.1":
+        return "driver-missing"
+    return CODE_OF_MEANING[field(pattern, "means")]
+
+
+def examples():
+    """Each phrase of each pattern with its holes filled in, and the code that it must give."""
+    for path in sorted(PATTERNS.glob("*.toml")):
         for pattern in path.read_text().split("[[pattern]]")[1:]:
-            says = re.search(r"(?ms)^says = (\[.*?\])$", pattern)
-            if says and not re.search('means = "(fact|aside|crash|too-old|old-ptxas)"', pattern):
-                for phrase in json.loads(re.sub(r",\s*\]$", "]", says[1])):
-                    yield re.sub(r"\{([^}]*)\}", fill, phrase)
+            means, phrases = field(pattern, "means"), field(pattern, "says")
+            if not phrases or means in WITHOUT_A_CODE:
+                continue
+            code, fillings = code_of(pattern), FILLINGS | FILLINGS_OF_MEANING.get(means, {})
+            # A pool is to blame only where the log shows a framework that takes one.
+            start = "XlaRuntimeError: " if code == "memory-preallocation" else ""
+            for phrase in phrases:
+                yield start + filled(phrase, fillings), code
 
 
-def test_every_phrase_is_understood_and_leaves_no_hole_in_the_report():
-    for example in examples():
-        result = explain(example + "\n")
+def test_every_phrase_gives_its_code_and_leaves_no_hole_in_the_report():
+    expected = {example: code for example, code in examples() if example not in SHADOWED}
+    given = {}
+    assert len(expected) > 400
+    for example in expected:
+        result = explain(example + "\n", "--json")
+        given[example] = result.first["code"] if result.report["findings"] else None
         assert result.status in (0, 1), example
         assert not re.search(r"\{[a-z_]+\}", result.text), example
+    assert given == expected
+
+
+@pytest.mark.xfail(strict=True, raises=AssertionError, reason="another pattern wins")
+@pytest.mark.parametrize("example", SHADOWED)
+def test_a_phrase_that_contains_another_gives_its_own_code(example):
+    assert explain(example + "\n", "--json").first["code"] == dict(examples())[example]
 
 
 def test_scrambled_logs_never_crash_it():
     chance = random.Random(4)
     pieces = list(itertools.chain(*(log.split() for log, *_ in [*FIVE.values(), *OTHERS.values()])))
-    phrases = list(examples())
+    phrases = [example for example, _ in examples()]
     for _ in range(60):
         log = " ".join(chance.choices(pieces, k=30) + chance.choices(phrases, k=12))
         log = re.sub(r"\d+", lambda _: chance.choice(["0", "8", "35", "9" * 30]), log)
