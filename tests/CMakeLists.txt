@@ -36,7 +36,7 @@ endfunction()
 # The two longest come first, so that they run side by side.
 add_suite(cli tests/cli --ignore=tests/cli/test_journal.py)
 add_suite(journal tests/cli/test_journal.py)
-foreach(suite docs loader python requirements recordings)
+foreach(suite contract docs loader python requirements recordings)
   add_suite(${suite} tests/${suite})
 endforeach()
 

@@ -15,6 +15,7 @@ import pytest
 
 from elf_files import BUILD, library
 
+SOURCE = Path(__file__).parents[2]
 SUFFIX = sysconfig.get_config_var("EXT_SUFFIX")
 JAX_LIBRARIES = {
     "cuda_runtime": ("cuda-runtime", "libcudart.so.12", "12.4.127"),
@@ -124,9 +125,9 @@ class Toy:
         self.write(info / "RECORD", "".join(rows))
         return info
 
-    def with_gpuwhy(self):
+    def with_gpuwhy(self, source=SOURCE / "python"):
         """Lays out what the wheel installs, with the program that is already built."""
-        shutil.copytree(Path(__file__).parents[2] / "python/gpuwhy", self.site / "gpuwhy")
+        shutil.copytree(source / "gpuwhy", self.site / "gpuwhy")
         self.package("gpuwhy", "1")
         (self.prefix / "bin/gpuwhy").symlink_to(BUILD / "gpuwhy")
         return self
