@@ -121,11 +121,12 @@ TrialPointer PlannedSimulator::run(const Fix& fix) {
   std::erase_if(findings, [&](const Finding& each) {
     return !calls_for_repin(each, all_need_gpu_) || rules::is_ignored(each, ignored_);
   });
-  // What is left of a clash is between frameworks, and any of them may give way.
+  // What is left of a clash is between frameworks, and any of them may give way, the last one
+  // first.
   for (const size_t index : findings.empty() ? std::vector<size_t>() : forecast.clashing) {
     if (const registry::Entry* entry =
             registry::framework_in(trial->pip.wanted[index].requirement.name)) {
-      findings.front().fixes.emplace_back(Replace{entry->name, ""});
+      findings.front().fixes.emplace(findings.front().fixes.begin(), Replace{entry->name, ""});
     }
   }
   const bool cannot_be_final = !can_be_installed(forecast.releases, target) ||

@@ -15,6 +15,7 @@ class InstalledSimulator : public Simulator {
   [[nodiscard]] const std::vector<std::string>& imports() const { return imports_; }
   Explorer& explorer() { return present_; }
 
+  const World& with_all_requirements();
   // Null where one of the imports does not exist.
   const TrialPointer& as_it_is();
   TrialPointer with_hook(const Fix& fix, const std::optional<Hook>& hook) {
@@ -31,7 +32,6 @@ class InstalledSimulator : public Simulator {
  private:
   TrialPointer run(const Fix& fix) override { return replay(fix, {}, false); }
   TrialPointer replay(const Fix& fix, const std::optional<Hook>& hook, bool surveys);
-  const World& with_all_requirements();
 
   Explorer present_;
   World bare_;  // Without its facts.

@@ -1,5 +1,6 @@
 #include "repair/offer_fixes.hpp"
 
+#include "packages/registry.hpp"
 #include "repair/candidates.hpp"
 #include "repair/repair.hpp"
 #include "util/text.hpp"
@@ -97,6 +98,22 @@ std::vector<Fix> fixes_for(InstalledSimulator& simulator, const Finding& finding
   return fixes;
 }
 
+// The search has kept their requirements, which the user may prefer to give up.
+void add_holders(InstalledSimulator& simulator, const Replace& replace, Finding& finding) {
+  const registry::Entry* entry = registry::find(replace.package);
+  for (const Package& package : simulator.with_all_requirements().packages) {
+    const std::string* bound =
+        package.requirement_on(entry != nullptr ? entry->pypi.name : replace.package);
+    if (bound != nullptr && !package.conda && catalogue::releases_of(package.name).empty() &&
+        (contains(*bound, "<") || contains(*bound, "==") || contains(*bound, "~="))) {
+      finding.evidence.push_back(
+          {"held by",
+           package.label() + ", which requires " + *bound + " and would have to change too",
+           package.metadata});
+    }
+  }
+}
+
 // The usual fix is right, but not enough: behind the stub, say, there is no driver.
 void add_dead_end(const Fix& usual, const Finding& next, Finding& finding) {
   finding.evidence.push_back({"note", "the usual fix is not enough, for then " + next.message});
@@ -122,6 +139,11 @@ std::vector<Unknown> offer_fixes(InstalledSimulator& simulator, std::vector<Find
     }
     const SearchResult result = search(simulator, {{}, simulator.as_it_is()}, {replayed});
     finding.fixes = fixes_for(simulator, *replayed, result);
+    for (const Fix& fix : finding.fixes) {
+      if (const auto* replace = fix.find<Replace>()) {
+        add_holders(simulator, *replace, finding);
+      }
+    }
     if (result.found.empty() && result.ran_out) {
       add_once(unknowns, out_of_budget(finding));
     } else if (result.found.empty() && result.dead_end) {

@@ -11,7 +11,7 @@ namespace {
 Fix with_commands(Fix fix, const Installation& installation) {
   std::erase_if(fix.actions, std::mem_fn(&Action::changes_packages));
   fix.actions.insert(fix.actions.begin(), installation.steps.begin(), installation.steps.end());
-  fix.note = installation.note;
+  fix.note = installation.steps.empty() ? fix.note : installation.note;
   return fix;
 }
 

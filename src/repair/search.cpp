@@ -16,6 +16,7 @@ constexpr size_t kMostFurtherSteps = 5;
 // What cannot be replayed is left out, since a further step is found for it where one is needed.
 Fix followed_by(Fix first, const Fix& next) {
   first.goal = first.actions.empty() ? next.goal : first.goal;
+  first.note = first.actions.empty() && !next.changes_packages() ? next.note : "";
   std::ranges::copy_if(next.actions, std::back_inserter(first.actions),
                        [](const Action& each) { return each.as<Manual>() == nullptr; });
   first.confidence = std::max(first.confidence, next.confidence);

@@ -123,8 +123,10 @@ std::vector<std::string> shell_lines(const Fix& fix, Quoting quoting) {
 
 void write_fix(Page& page, const std::string& lead, const Fix& fix) {
   const bool has_steps = fix.actions.size() > 1;
-  page.line(lead, has_steps ? heading_of(fix) + fmt::format("in {} steps", fix.actions.size())
-                            : summary_of(fix));
+  const std::string heading = has_steps ? heading_of(fix) : summary_of(fix);
+  if (!trimmed(lead + heading).empty()) {
+    page.line(heading.empty() ? lead.substr(0, lead.size() - 1) : lead, trimmed(heading));
+  }
   for (size_t index = 0; index < fix.actions.size(); ++index) {
     if (has_steps) {
       page.line(fmt::format("    {}. ", index + 1), step_text(fix.actions[index]));

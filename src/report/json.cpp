@@ -34,15 +34,18 @@ Json of_fix(const Fix& fix, const Finding& finding) {
   for (const auto& [name, value] : fix.variables()) {
     variables[name] = maybe(value);
   }
-  return object({{"kind", name_of(fix.kind())},
-                 {"confidence", name_of(fix.confidence)},
-                 {"summary", summary_of(fix)},
-                 {"steps", array(fix.actions, of_action)},
-                 {"env", variables},
-                 {"commands", commands.empty() ? Json() : Json(commands)},
-                 {"diff", fix.diff},
-                 {"message", message_to_administrator(finding, fix)},
-                 {"replayed", only_if_true(fix.replayed)}});
+  return object(
+      {{"kind", name_of(fix.kind())},
+       {"confidence", name_of(fix.confidence)},
+       {"summary", summary_of(fix)},
+       {"steps", array(fix.actions, of_action)},
+       // A program would take them for the whole fix.
+       {"env",
+        fix.replayed || fix.actions.size() == 1 || fix.changes_packages() ? variables : Json()},
+       {"commands", commands.empty() ? Json() : Json(commands)},
+       {"diff", fix.diff},
+       {"message", message_to_administrator(finding, fix)},
+       {"replayed", only_if_true(fix.replayed)}});
 }
 
 Json of_evidence(const Evidence& evidence) {

@@ -80,7 +80,7 @@ def test_which_ptxas(toy):
     (search,) = toy.run("which", "ptxas", "--json").report["searches"]
     assert search["winner"]["version"] == "11.2.1"
     assert [(each["version"], each["reason"]) for each in search["losers"]] == [
-        ("12.4.131", "its folder comes later")
+        ("12.4.131", "its directory comes later")
     ]
 
 

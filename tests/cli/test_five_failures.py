@@ -43,7 +43,7 @@ def test_a_is_silent_where_jax_does_not_get_torchs_copy(clash, script):
 def test_a_is_a_warning_that_names_the_imports_without_a_script(clash):
     result = clash.check()
     assert (result.status, result.findings) == (0, ["warning library-too-old"])
-    assert "imports jax, then torch" in result.first["message"]
+    assert "imports jax, then torch" in result.first["only_if"]
 
 
 def test_b_is_a_warning_from_the_script_and_an_error_once_confirmed(clash):
@@ -114,7 +114,7 @@ def test_e_cudnn_9_from_two_sets_of_wheels_on_python_3_8(toy):
     result = toy.check("--test-record", "world.json")
     assert (result.findings, result.first["found"]) == (["error library-wrong-major"], "9.2.0")
     advice = result.first["fixes"][0]["summary"]
-    assert "uninstall every nvidia-*-cu11" in advice
+    assert "uninstall nvidia-cudnn-cu11" in advice
     assert '"nvidia-cudnn-cu12>=8.9,<9"' in advice
     assert "reinstall the other nvidia-*-cu12" in advice
 

@@ -415,3 +415,15 @@ def test_bad_flags(plan, flag):
     result = plan("torch", *flag)
     assert result.status == 2
     assert flag[0] in result.errors
+
+
+@pytest.mark.parametrize("pins", [["torch"], ["torch==2.5.1", "jax[cuda12]==0.6.2"]])
+def test_a_command_keeps_every_package_that_was_asked_for(plan, pins):
+    asked = ["flash-attn>=2", "tqdm"]
+    target = ("--gpu", "A100", "--driver", "580.65.06", *PYTHON, *TODAY)
+    report = plan("--json", *asked, *pins, "pywin32; sys_platform == 'win32'", *target).report
+    fixes = [fix for finding in report["findings"] for fix in finding["fixes"]]
+    commands = [fix["commands"][0] for fix in fixes] or [report["plan"]["install"]]
+    for command in commands:
+        assert set(asked) <= set(command)
+        assert "pywin32" not in command

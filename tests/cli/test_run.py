@@ -121,13 +121,13 @@ def test_a_good_ptxas_is_put_first_but_not_another_python(toy):
     assert changes(toy)[0] == {}
 
 
-def test_with_no_cure_it_says_why_and_still_runs(toy):
+def test_with_no_fix_it_says_why_and_still_runs(toy):
     toy.jax(cudnn=None)
     make_importable(toy)
     changed, said = changes(toy)
     assert changed == {}
     assert "error[library-missing]" in said
-    assert "no change of variables cures that. `gpuwhy fix --python" in said
+    assert "no change of environment variables fixes that. `gpuwhy fix --python" in said
 
 
 def launchers(toy):
