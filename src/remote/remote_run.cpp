@@ -24,7 +24,7 @@ constexpr const char* kScript = R"sh({{
 gpuwhy_mark="gpuwhy-node ${{SLURMD_NODENAME:-.}}"
 printf '\n%s start %s\n' "$gpuwhy_mark" "${{SLURM_JOB_NUM_NODES:-1}}"
 for gpuwhy_directory in "${{TMPDIR:-/tmp}}" /dev/shm /var/tmp "$HOME"; do
-  gpuwhy_file=$(mktemp "$gpuwhy_folder/gpuwhy.XXXXXX" 2>/dev/null) || continue
+  gpuwhy_file=$(mktemp "$gpuwhy_directory/gpuwhy.XXXXXX" 2>/dev/null) || continue
   chmod 700 "$gpuwhy_file" && [ -x "$gpuwhy_file" ] && exec 8>>"$gpuwhy_file" 9<"$gpuwhy_file"
   command rm -f "$gpuwhy_file"
   [ -e /proc/self/fd/9 ] && break
