@@ -12,7 +12,7 @@ function(gpuwhy_download name repository commit)
 endfunction()
 
 function(gpuwhy_headers name header repository commit)
-  find_path(GPUWHY_${name}_INCLUDE ${header})
+  find_path(GPUWHY_${name}_INCLUDE ${header} PATH_SUFFIXES ${name})
   set(folder "${GPUWHY_${name}_INCLUDE}")
   if(folder)
     message(STATUS "${name}: using ${folder}")
@@ -21,6 +21,9 @@ function(gpuwhy_headers name header repository commit)
     gpuwhy_download(${name} ${repository} ${commit} SOURCE_SUBDIR headers-only)
     FetchContent_GetProperties(${name} SOURCE_DIR source)
     set(folder "${source}/include")
+    if(EXISTS "${source}/source/${header}")
+      set(folder "${source}/source")
+    endif()
   endif()
   target_include_directories(gpuwhy_dependencies SYSTEM INTERFACE "${folder}")
 endfunction()
@@ -30,6 +33,7 @@ gpuwhy_headers(fmt fmt/format.h fmtlib/fmt e69e5f977d458f2650bb346dadf2ad30c5320
 gpuwhy_headers(json nlohmann/json.hpp nlohmann/json 9cca280a4d0ccf0c08f47a99aa71d1b0e52f8d03) # v3.11.3
 gpuwhy_headers(toml toml++/toml.h marzer/tomlplusplus 30172438cee64926dc41fdd9c11fb3ba5b2ba9de) # v3.4.0
 gpuwhy_headers(expected tl/expected.hpp TartanLlama/expected 292eff8bd8ee230a7df1d6a1c00c4ea0eb2f0362) # v1.1.0
+gpuwhy_headers(utf8cpp utf8.h nemtrif/utfcpp 79835a5fa57271f07a90ed36123e30ae9741178e) # v3.2.3
 
 # An archive, since gpuwhy is linked statically. One that needs further libraries, as RE2 needs
 # Abseil from mid-2023 on, fails the trial and is passed over.

@@ -29,14 +29,14 @@ has_toolchain() {
 # supplies the compiler if there is none.
 get_build_dependencies() {
   apt_install g++ cmake make git libcli11-dev libfmt-dev nlohmann-json3-dev libtomlplusplus-dev \
-    libexpected-dev libre2-dev libyaml-cpp-dev zlib1g-dev "$@" || true
+    libexpected-dev libutfcpp-dev libre2-dev libyaml-cpp-dev zlib1g-dev "$@" || true
   has_toolchain && return
   local conda
   for conda in micromamba mamba conda; do
     have "$conda" || continue
     [ -x "$build/toolchain/bin/cmake" ] ||
       "$conda" create -qy -p "$build/toolchain" --override-channels -c conda-forge gxx binutils cmake make git \
-        cli11 fmt nlohmann_json tomlplusplus cpp-expected gtest
+        cli11 fmt nlohmann_json tomlplusplus cpp-expected utfcpp gtest
     export PATH=$build/toolchain/bin:$PATH CMAKE_PREFIX_PATH=$build/toolchain CC=gcc CXX=g++
     return
   done

@@ -76,7 +76,7 @@ Tree scan_tree(const std::string& root, const std::vector<std::string>& parts,
 
 uint64_t checksum_of(const std::string& path) {
   uLong sum = 0;
-  const auto read = system::read_pieces(path, [&](std::string_view piece) {
+  const auto read = system::read_chunks(path, [&](std::string_view piece) {
     sum = crc32(sum, reinterpret_cast<const Bytef*>(piece.data()), static_cast<uInt>(piece.size()));
     return true;
   });

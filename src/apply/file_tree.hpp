@@ -16,14 +16,14 @@ struct TreeEntry {
   uint64_t size = 0;
   int64_t modified = 0;  // In nanoseconds.
   uint64_t inode = 0;
-  // Of an old file, the name under which it is kept. Of a new one, its CRC-32.
+  // For an old file, the name of its backup in the journal. For a new one, its CRC-32.
   uint64_t mark = 0;
   std::string target{};
 
   [[nodiscard]] bool is_same(const TreeEntry& other) const;
 };
-using Tree =
-    std::map<std::string, TreeEntry>;  // By relative path, so a directory precedes its files.
+// By relative path, so a directory precedes its files.
+using Tree = std::map<std::string, TreeEntry>;
 
 // Absent where there is nothing, or only a device or the like.
 std::optional<TreeEntry> entry_at(const std::string& path);

@@ -1,16 +1,14 @@
 #include "apply/installer_settings.hpp"
 
 #include "inventory/deadline.hpp"
-#include "system/child.hpp"
 #include "system/files.hpp"
 #include "util/text.hpp"
-#include "util/toml.hpp"
-#include "util/toml_text.hpp"
+#include "util/user_toml.hpp"
 
 namespace gpuwhy::apply {
 namespace {
 
-std::vector<std::string> files_of_uv(const Variables& variables) {
+std::vector<std::string> uv_config_files(const Variables& variables) {
   if (const std::string named = value_of(variables, "UV_CONFIG_FILE"); !named.empty()) {
     return {named};
   }
@@ -31,31 +29,11 @@ std::vector<std::string> files_of_uv(const Variables& variables) {
   return files;
 }
 
-Result<void> check_uv_settings(const std::string& file, const std::string& text) {
-  if (std::ranges::any_of(lines(text), has_too_long_toml_key)) {
-    return failure("cannot tell where uv would install: a key in " + file + " has too many parts");
-  }
-  try {
-    const toml::table settings = toml::parse(text);
-    const toml_nodes::Node pip =
-        base_name(file) == "pyproject.toml" ? settings["tool"]["uv"]["pip"] : settings["pip"];
-    for (const char* key : {"target", "prefix"}) {
-      if (pip[key]) {
-        return failure("`" + std::string(key) + "` in " + file +
-                       " makes uv install outside the environment");
-      }
-    }
-  } catch (const toml::parse_error&) {
-    // uv takes no settings from such a file either.
-  }
-  return {};
-}
-
 Result<void> check_uv(const Variables& variables) {
-  for (const std::string& file : files_of_uv(variables)) {
+  for (const std::string& file : uv_config_files(variables)) {
     if (const auto checked = check_uv_settings(file, system::read_file(file).value_or(""));
         !checked) {
-      return failure(checked.error() + ". Take it out, or set UV_NO_CONFIG=1");
+      return failure(checked.error() + ". Remove it, or set UV_NO_CONFIG=1");
     }
   }
   return {};
@@ -63,7 +41,43 @@ Result<void> check_uv(const Variables& variables) {
 
 bool redirects_pip(const std::string& key) { return has(words("target prefix root python"), key); }
 
-// No value of these means "as usual": pip skips an empty variable, and takes --prefix="" for "/".
+Result<void> check_pip(const std::string& python, const Variables& variables) {
+  const system::ChildResult answer =
+      inventory::run_with_deadline({python, "-m", "pip", "config", "list"}, variables);
+  if (!answer.succeeded()) {
+    return failure("cannot tell where pip would install: `pip config list` " +
+                   answer.describe_end() + ": " +
+                   std::string(trimmed(answer.errors + answer.output)));
+  }
+  if (const std::string line = redirecting_line(answer.output); !line.empty()) {
+    return failure("`" + line +
+                   "` in pip's settings makes it install outside the environment. Remove it from "
+                   "the file that `pip config debug` names, or set PIP_CONFIG_FILE=/dev/null");
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<void> check_uv_settings(const std::string& file, const std::string& text) {
+  const auto settings = parse_user_toml(text);
+  if (!settings && settings.error().is_over_limit) {
+    return failure("cannot tell where uv would install: a key in " + file + " has too many parts");
+  }
+  // uv takes no settings from a malformed file either.
+  const toml_nodes::Node root(settings ? &*settings : nullptr);
+  const auto pip = (base_name(file) == "pyproject.toml" ? root["tool"]["uv"] : root)["pip"];
+  for (const char* key : {"target", "prefix"}) {
+    if (pip[key]) {
+      return failure("`" + std::string(key) + "` in " + file +
+                     " makes uv install outside the environment");
+    }
+  }
+  return {};
+}
+
+// These cannot be reset from outside: pip ignores an empty environment variable, and takes
+// --prefix="" for "/".
 std::string redirecting_line(std::string_view settings) {
   for (const std::string& line : lines(settings)) {
     const std::string_view name = before(line, "=");
@@ -75,28 +89,8 @@ std::string redirecting_line(std::string_view settings) {
   return "";
 }
 
-Result<void> check_pip(const std::string& python, const Variables& variables) {
-  const system::ChildResult answer =
-      system::Child(
-          {{python, "-m", "pip", "config", "list"}, variables, inventory::deadline(variables)})
-          .wait();
-  if (!answer.succeeded()) {
-    return failure("cannot tell where pip would install: `pip config list` " +
-                   answer.describe_end() + ": " +
-                   std::string(trimmed(answer.errors + answer.output)));
-  }
-  if (const std::string line = redirecting_line(answer.output); !line.empty()) {
-    return failure("`" + line +
-                   "` in pip's settings makes it install outside the environment. Take it out of "
-                   "the file that `pip config debug` names, or set PIP_CONFIG_FILE=/dev/null");
-  }
-  return {};
-}
-
-}  // namespace
-
-Result<Variables> confined(const CommandLine& command, Variables variables) {
-  // Each would let pip add or remove packages elsewhere. It ignores the case of its own.
+Result<Variables> installer_variables(const CommandLine& command, Variables variables) {
+  // Each would let pip add or remove packages elsewhere. It ignores case in their names.
   std::erase_if(variables, [](const auto& each) {
     const std::string key = each.first.starts_with("PIP_") ? lowered(after(each.first, "_")) : "";
     return each.first == "PYTHONPATH" || key == "user" || redirects_pip(key);

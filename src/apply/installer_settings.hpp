@@ -7,8 +7,12 @@
 
 namespace gpuwhy::apply {
 
-// The variables to run an installer's command with. Its other settings, such as the index, stand.
-// Fails, naming the setting, where one that cannot be overruled leads outside the environment.
-Result<Variables> confined(const CommandLine& command, Variables variables);
+// The environment variables to run an installer with. Its other settings, such as the index, are
+// kept. Fails, naming the setting, if one that cannot be overridden leads outside the environment.
+Result<Variables> installer_variables(const CommandLine& command, Variables variables);
+
+Result<void> check_uv_settings(const std::string& file, const std::string& text);
+// The line of `pip config list` that sends an install elsewhere, or "".
+std::string redirecting_line(std::string_view settings);
 
 }  // namespace gpuwhy::apply

@@ -23,7 +23,7 @@ const std::string kHome = ".gpuwhy";
 const std::vector<std::string> kLeftOut{kHome, "envs", "pkgs"};
 
 template <typename Action>
-auto attempt(Action action) -> decltype(action()) {
+auto catching_errors(Action action) -> decltype(action()) {
   try {
     return action();
   } catch (const fs::filesystem_error& error) {
@@ -33,8 +33,8 @@ auto attempt(Action action) -> decltype(action()) {
 
 bool is_bytecode(const std::string& path) { return contains(path, "__pycache__"); }
 
-// The few that installers and their scripts do write into, such as the empty __init__.py of all
-// NVIDIA's wheels and conda's .messages.txt.
+// The few files that installers and their scripts modify in place, such as the empty __init__.py of
+// all NVIDIA's wheels and conda's .messages.txt.
 bool needs_a_copy(const std::string& path, const TreeEntry& entry) {
   return entry.size == 0 || path.ends_with(".pth") || path == "conda-meta/history" ||
          !contains(path, "/") || path.starts_with("etc/");
@@ -51,14 +51,14 @@ void keep(const std::string& path, const std::string& kept, bool as_copy) {
   }
 }
 
-// Without its record a directory counts for nothing, so that goes first.
+// The record goes first, since a directory without one is ignored.
 void discard(const std::string& directory) {
   fs::remove(directory + "/record");
   fs::remove_all(directory);
 }
 
 // Python has compiled the new sources since, and those files would keep their directories from
-// going.
+// being removed.
 void remove_bytecode_of(const std::string& source) {
   const std::string cache = parent_of(source) + "/__pycache__";
   for (const std::string& name :
@@ -68,7 +68,7 @@ void remove_bytecode_of(const std::string& source) {
   rmdir(cache.c_str());
 }
 
-void put_back(const std::string& path, const TreeEntry& entry, const std::string& kept) {
+void restore_entry(const std::string& path, const TreeEntry& entry, const std::string& kept) {
   if (entry.kind == Kind::link) {
     fs::remove(path);
     fs::create_symlink(entry.target, path);
@@ -110,12 +110,12 @@ std::string changed_since(const std::string& prefix, const JournalRecord& record
   return "";
 }
 
-// The record of a package that came after the change's last sign of life, or "".
-std::string installed_since(const JournalRecord& record, int64_t last_sign) {
+// The metadata of a package that was installed after the change's last heartbeat, or "".
+std::string installed_since(const JournalRecord& record, int64_t last_heartbeat) {
   constexpr int64_t kSlack = 5'000'000'000;
   for (const auto& [relative, entry] : record.after) {
     if ((relative.ends_with(".dist-info") || parent_of(relative) == "conda-meta") &&
-        entry.modified > last_sign + kSlack) {
+        entry.modified > last_heartbeat + kSlack) {
       return relative;
     }
   }
@@ -130,7 +130,7 @@ bool Journal::exists_in(const std::string& prefix) {
 
 Result<Journal> Journal::lock(const std::string& prefix, const std::function<void()>& on_waiting) {
   const std::string home = join_path(prefix, kHome);
-  // The holder removes the file as it leaves, and a lock on that one then guards nothing.
+  // The holder unlinks the lock file when it is done, so a lock on the old inode must be retried.
   while (true) {
     const bool has_home = mkdir(home.c_str(), ACCESSPERMS) == 0 || errno == EEXIST;
     system::Descriptor file(has_home ? open((home + "/lock").c_str(), O_RDWR | O_CREAT, DEFFILEMODE)
@@ -195,7 +195,7 @@ void Journal::keep_differences(JournalRecord& record) const {
 }
 
 void Journal::restore(const JournalRecord& record, const std::string& directory) const {
-  // What is new goes first, which frees the space that a full disk lacks.
+  // New files are removed first, to free space on a full disk.
   for (auto each = record.after.rbegin(); each != record.after.rend(); ++each) {
     const std::string path = join_path(prefix_, each->first);
     const auto old = record.before.find(each->first);
@@ -210,13 +210,13 @@ void Journal::restore(const JournalRecord& record, const std::string& directory)
     }
   }
   for (const auto& [relative, entry] : record.before) {
-    put_back(join_path(prefix_, relative), entry, kept_file(directory, entry));
+    restore_entry(join_path(prefix_, relative), entry, kept_file(directory, entry));
   }
   discard(directory);
 }
 
 Result<std::string> Journal::recover() {
-  return attempt([&]() -> Result<std::string> {
+  return catching_errors([&]() -> Result<std::string> {
     const std::string directory = directory_of(last_number());
     const auto written = entry_at(directory + "/record");
     if (!written) {
@@ -242,7 +242,7 @@ Result<std::string> Journal::recover() {
 }
 
 Result<void> Journal::begin(const std::string& summary, const std::vector<std::string>& parts) {
-  return attempt([&] {
+  return catching_errors([&] {
     const std::string directory = directory_of(last_number() + 1);
     fs::create_directories(directory + "/kept");
     JournalRecord record{State::applying, summary, parts, scan_tree(prefix_, parts, kLeftOut)};
@@ -254,16 +254,16 @@ Result<void> Journal::begin(const std::string& summary, const std::vector<std::s
              needs_a_copy(relative, entry));
       }
     }
-    return system::write_whole_file(directory + "/record", text_of(record));
+    return system::write_atomically(directory + "/record", text_of(record));
   });
 }
 
-void Journal::note_alive() const {
+void Journal::heartbeat() const {
   utimensat(AT_FDCWD, (directory_of(last_number()) + "/record").c_str(), nullptr, 0);
 }
 
 Result<std::vector<std::string>> Journal::commit() {
-  return attempt([&]() -> Result<std::vector<std::string>> {
+  return catching_errors([&]() -> Result<std::vector<std::string>> {
     const std::string directory = directory_of(last_number());
     auto record = read(directory);
     if (!record) {
@@ -282,7 +282,7 @@ Result<std::vector<std::string>> Journal::commit() {
       entry.mark = entry.kind == Kind::file ? checksum_of(join_path(prefix_, relative)) : 0;
     }
     record->state = State::applied;
-    if (auto written = system::write_whole_file(directory + "/record", text_of(*record));
+    if (auto written = system::write_atomically(directory + "/record", text_of(*record));
         !written) {
       return failure(written.error());
     }
@@ -296,7 +296,7 @@ Result<std::vector<std::string>> Journal::commit() {
 }
 
 Result<std::string> Journal::undo() {
-  return attempt([&]() -> Result<std::string> {
+  return catching_errors([&]() -> Result<std::string> {
     const std::string directory = directory_of(last_number());
     auto record = last_number() > 0 ? read(directory) : JournalRecord();
     if (!record || last_number() == 0) {
@@ -307,7 +307,7 @@ Result<std::string> Journal::undo() {
                      " since the repair, so nothing was undone");
     }
     record->state = State::undoing;
-    return system::write_whole_file(directory + "/record", text_of(*record)).map([&] {
+    return system::write_atomically(directory + "/record", text_of(*record)).map([&] {
       restore(*record, directory);
       return record->summary;
     });

@@ -1,9 +1,9 @@
-// Makes a change of an environment one that can be taken back, whoever makes it.
+// Makes a change to a Python environment atomic and undoable, whichever installer makes it.
 //
-// Installers replace files and do not write into them. So before the change, every file gets a
-// second name inside the journal, which costs no space; after it, the names of those that are
-// unchanged are dropped. Each step can be repeated, so a run that is killed at any point is
-// finished or rolled back by the next.
+// Installers replace files rather than write into them. So before the change, every file is
+// hard-linked into the journal, which costs no space; afterwards, the links to unchanged files are
+// removed. Each step is idempotent, so a run that is killed at any point is finished or rolled
+// back by the next.
 #pragma once
 
 #include <functional>
@@ -25,17 +25,18 @@ class Journal {
   Journal& operator=(const Journal&) = delete;
   ~Journal();
 
-  // Takes back a change that was left half made or half undone, and gives its summary, or "".
+  // Rolls back a change that was interrupted while being made or undone, and returns its summary,
+  // or "".
   Result<std::string> recover();
 
   // `parts` are the paths, relative to the environment, that the change may touch.
   Result<void> begin(const std::string& summary, const std::vector<std::string>& parts);
-  // Shows, should this process die, until when the changes were its own.
-  void note_alive() const;
-  // Gives the files that were written into, and so cannot be restored.
+  // Touches the record. After a crash, its time separates this run's changes from later ones.
+  void heartbeat() const;
+  // Returns the files that were modified in place, and so cannot be restored.
   Result<std::vector<std::string>> commit();
 
-  // Takes back the last change, and gives its summary, or "" where there is none.
+  // Undoes the last change, and returns its summary, or "" where there is none.
   Result<std::string> undo();
 
  private:

@@ -7,7 +7,7 @@
 namespace gpuwhy::apply {
 
 struct JournalRecord {
-  // While applying, `before` is all that there was. From then on, both trees hold only what
+  // While applying, `before` lists every file. From then on, both trees hold only what
   // differs.
   enum class State { applying, applied, undoing };
   State state = State::applying;

@@ -7,8 +7,8 @@
 #include "replay/hook.hpp"
 #include "report/fix_text.hpp"
 #include "report/page.hpp"
-#include "system/exec.hpp"
 #include "system/files.hpp"
+#include "system/foreground.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::cli {
@@ -19,7 +19,7 @@ std::vector<std::string> parts_to_keep(const repair::Repair& repair, const Inter
   if (repair.fix.commands().empty()) {
     const std::string module = join_path(site, replay::kHookModule) + ".py";
     const std::string starter = join_path(site, replay::kHookStarter);
-    return {module, starter, module + system::kDraftSuffix, starter + system::kDraftSuffix};
+    return {module, starter, module + system::kTemporarySuffix, starter + system::kTemporarySuffix};
   }
   // A system's Python shares its prefix with all the rest of the system.
   return python.kind == "system"
@@ -34,8 +34,8 @@ Result<void> run_installer(const CommandLine& command, const apply::Journal& jou
   if (program.empty()) {
     return failure(command[0] + " is not on PATH");
   }
-  return apply::confined(command, variables).and_then([&](const Variables& own) {
-    return system::run_to_end(program, command, own, [&] { journal.note_alive(); })
+  return apply::installer_variables(command, variables).and_then([&](const Variables& own) {
+    return system::run_in_foreground(program, command, own, [&] { journal.heartbeat(); })
         .map_error([&](const std::string& end) { return report::for_shell(command) + " " + end; });
   });
 }
@@ -44,10 +44,10 @@ Result<void> run_installer(const CommandLine& command, const apply::Journal& jou
 Result<void> write_hook(const Hook& hook, const Interpreter& python) {
   const std::string site = python.own_site();
   const std::string module(replay::kHookModule);
-  return system::write_whole_file(join_path(site, module + ".py"),
+  return system::write_atomically(join_path(site, module + ".py"),
                                   replay::module_text(hook, python))
       .and_then([&] {
-        return system::write_whole_file(join_path(site, replay::kHookStarter),
+        return system::write_atomically(join_path(site, replay::kHookStarter),
                                         "import " + module + "\n");
       });
 }
@@ -95,7 +95,7 @@ Result<void> check_again(const repair::Repair& repair, const Options& options,
 
 Result<void> apply_repair(const repair::Repair& repair, const World& world, apply::Journal& journal,
                           const Options& options, const Variables& variables) {
-  const system::Interruptions interruptions;
+  const system::DeferredSignals interruptions;
   const size_t steps = repair.fix.commands().size() + (repair.hook ? 3 : 2);
   size_t step = 0;
   Result<void> state;
@@ -103,8 +103,8 @@ Result<void> apply_repair(const repair::Repair& repair, const World& world, appl
     if (state) {
       say(fmt::format("[{}/{}] {}", ++step, steps, what));
       state = action();
-      journal.note_alive();
-      state = system::Interruptions::have_come() ? failure("interrupted") : state;
+      journal.heartbeat();
+      state = system::DeferredSignals::received() ? failure("interrupted") : state;
     }
   };
   take("keeping the present files for --undo", [&] {

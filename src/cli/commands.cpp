@@ -9,7 +9,7 @@
 #include "report/json.hpp"
 #include "report/shareable.hpp"
 #include "report/text.hpp"
-#include "system/launch.hpp"
+#include "system/this_process.hpp"
 
 namespace gpuwhy::cli {
 namespace {

@@ -87,7 +87,7 @@ std::string obstacle_to(const repair::Repair& repair, const World& world) {
 bool user_agrees() {
   std::fputs("Make this change? [y/N] ", stderr);
   std::string answer;
-  static_cast<void>(system::read_pieces("-", [&](std::string_view piece) {
+  static_cast<void>(system::read_chunks("-", [&](std::string_view piece) {
     answer += piece;
     return !contains(answer, "\n");
   }));

@@ -5,9 +5,9 @@
 #include "cli/commands.hpp"
 #include "cli/repairing.hpp"
 #include "inventory/deadline.hpp"
-#include "system/ending.hpp"
-#include "system/launch.hpp"
-#include "system/stall.hpp"
+#include "system/cleanup.hpp"
+#include "system/this_process.hpp"
+#include "system/watchdog.hpp"
 
 namespace gpuwhy::cli {
 namespace {
@@ -33,10 +33,10 @@ Result<int> work(const std::vector<std::string>& arguments, int status_of_failur
   // Longer than a child's deadline, since a file server may be just starting again.
   constexpr int kDeadlinesOfStall = 3;
   try {
-    system::prepare_endings(status_of_failure);
+    system::install_signal_handlers(status_of_failure);
     const auto deadline =
         std::chrono::ceil<std::chrono::seconds>(inventory::deadline(system::own_variables()));
-    system::watch_for_stalls(kDeadlinesOfStall * deadline, say, status_of_failure);
+    system::start_watchdog(kDeadlinesOfStall * deadline, say, status_of_failure);
     return reply_to(arguments).and_then(write_reply);
   } catch (const std::bad_alloc&) {
     return failure("out of memory");

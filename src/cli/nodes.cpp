@@ -206,7 +206,7 @@ Result<Reply> ask_nodes(const Options& options, const Variables& variables,
         (destinations->size() == 1 ? name : std::to_string(destinations->size()) + " nodes"));
   }
   const auto python = python_here(options, variables);
-  const auto answers = remote::visit(
+  const auto answers = remote::run_on_nodes(
       *destinations, errand_for(options, python ? python->path : options.request.python, variables),
       std::chrono::seconds(options.timeout), variables, say);
   if (!answers) {
@@ -227,7 +227,7 @@ Result<Reply> answer_as_node(const Options& options, const Variables& variables)
     Options to_pipe = options;
     to_pipe.output = "-";
     return snapshot(to_pipe, variables).map([](const Reply& reply) {
-      return Reply{remote::framed(reply.text)};
+      return Reply{remote::frame_answer(reply.text)};
     });
   }
   auto inventory = inventory::examine_machine(options.request, variables);
@@ -241,7 +241,7 @@ Result<Reply> answer_as_node(const Options& options, const Variables& variables)
       Explorer explorer(world, here.inventory.source.get());
       replay::all_searches(explorer, here.outcomes);
     }
-    return Reply{remote::framed(as_answer(inventory::own_identity(variables), world))};
+    return Reply{remote::frame_answer(as_answer(inventory::own_identity(variables), world))};
   });
 }
 

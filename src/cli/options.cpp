@@ -4,7 +4,7 @@
 #include "cli/completion.hpp"
 #include "cli/definition.hpp"
 #include "model/code.hpp"
-#include "system/launch.hpp"
+#include "system/this_process.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::cli {

@@ -5,7 +5,7 @@
 #include "observe/running_process.hpp"
 #include "replay/replay.hpp"
 #include "replay/which.hpp"
-#include "system/scratch.hpp"
+#include "system/scoped_directory.hpp"
 
 namespace gpuwhy::cli {
 namespace {
@@ -40,7 +40,7 @@ Result<Reply> check_process(const Options& options, const Variables& variables,
   if (options.for_python) {
     process->variables = variables;
   }
-  const system::InDirectory there(process->working_directory);
+  const system::ScopedChdir there(process->working_directory);
   const auto inventory = observe::examine_process(*process, options.request, variables);
   if (!inventory) {
     return failure(inventory.error());
@@ -49,8 +49,8 @@ Result<Reply> check_process(const Options& options, const Variables& variables,
   Explorer explorer(*inventory->world, inventory->source.get());
   Observation observation;
   observation.processes = {std::move(*process)};
-  auto outcomes = observe::follow(explorer, observation.processes.front(),
-                                  {options.imports, options.all_loads}, observation);
+  auto outcomes = observe::replay_and_compare(explorer, observation.processes.front(),
+                                              {options.imports, options.all_loads}, observation);
   if (!outcomes) {
     return failure(outcomes.error());
   }

@@ -11,9 +11,9 @@
 #include "report/fix_text.hpp"
 #include "report/repair_text.hpp"
 #include "rules/diagnose.hpp"
-#include "system/exec.hpp"
-#include "system/launch.hpp"
-#include "system/stall.hpp"
+#include "system/spawn.hpp"
+#include "system/this_process.hpp"
+#include "system/watchdog.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::cli {
@@ -88,13 +88,13 @@ Result<Reply> run(const Options& options, const Variables& variables) {
   }
   if (!options.print) {
     // The command may need nothing of that disk, or wait for it.
-    system::divert_stalls([=](const std::string& cause) {
+    system::override_stall_handler([=](const std::string& cause) {
       say(kLeftAsItIs + cause);
-      system::become(program, command, variables);
+      system::replace_process(program, command, variables);
     });
   }
   const auto fix = repair_launch(options, variables);
-  system::divert_stalls({});
+  system::override_stall_handler({});
   if (options.print) {
     return fix.map([](const Fix& each) {
       const auto quoting =
@@ -106,7 +106,8 @@ Result<Reply> run(const Options& options, const Variables& variables) {
   if (!fix) {
     say(kLeftAsItIs + fix.error());
   }
-  const int error = system::become(program, command, changed(variables, fix.value_or(Fix())));
+  const int error =
+      system::replace_process(program, command, changed(variables, fix.value_or(Fix())));
   say("cannot start " + name + ": " + std::strerror(error));
   return Reply{"", error == ENOENT ? kNoSuchCommand : kCannotStart};
 }

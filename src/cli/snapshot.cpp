@@ -13,9 +13,10 @@
 #include "snapshot/record.hpp"
 #include "system/files.hpp"
 #include "system/input.hpp"
-#include "system/launch.hpp"
+#include "system/this_process.hpp"
 #include "util/limits.hpp"
 #include "util/text.hpp"
+#include "util/unicode.hpp"
 
 namespace gpuwhy::cli {
 namespace {
@@ -113,14 +114,14 @@ Result<Reply> deliver_snapshot(const std::string& text, const Options& options) 
 
 Result<Snapshot> load_snapshot(const std::string& path) {
   std::string text;
-  return system::read_pieces(path,
+  return system::read_chunks(path,
                              [&](std::string_view piece) {
                                text += piece;
                                return text.size() <= limits::kSnapshot;
                              })
       .and_then([&] {
         return text.size() <= limits::kSnapshot
-                   ? read_snapshot(decoded(std::move(text)))
+                   ? read_snapshot(to_utf8(std::move(text)))
                    : failure(limits::is_over(limits::kSnapshot) + ", which no snapshot is");
       })
       .map_error([&](const std::string& cause) {

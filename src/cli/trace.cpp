@@ -13,7 +13,8 @@
 #include "observe/trace_file.hpp"
 #include "system/audit.hpp"
 #include "system/files.hpp"
-#include "system/watched.hpp"
+#include "system/this_process.hpp"
+#include "system/traced_command.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::cli {
@@ -38,11 +39,11 @@ class Trace {
         !(options_.request.python + options_.request.gpu + options_.request.driver).empty()) {
       return failure(early_.error());
     }
-    end_ = system::run_watched(options_.command_line, *traced,
-                               [&](std::string_view text) { overhear(text); });
+    end_ = system::run_traced(options_.command_line, *traced,
+                              [&](std::string_view text) { overhear(text); });
     (end_.result.end == End::exited ? seen_.status : seen_.signal) = end_.result.status;
     seen_.end_in_words = replaced(end_.result.describe_end(), "crashed", "was ended by a signal");
-    auto processes = audit.has_filled_its_disk()
+    auto processes = audit.is_disk_full()
                          ? failure("the disk of " + parent_of(parent_of(audit.records_file())) +
                                    " is full; set TMPDIR to another")
                          : observe::read_trace(audit.records_file());
@@ -102,7 +103,7 @@ class Trace {
   }
 
   Result<void> judge(SeenProcess& process) {
-    const system::InDirectory there(process.working_directory);
+    const system::ScopedChdir there(process.working_directory);
     const bool is_the_command =
         early_ && &process == seen_.processes.data() && process.id == end_.id;
     auto inventory = is_the_command
@@ -113,8 +114,8 @@ class Trace {
     }
     Explorer explorer(*inventory->world, inventory->source.get());
     const bool ended_well = seen_.status == 0 && process.id == end_.id;
-    return observe::follow(explorer, process, {options_.imports, options_.all_loads, ended_well},
-                           seen_)
+    return observe::replay_and_compare(explorer, process,
+                                       {options_.imports, options_.all_loads, ended_well}, seen_)
         .map([&](std::vector<Outcome> outcomes) {
           judged_.push_back({std::move(*inventory), std::move(outcomes)});
         });
@@ -141,7 +142,7 @@ class Trace {
   const Variables& variables_;
   std::optional<LogFilter> filter_;
   Result<inventory::Inventory> early_;
-  system::WatchedEnd end_;
+  system::TracedResult end_;
   Observation seen_;
   std::vector<Judged> judged_;
   std::vector<Unknown> unknowns_;
@@ -174,7 +175,7 @@ Result<Reply> trace(const Options& options, const Variables& variables) {
     say(written.error());
   }
   if (end->end == End::crashed) {
-    system::die_of(end->status);
+    system::exit_by_signal(end->status);
   }
   constexpr int kAsAShellWould = 128;
   return Reply{"", end->status + (end->end == End::crashed ? kAsAShellWould : 0)};

@@ -8,11 +8,7 @@
 namespace gpuwhy::inventory {
 namespace {
 
-std::string absolute(const std::string& path) {
-  return normal_path(join_path(system::working_directory(), path));
-}
-
-// Where a chain of links ends, which is the file that has gone.
+// The missing file at the end of a chain of links.
 std::string end_of_links(std::string path) {
   constexpr int kMostLinks = 40;
   for (int step = 0; step < kMostLinks; ++step) {
@@ -45,7 +41,7 @@ Result<std::string> interpreter_at(const std::string& given, const Variables& va
       return found;
     }
   }
-  const std::string path = absolute(given);
+  const std::string path = system::absolute_path(given);
   if (!system::is_directory(path)) {
     return usable_interpreter(path);
   }
@@ -60,11 +56,11 @@ Result<std::string> interpreter_at(const std::string& given, const Variables& va
 
 Result<PythonChoice> python_of_caller(const Variables& variables) {
   if (const std::string path = value_of(variables, kCallingPython); !path.empty()) {
-    return usable_interpreter(absolute(path)).map([](const std::string& usable) {
+    return usable_interpreter(system::absolute_path(path)).map([](const std::string& usable) {
       return PythonChoice{usable, "the one that gpuwhy was started from"};
     });
   }
-  // The shell passes over a dead link and runs another Python, which is never what was meant.
+  // The shell skips a dead link and runs another Python, which is never what was meant.
   if (const std::string active = value_of(variables, "VIRTUAL_ENV"); !active.empty()) {
     if (system::file_kind(active + "/bin/python") == FileKind::dangling_link) {
       return failure(usable_interpreter(active + "/bin/python").error());
@@ -106,7 +102,7 @@ Result<PythonChoice> python_of_kernel(const std::string& kernel, const Variables
     }
     if (!base_name(spec->program).starts_with("python")) {
       return failure("the notebook's kernel starts through " + spec->program + " (see " + file +
-                     "), so its Python cannot be told. Name it with --python");
+                     "), so its Python is unknown. Name it with --python");
     }
     // A bare "python" means the one that Jupyter itself runs on.
     const std::string beside = parent_of(parent_of(directory)) + "/bin/" + spec->program;
@@ -129,7 +125,7 @@ std::string find_on_path(const std::string& name, const Variables& variables) {
   for (const std::string& directory : split(path, ":")) {
     if (const std::string file = join_path(directory.empty() ? "." : directory, name);
         system::is_program(file)) {
-      return absolute(file);
+      return system::absolute_path(file);
     }
   }
   return "";

@@ -14,7 +14,7 @@ struct PythonChoice {
   Variables kernel_variables{};
 };
 
-// By this the Python package names the interpreter that it runs on.
+// gpuwhy's Python package sets this to the interpreter that it runs on.
 inline constexpr const char* kCallingPython = "GPUWHY_CALLING_PYTHON";
 
 // `given` is --python. `kernel` is the name in a notebook. Either may be empty.

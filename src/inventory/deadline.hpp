@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "system/child.hpp"
 #include "util/text.hpp"
 #include "util/variables.hpp"
 
@@ -15,6 +16,11 @@ inline std::chrono::milliseconds deadline(const Variables& variables) {
   const auto seconds = parse_integer(value_of(variables, "GPUWHY_DEADLINE"));
   return std::chrono::seconds(
       std::clamp<int64_t>(seconds.value_or(kDefaultSeconds), 1, kMostSeconds));
+}
+
+inline system::ChildResult run_with_deadline(std::vector<std::string> arguments,
+                                             const Variables& variables) {
+  return system::Child({std::move(arguments), variables, deadline(variables)}).wait();
 }
 
 }  // namespace gpuwhy::inventory

@@ -1,7 +1,7 @@
 """Tell gpuwhy about the interpreter that runs this text, as NUL-separated names and values.
 
-It runs under -S, so no .pth file and no sitecustomize runs. Its arguments are the folder of the
-virtual environment and a script to check for syntax errors; either may be empty.
+It runs under -S, so no .pth file and no sitecustomize runs. Its arguments are the directory of
+the virtual environment and a script to check for syntax errors; either may be empty.
 """
 
 import sys
@@ -46,7 +46,7 @@ def describe(environment: str) -> None:
     say("builtin", *sys.builtin_module_names)
     say("user_site", site.getusersitepackages())
     if environment:
-        # As site.venv() does. Debian's site module looks at these to choose its folders.
+        # As site.venv() does. Debian's site module looks at these to choose its paths.
         sys.prefix = sys.exec_prefix = environment
         say("site", *site.getsitepackages([environment]))
     say("base_site", *site.getsitepackages([sys.base_prefix, sys.base_exec_prefix]))

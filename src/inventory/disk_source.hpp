@@ -48,7 +48,7 @@ class DiskSource : public Source {
   Variables variables_;
   FileLookup files_;
   OwnerIndex owners_;
-  DriverQuestioner driver_;
+  DriverQuery driver_;
   std::optional<std::string> ld_cache_;
   Table<std::vector<std::string>> requirements_;  // By the path of the metadata.
   struct {

@@ -1,7 +1,6 @@
 #include "inventory/driver.hpp"
 
 #include "inventory/deadline.hpp"
-#include "inventory/helper_answer.hpp"
 #include "inventory/versions.hpp"
 #include "system/files.hpp"
 #include "system/helper.hpp"
@@ -29,10 +28,12 @@ void read_gpu_entry(Gpu& gpu, const std::string& key, const std::string& value) 
   }
 }
 
-Driver read_answer(const HelperAnswer& answer) {
+}  // namespace
+
+Driver parse_driver_answer(const HelperAnswer& answer) {
   Driver driver;
   driver.path = system::real_path(answer.text("path"));
-  // NVML tells the kernel module's version, which a forward-compatibility library does not share.
+  // NVML reports the kernel module's version, which a forward-compatibility library does not share.
   driver.version = release_from_files(driver.path, {}).version;
   driver.version = driver.version ? driver.version : Version::parse(answer.text("version"));
   if (const auto level = parse_integer(answer.text("cuda")); level > 0) {
@@ -53,34 +54,29 @@ Driver read_answer(const HelperAnswer& answer) {
   return driver;
 }
 
-}  // namespace
-
-std::unique_ptr<system::Child> DriverQuestioner::start(
-    const std::string& library, const std::optional<std::string>& visible) const {
+std::unique_ptr<system::Child> DriverQuery::start(const std::string& library,
+                                                  const std::optional<std::string>& visible) const {
   Variables variables = variables_;
   variables.erase("LD_PRELOAD");
   variables.erase("LD_AUDIT");
-  variables.erase(kVisibleDevices);
-  if (visible) {
-    variables[kVisibleDevices] = *visible;
-  }
-  variables["CUDA_CACHE_DISABLE"] = "1";  // Else the driver makes ~/.nv.
+  change_variable(variables, kVisibleDevices, visible);
+  variables["CUDA_CACHE_DISABLE"] = "1";  // Otherwise the driver creates ~/.nv.
   return system::start_helper({{"driver", library}, variables, deadline(variables)});
 }
 
-void DriverQuestioner::start_early() {
+void DriverQuery::start_early() {
   early_ = start("libcuda.so.1", optional_value(variables_, kVisibleDevices));
 }
 
-Driver DriverQuestioner::ask(const std::string& real_path,
-                             const std::optional<std::string>& visible_devices) {
+Driver DriverQuery::ask(const std::string& real_path,
+                        const std::optional<std::string>& visible_devices) {
   if (early_ && visible_devices == optional_value(variables_, kVisibleDevices)) {
     const HelperAnswer answer(std::exchange(early_, nullptr)->wait());
-    if (Driver driver = read_answer(answer); driver.path == real_path) {
+    if (Driver driver = parse_driver_answer(answer); driver.path == real_path) {
       return driver;
     }
   }
-  Driver driver = read_answer(HelperAnswer(start(real_path, visible_devices)->wait()));
+  Driver driver = parse_driver_answer(HelperAnswer(start(real_path, visible_devices)->wait()));
   driver.path = real_path;
   return driver;
 }

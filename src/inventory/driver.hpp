@@ -3,14 +3,17 @@
 
 #include <memory>
 
+#include "inventory/helper_answer.hpp"
 #include "model/hardware.hpp"
 #include "system/child.hpp"
 
 namespace gpuwhy::inventory {
 
-class DriverQuestioner {
+Driver parse_driver_answer(const HelperAnswer& answer);
+
+class DriverQuery {
  public:
-  explicit DriverQuestioner(Variables variables) : variables_(std::move(variables)) {}
+  explicit DriverQuery(Variables variables) : variables_(std::move(variables)) {}
 
   // The driver is slow to start, so the one on the loader's path is asked while files are read.
   void start_early();

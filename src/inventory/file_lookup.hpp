@@ -1,4 +1,4 @@
-// What kind of file a path is, with few questions to the file system.
+// What kind of file a path is, with few stat calls.
 //
 // The loader tries every library's name in every directory of LD_LIBRARY_PATH, which on a cluster
 // may be dozens, on a network disk where each miss is a round trip. So a directory that has missed

@@ -10,12 +10,12 @@
 #include "system/files.hpp"
 #include "util/embedded.hpp"
 #include "util/text.hpp"
+#include "util/unicode.hpp"
 
 namespace gpuwhy::inventory {
 namespace {
 
 using Origin = SearchEntry::Origin;
-using Answers = std::map<std::string, std::vector<std::string>>;
 
 struct VirtualEnvironment {
   std::string directory;
@@ -26,27 +26,25 @@ VirtualEnvironment virtual_environment_of(const std::string& interpreter) {
   const std::string bin = parent_of(interpreter);
   for (const std::string& directory : {bin, parent_of(bin)}) {
     if (const auto config = system::read_file(directory + "/pyvenv.cfg")) {
-      return {parent_of(bin), decoded(*config)};
+      return {parent_of(bin), to_utf8(*config)};
     }
   }
   return {};
 }
 
-// Python's own variables could make it run the user's code. Only these change where it looks.
-Variables harmless(const Variables& variables) {
-  Variables kept = variables;
-  std::erase_if(kept, [](const auto& entry) {
+// Python's environment variables could make it run the user's code. Those kept only change paths.
+Variables without_hooks(Variables variables) {
+  std::erase_if(variables, [](const auto& entry) {
     const std::string& name = entry.first;
-    return (name.starts_with("PYTHON") && name != "PYTHONHOME" && name != "PYTHONUSERBASE" &&
-            name != "PYTHONPLATLIBDIR") ||
-           (name.starts_with("LD_") && name != "LD_LIBRARY_PATH");
+    return name.starts_with("PYTHON") && name != "PYTHONHOME" && name != "PYTHONUSERBASE" &&
+           name != "PYTHONPLATLIBDIR";
   });
-  return kept;
+  return without_loader_hooks(std::move(variables));
 }
 
 std::string why_no_answer(const std::string& path, const system::ChildResult& result,
                           const Variables& variables) {
-  const auto banner = system::Child({{path, "-V"}, variables, deadline(variables)}).wait();
+  const auto banner = run_with_deadline({path, "-V"}, variables);
   if (banner.errors.starts_with("Python 2")) {
     return fmt::format("{} is {}; gpuwhy needs 3.7 or later", path, trimmed(banner.errors));
   }
@@ -59,30 +57,19 @@ std::string why_no_answer(const std::string& path, const system::ChildResult& re
                      home.empty() ? "" : " (PYTHONHOME is set to " + home + ")");
 }
 
-Answers answers_in(std::string_view output) {
-  // A wrapper may print a greeting first.
-  output.remove_prefix(std::min(output.find(std::string_view("version\0", 8)), output.size()));
-  const std::vector<std::string> fields = split(output, std::string_view("\0", 1));
-  Answers answers;
-  for (size_t index = 0; index + 1 < fields.size(); index += 2) {
-    answers[fields[index]].push_back(fields[index + 1]);
-  }
-  return answers;
-}
-
-Result<Answers> ask(const std::string& path, const std::string& environment,
-                    const std::string& script, const Variables& variables,
-                    const std::function<void()>& meanwhile = {}) {
+Result<PythonAnswers> ask(const std::string& path, const std::string& environment,
+                          const std::string& script, const Variables& variables,
+                          const std::function<void()>& while_waiting = {}) {
   system::Child child(
       {{path, "-S", "-B", "-c", std::string(embedded::file("src/inventory/describe_python.py")),
         environment, script},
        variables,
        deadline(variables)});
-  if (meanwhile) {
-    meanwhile();
+  if (while_waiting) {
+    while_waiting();
   }
   const system::ChildResult result = child.wait();
-  Answers answers = answers_in(result.output);
+  PythonAnswers answers = parse_python_answers(result.output);
   if (result.end == system::ChildResult::End::hung) {
     return failure(path + " " + result.describe_end());
   }
@@ -92,25 +79,8 @@ Result<Answers> ask(const std::string& path, const std::string& environment,
   return answers;
 }
 
-std::string only(Answers& answers, const std::string& name) {
+std::string first_value(PythonAnswers& answers, const std::string& name) {
   return answers[name].empty() ? "" : answers[name].front();
-}
-
-struct PthFile {
-  std::vector<std::string> directories;
-  std::vector<std::string> finders;  // The modules of setuptools' editable installs.
-};
-
-PthFile parse_pth(const std::string& bytes) {
-  PthFile pth;
-  for (const std::string& line : lines(decoded(bytes))) {
-    if (line.starts_with("import __editable__")) {
-      pth.finders.push_back(words(line, " ;")[1]);
-    } else if (!line.starts_with('#') && !line.starts_with("import ") && !trimmed(line).empty()) {
-      pth.directories.emplace_back(trimmed(line));
-    }
-  }
-  return pth;
 }
 
 class SearchPathBuilder {
@@ -119,7 +89,7 @@ class SearchPathBuilder {
       : python_(python), unknowns_(unknowns) {}
 
   bool add(const std::string& directory, Origin origin) {
-    const std::string path = normal_path(join_path(system::working_directory(), directory));
+    const std::string path = system::absolute_path(directory);
     if (!system::is_directory(path)) {
       return false;
     }
@@ -173,8 +143,9 @@ class SearchPathBuilder {
   std::set<std::string> seen_;
 };
 
-void build_search_path(Interpreter& python, Answers& answers, const VirtualEnvironment& environment,
-                       const Variables& variables, std::vector<Unknown>& unknowns) {
+void build_search_path(Interpreter& python, PythonAnswers& answers,
+                       const VirtualEnvironment& environment, const Variables& variables,
+                       std::vector<Unknown>& unknowns) {
   SearchPathBuilder builder(python, unknowns);
   if (const std::string extra = value_of(variables, "PYTHONPATH"); !extra.empty()) {
     for (const std::string& directory : split(extra, ":")) {
@@ -206,37 +177,61 @@ std::string kind_of(const Interpreter& python, const VirtualEnvironment& environ
 
 }  // namespace
 
+PythonAnswers parse_python_answers(std::string_view output) {
+  // A wrapper may print a greeting first.
+  output.remove_prefix(std::min(output.find(std::string_view("version\0", 8)), output.size()));
+  const std::vector<std::string> fields = split(output, std::string_view("\0", 1));
+  PythonAnswers answers;
+  for (size_t index = 0; index + 1 < fields.size(); index += 2) {
+    answers[fields[index]].push_back(fields[index + 1]);
+  }
+  return answers;
+}
+
+PthFile parse_pth(const std::string& bytes) {
+  PthFile pth;
+  for (const std::string& line : lines(to_utf8(bytes))) {
+    if (line.starts_with("import __editable__")) {
+      pth.finders.push_back(words(line, " ;")[1]);
+    } else if (!line.starts_with('#') && !line.starts_with("import ") && !trimmed(line).empty()) {
+      pth.directories.emplace_back(trimmed(line));
+    }
+  }
+  return pth;
+}
+
 Result<Interpreter> describe_interpreter(const PythonChoice& choice, const std::string& script,
                                          const Variables& variables, std::vector<Unknown>& unknowns,
-                                         const std::function<void()>& meanwhile) {
+                                         const std::function<void()>& while_waiting) {
   VirtualEnvironment environment = virtual_environment_of(choice.path);
-  auto answers = ask(choice.path, environment.directory, script, harmless(variables), meanwhile);
+  auto answers =
+      ask(choice.path, environment.directory, script, without_hooks(variables), while_waiting);
   // A shim or a wrapper script may have started the Python of a virtual environment.
-  if (answers && only(*answers, "path") != choice.path) {
-    const VirtualEnvironment real = virtual_environment_of(only(*answers, "path"));
+  if (answers && first_value(*answers, "path") != choice.path) {
+    const VirtualEnvironment real = virtual_environment_of(first_value(*answers, "path"));
     if (real.directory != environment.directory) {
       environment = real;
-      answers = ask(choice.path, environment.directory, script, harmless(variables));
+      answers = ask(choice.path, environment.directory, script, without_hooks(variables));
     }
   }
   if (!answers) {
     return failure(answers.error());
   }
   Interpreter python;
-  python.path = only(*answers, "path");
+  python.path = first_value(*answers, "path");
   python.chosen_because = choice.because;
-  python.version = Version::parse(only(*answers, "version")).value_or(Version());
+  python.version = Version::parse(first_value(*answers, "version")).value_or(Version());
   if (python.version < Version{3, 7}) {
     return failure(fmt::format("{} is Python {}; gpuwhy needs 3.7 or later", choice.path,
                                python.version.text()));
   }
   if (answers->contains("syntax_error")) {
     return failure(fmt::format("{}:{}: Python {} cannot parse this: {}", script,
-                               only(*answers, "syntax_line"), python.version.first(2).text(),
-                               only(*answers, "syntax_error")));
+                               first_value(*answers, "syntax_line"), python.version.first(2).text(),
+                               first_value(*answers, "syntax_error")));
   }
-  python.executable = only(*answers, "executable");
-  python.base_prefix = only(*answers, "base_prefix");
+  python.executable = first_value(*answers, "executable");
+  python.base_prefix = first_value(*answers, "base_prefix");
   python.prefix = environment.directory.empty() ? python.base_prefix : environment.directory;
   python.kind = kind_of(python, environment);
   python.extension_suffixes = (*answers)["extension_suffix"];

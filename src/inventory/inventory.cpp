@@ -21,8 +21,9 @@ Result<void> describe_all(World& world, const PythonChoice& choice,
   // Unless it is a wrapper, the chosen file is the one that will run.
   const std::string likely_executable = system::real_path(choice.path);
   Result<LoaderSetup> loader;
-  // Python takes a third of all the time to start, which is enough for what does not depend on it.
-  const auto meanwhile = [&] {
+  // Python's start-up is a third of the total time, so the work that does not need it runs
+  // meanwhile.
+  const auto while_waiting = [&] {
     loader = describe_loader(likely_executable, variables);
     world.machine = describe_machine(variables);
     world.toolkits = find_toolkits(variables);
@@ -30,7 +31,7 @@ Result<void> describe_all(World& world, const PythonChoice& choice,
     registry::entries();
   };
   auto python = describe_interpreter(choice, is_script ? program->shown_as : "", variables,
-                                     world.unknowns, meanwhile);
+                                     world.unknowns, while_waiting);
   if (!python) {
     return failure(python.error());
   }

@@ -36,19 +36,19 @@ std::string python_of_script(const std::string& path, const Variables& variables
   return contains(*python, "/") ? *python : find_on_path(*python, variables);
 }
 
-// PEP 723: uv makes such a script an environment of its own.
+// PEP 723: uv creates a separate environment for such a script.
 bool has_own_dependencies(const ManagedCall& call) {
   const std::string script = call.command.size() > 1 ? call.command[1] : "";
   return call.manager == "uv" &&
          contains(system::read_start(script, kLongestHeader).value_or(""), "# /// script");
 }
 
-// Changes `variables` as the manager will, and gives the command that it runs.
-Result<CommandLine> enter(const ManagedCall& call, Variables& variables) {
+// Changes `variables` as the manager will, and returns the command that it runs.
+Result<CommandLine> enter_environment(const ManagedCall& call, Variables& variables) {
   if (call.starts_afresh || has_own_dependencies(call)) {
-    return failure(
-        "this `" + call.manager +
-        " run` makes an environment or variables of its own. Put `gpuwhy run --` after it");
+    return failure("this `" + call.manager +
+                   " run` creates its own environment or resets the environment variables. Put "
+                   "`gpuwhy run --` after it");
   }
   return environment_of(call, variables).map([&](const std::string& prefix) {
     variables["PATH"] = prefix + "/bin:" + value_of(variables, "PATH");
@@ -66,7 +66,7 @@ Result<Launch> resolve(CommandLine command, Variables& variables) {
   }
   const auto managed = parse_managed_call(command);
   if (managed) {
-    const auto inner = enter(*managed, variables);
+    const auto inner = enter_environment(*managed, variables);
     if (!inner) {
       return failure(inner.error());
     }
@@ -97,7 +97,7 @@ Result<Launch> resolve(CommandLine command, Variables& variables) {
   return launch;
 }
 
-// As a program of one line, whose directory is the working directory.
+// Turns -c or -m into a short program in the working directory.
 Program program_of(const PythonCall& call, const World& world) {
   const std::string path = join_path(world.working_directory, "__main__");
   const std::string text =

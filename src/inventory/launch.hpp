@@ -6,7 +6,7 @@
 
 namespace gpuwhy::inventory {
 
-// The World has the command's program where that can be told. `request` overrides what is found.
+// The World has the command's program if that can be determined. `request` overrides what is found.
 Result<Inventory> examine_launch(const CommandLine& command, Request request, Variables variables);
 
 }  // namespace gpuwhy::inventory

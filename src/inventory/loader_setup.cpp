@@ -24,7 +24,9 @@ std::vector<std::string> directories_of(const std::string& trace, std::string_vi
   return {};
 }
 
-void read_trace(const std::string& trace, LoaderSetup& setup) {
+}  // namespace
+
+void parse_ld_debug(const std::string& trace, LoaderSetup& setup) {
   // Each directory comes after its own subdirectories, so the last match is the bare one.
   for (const std::string& directory : directories_of(trace, "(LD_LIBRARY_PATH)")) {
     if (directory.starts_with(kPlain)) {
@@ -44,8 +46,6 @@ void read_trace(const std::string& trace, LoaderSetup& setup) {
   }
 }
 
-}  // namespace
-
 Result<LoaderSetup> describe_loader(const std::string& executable, const Variables& variables) {
   const auto file = system::MappedFile::open(executable);
   const auto elf =
@@ -57,7 +57,7 @@ Result<LoaderSetup> describe_loader(const std::string& executable, const Variabl
   if (loader.empty() || contains(loader, "musl")) {
     return failure(executable + " does not run on a 64-bit glibc, which NVIDIA's libraries need");
   }
-  const Variables asking{
+  const Variables debugging{
       {"LD_DEBUG", "libs"},
       {"LD_PRELOAD", "gpuwhy-absent.so"},
       {"LD_LIBRARY_PATH",
@@ -65,13 +65,13 @@ Result<LoaderSetup> describe_loader(const std::string& executable, const Variabl
            "$PLATFORM")}};
   const auto result =
       system::Child(
-          {{loader, "--inhibit-cache", "--list", executable}, asking, deadline(variables)})
+          {{loader, "--inhibit-cache", "--list", executable}, debugging, deadline(variables)})
           .wait();
   LoaderSetup setup;
   setup.machine = elf->summary.machine;
-  read_trace(result.errors, setup);
+  parse_ld_debug(result.errors, setup);
   if (setup.default_directories.empty()) {
-    return failure("the loader " + loader + " did not tell its directories: it " +
+    return failure("the loader " + loader + " did not list its search directories: it " +
                    result.describe_end());
   }
   for (const std::string& line : lines(system::read_file("/etc/ld.so.preload").value_or(""))) {

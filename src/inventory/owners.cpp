@@ -39,7 +39,7 @@ std::vector<OwnerIndex::Candidate> OwnerIndex::candidates_for(const std::string&
   return candidates;
 }
 
-const std::string& OwnerIndex::kept_record(const Package& package) {
+const std::string& OwnerIndex::cached_record(const Package& package) {
   const auto [entry, added] = records_.try_emplace(package.metadata);
   if (added) {
     entry->second = read_record_of(package);
@@ -75,7 +75,7 @@ std::vector<Owner> OwnerIndex::owners_of(const std::string& real_path, uint64_t 
   std::vector<Candidate> unlikely;
   for (const Candidate& candidate : candidates_for(real_path)) {
     if (is_likely_owner(*candidate.package, candidate.relative, family)) {
-      search(candidate, kept_record(*candidate.package));
+      search(candidate, cached_record(*candidate.package));
     } else {
       unlikely.push_back(candidate);
     }

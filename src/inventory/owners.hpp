@@ -1,4 +1,4 @@
-// Which packages own a file, by their own records.
+// Which packages own a file, according to RECORD and conda-meta.
 #pragma once
 
 #include "model/world.hpp"
@@ -17,7 +17,7 @@ class OwnerIndex {
     std::string_view relative;  // The file's path, as its record would have it.
   };
   std::vector<Candidate> candidates_for(const std::string& real_path);
-  const std::string& kept_record(const Package& package);
+  const std::string& cached_record(const Package& package);
   // Empty where an earlier reading showed that it does not name this file.
   std::string record_if_it_may_name(const Candidate& candidate);
 

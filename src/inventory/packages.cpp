@@ -6,6 +6,7 @@
 #include "packages/registry.hpp"
 #include "system/files.hpp"
 #include "util/text.hpp"
+#include "util/unicode.hpp"
 
 namespace gpuwhy::inventory {
 namespace {
@@ -71,7 +72,7 @@ void add_conda_packages(const std::string& prefix, std::vector<Package>& package
 Result<std::vector<std::string>> read_requirements(const Package& package) {
   if (!package.conda) {
     return system::read_start(package.metadata + "/METADATA", kMetadataStart)
-        .map(decoded)
+        .map(to_utf8)
         .and_then(wheel_requirements);
   }
   return system::read_start(package.metadata, kMetadataStart)

@@ -3,6 +3,7 @@
 #include "system/files.hpp"
 #include "util/limits.hpp"
 #include "util/text.hpp"
+#include "util/unicode.hpp"
 
 namespace gpuwhy::inventory {
 namespace {

@@ -18,7 +18,8 @@ constexpr size_t kShownParts = 3;
 std::optional<Version> version_in_name(const std::string& path, const tables::Family& family) {
   const auto version = Version::parse(after(base_name(path), ".so."));
   const bool is_driver = family.belongs_to_driver() && version && version->part(0) > 100;
-  // These two are numbered apart from their releases: libcupti.so.2025.2.1, libnvToolsExt.so.1.0.0.
+  // These two are numbered differently from their releases: libcupti.so.2025.2.1,
+  // libnvToolsExt.so.1.0.0.
   const bool numbered_apart = family.key == "cupti" || family.key == "nvtx";
   return is_driver || (version && version->size() >= kShownParts && !numbered_apart) ? version
                                                                                      : std::nullopt;
@@ -30,7 +31,7 @@ std::optional<Version> version_of_owner(const Release& release, const tables::Fa
     if (owner.intact && family.is_own_package(owner.name)) {
       const auto next = Version::parse(owner.version);
       if (version && next && version->first(kShownParts) != next->first(kShownParts)) {
-        return std::nullopt;  // Two releases can have a file of one size.
+        return std::nullopt;  // The file has the same size in both releases.
       }
       version = next;
     }
@@ -48,13 +49,6 @@ std::optional<Version> version_in_cudnn_header(const std::string& path) {
     return std::nullopt;
   }
   return Version{*major, *minor, *patch};
-}
-
-Variables without_loader_tricks(Variables variables) {
-  std::erase_if(variables, [](const auto& entry) {
-    return entry.first.starts_with("LD_") && entry.first != "LD_LIBRARY_PATH";
-  });
-  return variables;
 }
 
 std::optional<Version> toolkit_version(const std::string& directory) {
@@ -81,7 +75,7 @@ Release release_from_files(const std::string& real_path, std::vector<Owner> owne
   };
   take(version_in_name(real_path, *family), "file name");
   take(version_of_owner(release, *family), "package");
-  // Where a package owns the file and does not vouch for it, its header cannot either.
+  // If the file differs from its package's record, the package's header says nothing about it.
   if (!release.version && family->key == "cudnn" && release.owners.empty()) {
     take(version_in_cudnn_header(real_path), "header");
   }
@@ -95,7 +89,7 @@ Release ask_release(const std::string& real_path, const Variables& variables) {
     return release;
   }
   // Its own directory comes first, or cuDNN would report the version of another release's parts.
-  Variables own = without_loader_tricks(variables);
+  Variables own = without_loader_hooks(variables);
   const std::string inherited = value_of(own, "LD_LIBRARY_PATH");
   own["LD_LIBRARY_PATH"] = parent_of(real_path) + (inherited.empty() ? "" : ":" + inherited);
   const HelperAnswer answer(
@@ -118,9 +112,7 @@ Tool ask_tool(const std::string& path, const Variables& variables) {
     tool.child_error = "is not executable";
     return tool;
   }
-  const auto result =
-      system::Child({{path, "--version"}, without_loader_tricks(variables), deadline(variables)})
-          .wait();
+  const auto result = run_with_deadline({path, "--version"}, without_loader_hooks(variables));
   if (!result.succeeded()) {
     tool.child_error = result.describe_end();
     return tool;

@@ -187,14 +187,14 @@ std::vector<Anchor> log_anchors() {
   for (const Pattern& pattern : patterns()) {
     for (const std::string& phrase : pattern.phrases) {
       for (std::string& anchor : anchors_of(phrase)) {
-        const bool never_tires = pattern.means == "not-found" && phrase.starts_with("{library}:");
-        anchors.push_back({std::move(anchor), never_tires});
+        const bool unlimited = pattern.means == "not-found" && phrase.starts_with("{library}:");
+        anchors.push_back({std::move(anchor), unlimited});
       }
     }
   }
   // Of two with the same text, the search gives the later.
   std::stable_partition(anchors.begin(), anchors.end(),
-                        [](const Anchor& each) { return !each.never_tires; });
+                        [](const Anchor& each) { return !each.unlimited; });
   return anchors;
 }
 

@@ -52,7 +52,7 @@ Result<LogFile> read_log(const std::string& path, const std::vector<Anchor>& anc
     }
   });
   if (auto read =
-          system::read_pieces(path, [&](std::string_view bytes) { return decoder.feed(bytes); });
+          system::read_chunks(path, [&](std::string_view bytes) { return decoder.feed(bytes); });
       !read) {
     return failure(read.error());
   }

@@ -12,11 +12,11 @@ constexpr const char* kDriver = "libcuda.so.1";
 
 class Comparison {
  public:
-  Comparison(Explorer& explorer, SeenProcess& process, const Following& following, Outcome& outcome,
-             Observation& observation)
+  Comparison(Explorer& explorer, SeenProcess& process, const CompareOptions& options,
+             Outcome& outcome, Observation& observation)
       : explorer_(explorer),
         process_(process),
-        following_(following),
+        options_(options),
         outcome_(outcome),
         observation_(observation) {}
 
@@ -41,7 +41,7 @@ class Comparison {
 
  private:
   [[nodiscard]] bool is_compared(const std::string& name) const {
-    return following_.all_loads || tables::family_of(name) != nullptr;
+    return options_.all_loads || tables::family_of(name) != nullptr;
   }
 
   // The name by which the loader takes two files for the same library.
@@ -84,7 +84,7 @@ class Comparison {
   }
 
   // Null where the process has the predicted file, or none of its name.
-  const SeenLibrary* in_place_of(const Load& load) {
+  const SeenLibrary* loaded_instead_of(const Load& load) {
     const SeenLibrary* same = seen_file(load.path);
     return same != nullptr && same->is_mapped() ? nullptr : loaded_as(soname_of(load.path));
   }
@@ -105,7 +105,7 @@ class Comparison {
     return load;
   }
 
-  // A real program goes on past its start-up, so only what comes before the end of that counts.
+  // A real program keeps loading after start-up, so only loads before the last predicted one count.
   void note_unpredicted() {
     std::vector<const SeenLibrary*> unexplained;
     for (const SeenLibrary& library : process_.libraries) {
@@ -115,9 +115,9 @@ class Comparison {
       }
       const Load* load = find_where(outcome_.loads, [&](const Load& each) {
         return each.path == library.path ||
-               (is_compared(each.lookup.name) && in_place_of(each) == &library);
+               (is_compared(each.lookup.name) && loaded_instead_of(each) == &library);
       });
-      if (load == nullptr && !was_to_fail(library)) {
+      if (load == nullptr && !was_predicted_to_fail(library)) {
         unexplained.push_back(&library);
       } else if (load != nullptr && load->phase != Phase::later) {
         for (const SeenLibrary* each : std::exchange(unexplained, {})) {
@@ -127,7 +127,7 @@ class Comparison {
     }
   }
 
-  [[nodiscard]] bool was_to_fail(const SeenLibrary& library) const {
+  [[nodiscard]] bool was_predicted_to_fail(const SeenLibrary& library) const {
     return std::ranges::any_of(outcome_.needs, [&](const Need& need) {
       return need.failure && (need.failure->lookup.name == library.lookup.name ||
                               need.failure->path == library.path);
@@ -138,7 +138,7 @@ class Comparison {
   [[nodiscard]] bool is_past(const Load& load) const {
     const bool is_stale = std::ranges::any_of(process_.libraries, &SeenLibrary::is_stale);
     return load.phase == Phase::import && !is_stale &&
-           (following_.ended_well ||
+           (options_.ended_well ||
             std::any_of(outcome_.loads.begin() + (&load - outcome_.loads.data()),
                         outcome_.loads.end(), [&](const Load& later) {
                           return later.on_behalf_of == load.on_behalf_of &&
@@ -150,7 +150,7 @@ class Comparison {
 
   void compare_load(Load& load) {
     const std::string name = soname_of(load.path);
-    if (const SeenLibrary* other = in_place_of(load)) {
+    if (const SeenLibrary* other = loaded_instead_of(load)) {
       note(Difference::Kind::other_file, name, load.path, other->path);
       load = as_load(*other, load);
     } else if (missed(load) != nullptr) {
@@ -176,7 +176,7 @@ class Comparison {
 
   void correct_need(Need& need) {
     const SeenLibrary* other =
-        need.failure ? loaded_despite(*need.failure, need.name) : in_place_of(*need.got);
+        need.failure ? loaded_despite(*need.failure, need.name) : loaded_instead_of(*need.got);
     if (other != nullptr) {
       need.failure.reset();
       need.got = as_load(*other, need.got.value_or(Load()));
@@ -189,7 +189,7 @@ class Comparison {
 
   void correct_driver(DriverUse& use) {
     const SeenLibrary* other = use.failure ? loaded_despite(*use.failure, kDriver)
-                               : use.load  ? in_place_of(*use.load)
+                               : use.load  ? loaded_instead_of(*use.load)
                                            : nullptr;
     if (other != nullptr) {
       use.failure.reset();
@@ -217,16 +217,16 @@ class Comparison {
 
   Explorer& explorer_;
   SeenProcess& process_;
-  const Following& following_;
+  const CompareOptions& options_;
   Outcome& outcome_;
   Observation& observation_;
 };
 
 }  // namespace
 
-void compare(Explorer& explorer, SeenProcess& process, const Following& following, Outcome& outcome,
-             Observation& observation) {
-  Comparison(explorer, process, following, outcome, observation).run();
+void compare(Explorer& explorer, SeenProcess& process, const CompareOptions& options,
+             Outcome& outcome, Observation& observation) {
+  Comparison(explorer, process, options, outcome, observation).run();
 }
 
 }  // namespace gpuwhy::observe

@@ -4,8 +4,8 @@
 
 namespace gpuwhy::observe {
 
-// Notes each difference between the process and its replay, and puts the replay right.
-void compare(Explorer& explorer, SeenProcess& process, const Following& following, Outcome& outcome,
-             Observation& observation);
+// Notes each difference between the process and its replay, and corrects the replay.
+void compare(Explorer& explorer, SeenProcess& process, const CompareOptions& options,
+             Outcome& outcome, Observation& observation);
 
 }  // namespace gpuwhy::observe

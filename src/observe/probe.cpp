@@ -8,7 +8,7 @@
 #include "inventory/deadline.hpp"
 #include "observe/probe_helper.hpp"
 #include "system/files.hpp"
-#include "system/scratch.hpp"
+#include "system/scoped_directory.hpp"
 #include "util/embedded.hpp"
 #include "util/text.hpp"
 
@@ -27,16 +27,16 @@ constexpr Outputs kOutputs{0x6b200159, 0x99ba4efe, 0x1cb996fc, 0xbb002be7, 0xc49
 
 constexpr int kOutOfMemory = 2;
 
-// NVML names no process from inside most containers, so memory in use counts too.
-bool serves_others(const Gpu& gpu) {
+// NVML lists no processes inside most containers, so memory in use counts too.
+bool is_used_by_others(const Gpu& gpu) {
   const uint64_t total = gpu.total_bytes.value_or(0);
   const uint64_t used = total - std::min(total, gpu.free_bytes.value_or(total));
   return !gpu.holders.empty() || (!gpu.drives_display && used > std::max(kGibibyte, total / 10));
 }
 
 // A context with its handles takes up to 1 GiB, which a running job may be about to need.
-bool is_crowded(const Gpu& gpu) {
-  return serves_others(gpu) && gpu.free_bytes && *gpu.free_bytes < 2 * kGibibyte;
+bool is_nearly_full(const Gpu& gpu) {
+  return is_used_by_others(gpu) && gpu.free_bytes && *gpu.free_bytes < 2 * kGibibyte;
 }
 
 StepAnswer compare(const std::string& bytes) {
@@ -54,7 +54,7 @@ StepAnswer compare(const std::string& bytes) {
 
 StepAnswer run_ptxas(const std::string& ptxas, const std::string& target,
                      const Variables& variables) {
-  const system::ScratchDirectory directory(variables);
+  const system::TemporaryDirectory directory(variables);
   const std::string source = directory.path() + "/threefry.ptx";
   const std::string code = directory.path() + "/threefry.cubin";
   if (directory.path().empty() ||
@@ -62,11 +62,9 @@ StepAnswer run_ptxas(const std::string& ptxas, const std::string& target,
     return {End::skipped, 0, "no temporary file can be written"};
   }
   const system::ChildResult result =
-      system::Child(
-          {{ptxas, source, "-o", code, target}, variables, inventory::deadline(variables)})
-          .wait();
+      inventory::run_with_deadline({ptxas, source, "-o", code, target}, variables);
   if (!result.succeeded()) {
-    return answer_of_end(result);
+    return failed_step(result);
   }
   const std::string image = system::read_file(code).value_or("");
   return image.empty() ? StepAnswer{End::failed, 0, "it wrote no code"}
@@ -130,12 +128,12 @@ class Prober {
     return answer.ok() ? parse_integer(answer.text) : std::nullopt;
   }
 
-  static StepAnswer saying(StepAnswer answer, const std::string& if_ok) {
+  static StepAnswer with_success_text(StepAnswer answer, const std::string& if_ok) {
     answer.text = answer.ok() ? if_ok : answer.text;
     return answer;
   }
 
-  StepAnswer foresee(const std::string& fault, End end = End::failed) {
+  StepAnswer predicted_failure(const std::string& fault, End end = End::failed) {
     foreseen_ = true;
     return {end, 0, fault};
   }
@@ -143,7 +141,7 @@ class Prober {
   bool try_part(const ProbePart& part, const Work& use) {
     return step(part.kind, part.path, [&] {
       if (part.path.empty()) {
-        return foresee(part.fault, part.optional ? End::skipped : End::failed);
+        return predicted_failure(part.fault, part.optional ? End::skipped : End::failed);
       }
       if (const auto hang = known_hang("dlopen")) {
         return *hang;
@@ -151,9 +149,10 @@ class Prober {
       StepAnswer answer = part.kind == Kind::ptxas ? StepAnswer() : helper_.open(part);
       answer = answer.ok() ? use() : answer;
       return answer.ok() && !part.fault.empty()
-                 ? foresee(part.fault)
-                 : saying(answer,
-                          part.path + (part.version.empty() ? "" : "  (" + part.version + ")"));
+                 ? predicted_failure(part.fault)
+                 : with_success_text(
+                       answer,
+                       part.path + (part.version.empty() ? "" : "  (" + part.version + ")"));
     });
   }
 
@@ -169,12 +168,13 @@ class Prober {
     if (const auto hang = known_hang("cu")) {
       return *hang;
     }
-    const StepAnswer answer = helper_.build_on("init");
+    const StepAnswer answer = helper_.set_up("init");
     gpu_count_ = static_cast<size_t>(parse_integer(answer.text).value_or(0));
     if (answer.ok() && gpu_count_ == 0) {
       return {End::failed, 0, "it shows no GPU"};
     }
-    return saying(answer, fmt::format("{} GPU{}", gpu_count_, gpu_count_ > 1 ? "s" : ""));
+    return with_success_text(answer,
+                             fmt::format("{} GPU{}", gpu_count_, gpu_count_ > 1 ? "s" : ""));
   }
 
   [[nodiscard]] Gpu gpu() const {
@@ -183,34 +183,34 @@ class Prober {
   }
 
   StepAnswer enter_context() {
-    if (is_crowded(gpu())) {
+    if (is_nearly_full(gpu())) {
       return {End::skipped, 0,
               fmt::format("GPU {} is left alone: other jobs hold all but {} MiB of it", *ordinal_,
                           *gpu().free_bytes / kMebibyte)};
     }
-    return saying(helper_.build_on(fmt::format("context {}", *ordinal_)),
-                  fmt::format("GPU {}, {}", *ordinal_, gpu().name));
+    return with_success_text(helper_.set_up(fmt::format("context {}", *ordinal_)),
+                             fmt::format("GPU {}, {}", *ordinal_, gpu().name));
   }
 
   // XLA asks for a tenth less each time, until the pool fits.
   StepAnswer take_pool(const Pool& pool) {
-    if (serves_others(gpu())) {
+    if (is_used_by_others(gpu())) {
       return {End::skipped, 0, "other jobs use this GPU, and the pool could starve them"};
     }
     uint64_t bytes = pool.requested_bytes;
     StepAnswer answer;
-    while ((answer = helper_.build_on(fmt::format("allocate {}", bytes))).status == kOutOfMemory &&
+    while ((answer = helper_.set_up(fmt::format("allocate {}", bytes))).status == kOutOfMemory &&
            bytes > kMebibyte) {
       bytes = bytes / 10 * 9;
     }
     after_pool_ = after_pool_ || answer.ok();
-    return answer.ok()
-               ? saying(answer, fmt::format("{} MiB, which leaves {} MiB", bytes / kMebibyte,
-                                            free_bytes().value_or(0) / kMebibyte))
-               : answer;
+    return answer.ok() ? with_success_text(
+                             answer, fmt::format("{} MiB, which leaves {} MiB", bytes / kMebibyte,
+                                                 free_bytes().value_or(0) / kMebibyte))
+                       : answer;
   }
 
-  // Gives machine code, or else the PTX for the driver to compile.
+  // Returns machine code, or else the PTX for the driver to compile.
   std::string compile() {
     std::string image(embedded::file("data/threefry.ptx"));
     const std::optional<Version> capability = gpu().capability;
@@ -236,9 +236,9 @@ class Prober {
       return;
     }
     const bool is_first = !std::exchange(entered_, true);
-    // Before the pool, out of which a framework would take it.
+    // Before the pool, since a framework would allocate this inside its pool.
     if (!step(Kind::memory, [&] {
-          return saying(helper_.build_on(fmt::format("allocate {}", kMebibyte)), "1 MiB");
+          return with_success_text(helper_.set_up(fmt::format("allocate {}", kMebibyte)), "1 MiB");
         })) {
       return;
     }
@@ -256,7 +256,8 @@ class Prober {
     const std::string image = compile();
     const std::string inputs(reinterpret_cast<const char*>(kInputs.data()), sizeof kInputs);
     const char* origin = compiled_ ? "from that code" : "from PTX, which the driver compiled";
-    if (step(Kind::module, [&] { return saying(helper_.ask("module " + image), origin); }) &&
+    if (step(Kind::module,
+             [&] { return with_success_text(helper_.ask("module " + image), origin); }) &&
         step(Kind::launch, [&] { return helper_.ask("launch " + inputs); })) {
       step(Kind::result, [&] {
         const StepAnswer answer = helper_.ask("fetch");

@@ -1,4 +1,4 @@
-// Takes the steps of a plan on the real GPU, in a child with a deadline for each.
+// Runs the steps of a plan on the real GPU, in a child with a deadline for each.
 #pragma once
 
 #include <functional>
@@ -7,7 +7,7 @@
 
 namespace gpuwhy::observe {
 
-// Hears of each step as it begins, and again when it is over.
+// Called when each step begins, and again when it ends.
 using StepWatcher = std::function<void(const ProbeStep& step, bool is_over)>;
 
 struct ProbeRun {

@@ -1,4 +1,4 @@
-// Puts the failed steps of a probe to the rules.
+// Passes the failed steps of a probe to the rules.
 #pragma once
 
 #include <span>
@@ -9,7 +9,7 @@
 namespace gpuwhy::observe {
 
 // Each failure that the `predicted` findings do not explain enters the outcome: as the driver's
-// answer, or as an objection. What was not tried enters as an unknown.
+// answer, or as a Problem. What was not tried enters as an unknown.
 void note_probe(const ProbePlan& plan, std::span<const ProbeStep> steps,
                 const std::vector<Finding>& predicted, Outcome& outcome);
 

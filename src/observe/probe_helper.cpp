@@ -8,35 +8,33 @@ namespace gpuwhy::observe {
 
 using End = ProbeStep::End;
 
-StepAnswer answer_of_end(const system::ChildResult& result) {
+StepAnswer failed_step(const system::ChildResult& result) {
   using ChildEnd = system::ChildResult::End;
-  constexpr size_t kLongestWords = 300;
+  constexpr size_t kLongestMessage = 300;
   const std::vector<std::string> said = lines(result.output + "\n" + result.errors);
   const End end = result.end == ChildEnd::hung      ? End::hung
                   : result.end == ChildEnd::crashed ? End::crashed
                                                     : End::failed;
-  return {end, 0,
-          "it " + result.describe_end() +
-              (said.empty() ? "" : ": " + join(words(said.front().substr(0, kLongestWords)), " "))};
+  return {
+      end, 0,
+      "it " + result.describe_end() +
+          (said.empty() ? "" : ": " + join(words(said.front().substr(0, kLongestMessage)), " "))};
 }
 
 ProbeHelper::ProbeHelper(Variables variables, const DriverUse& use)
     : variables_(std::move(variables)) {
-  // The replay has followed LD_PRELOAD, whose libraries may need a Python around them.
+  // The replay has followed LD_PRELOAD, whose libraries may only load inside Python.
   variables_.erase("LD_PRELOAD");
-  variables_.erase("CUDA_VISIBLE_DEVICES");
-  if (use.visible_devices) {
-    variables_["CUDA_VISIBLE_DEVICES"] = *use.visible_devices;
-  }
+  change_variable(variables_, "CUDA_VISIBLE_DEVICES", use.visible_devices);
   variables_["CUDA_CACHE_DISABLE"] = "1";
-  // Else CUDA 11 puts every kernel of cuDNN and cuBLAS on the card.
+  // Otherwise CUDA 11 loads every kernel of cuDNN and cuBLAS onto the GPU.
   variables_.emplace("CUDA_MODULE_LOADING", "LAZY");
 }
 
 StepAnswer ProbeHelper::exchange(const std::string& request) {
   const auto answer = child_->ask(request);
   if (!answer) {
-    return answer_of_end(std::exchange(child_, nullptr)->wait());
+    return failed_step(std::exchange(child_, nullptr)->wait());
   }
   const auto status = static_cast<int>(parse_integer(before(*answer, " ")).value_or(0));
   return {status == 0 ? End::ok : End::failed, status, std::string(after(*answer, " "))};
@@ -45,7 +43,7 @@ StepAnswer ProbeHelper::exchange(const std::string& request) {
 StepAnswer ProbeHelper::ask(const std::string& request) {
   if (!child_) {
     child_ = system::start_helper({{"probe"}, variables_, inventory::deadline(variables_), true});
-    for (const std::string& earlier : foundation_) {
+    for (const std::string& earlier : setup_requests_) {
       if (StepAnswer answer = exchange(earlier); !answer.ok()) {
         child_ = nullptr;
         return {End::skipped, 0, "the GPU could not be started a second time: " + answer.text};
@@ -55,10 +53,10 @@ StepAnswer ProbeHelper::ask(const std::string& request) {
   return exchange(request);
 }
 
-StepAnswer ProbeHelper::build_on(const std::string& request) {
+StepAnswer ProbeHelper::set_up(const std::string& request) {
   StepAnswer answer = ask(request);
   if (answer.ok()) {
-    foundation_.push_back(request);
+    setup_requests_.push_back(request);
   }
   return answer;
 }
@@ -69,13 +67,13 @@ StepAnswer ProbeHelper::open(const ProbePart& part) {
       return answer;
     }
   }
-  return part.kind == ProbeStep::Kind::driver ? build_on("driver " + part.path)
+  return part.kind == ProbeStep::Kind::driver ? set_up("driver " + part.path)
                                               : ask("open " + part.path);
 }
 
 void ProbeHelper::leave_gpu() {
-  const auto init = std::ranges::find(foundation_, "init");
-  foundation_.erase(init == foundation_.end() ? init : init + 1, foundation_.end());
+  const auto init = std::ranges::find(setup_requests_, "init");
+  setup_requests_.erase(init == setup_requests_.end() ? init : init + 1, setup_requests_.end());
 }
 
 }  // namespace gpuwhy::observe

@@ -1,4 +1,4 @@
-// The conversation with the helper during a probe. system/helper_probe.cpp lists the requests.
+// Sends requests to the helper during a probe. system/helper_probe.cpp lists the requests.
 #pragma once
 
 #include <memory>
@@ -16,20 +16,20 @@ struct StepAnswer {
   [[nodiscard]] bool ok() const { return end == ProbeStep::End::ok; }
 };
 
-// How a child that did not succeed ended, with its last words.
-StepAnswer answer_of_end(const system::ChildResult& result);
+// How a child that did not succeed ended, with the first line that it printed.
+StepAnswer failed_step(const system::ChildResult& result);
 
 class ProbeHelper {
  public:
   ProbeHelper(Variables variables, const DriverUse& use);
 
-  // Where the last request killed the helper, a new one is first brought to the same point.
+  // If the last request killed the helper, starts a new one and repeats the setup requests first.
   StepAnswer ask(const std::string& request);
-  // The same, for a request that later ones build on.
-  StepAnswer build_on(const std::string& request);
+  // The same, for a setup request, which later ones depend on.
+  StepAnswer set_up(const std::string& request);
   // Loads the part's files, and stops at the first that fails.
   StepAnswer open(const ProbePart& part);
-  // The next context takes the place of all that came after cuInit.
+  // Forgets the setup requests after cuInit, before the next GPU is tried.
   void leave_gpu();
 
   [[nodiscard]] bool is_alive() const { return child_ != nullptr; }
@@ -39,7 +39,7 @@ class ProbeHelper {
 
   Variables variables_;
   std::unique_ptr<system::Child> child_;
-  std::vector<std::string> foundation_;
+  std::vector<std::string> setup_requests_;
 };
 
 }  // namespace gpuwhy::observe

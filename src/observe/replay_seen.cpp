@@ -20,9 +20,9 @@ bool reaches(const Outcome& outcome, const std::string& module) {
 
 // The imports that may never run count where the process shows that just those did.
 Result<Outcome> replay_as_seen(Explorer& explorer, const SeenProcess& process,
-                               const Following& following, Observation& observation) {
+                               const CompareOptions& options, Observation& observation) {
   const std::optional<Program>& program = explorer.world().program;
-  replay::Scenario scenario{program.has_value(), following.imports};
+  replay::Scenario scenario{program.has_value(), options.imports};
   Result<Outcome> certain = replay::replay(explorer, scenario);
   const std::vector<std::string> seen = frameworks_in(process);
   std::vector<std::string> others = seen;
@@ -202,9 +202,10 @@ std::vector<SeenProcess*> worth_judging(std::vector<SeenProcess>& processes) {
   return chosen.empty() && first != nullptr ? std::vector{first} : chosen;
 }
 
-Result<std::vector<Outcome>> follow(Explorer& explorer, SeenProcess& process,
-                                    const Following& following, Observation& observation) {
-  auto outcome = replay_as_seen(explorer, process, following, observation);
+Result<std::vector<Outcome>> replay_and_compare(Explorer& explorer, SeenProcess& process,
+                                                const CompareOptions& options,
+                                                Observation& observation) {
+  auto outcome = replay_as_seen(explorer, process, options, observation);
   if (!outcome) {
     return failure(outcome.error());
   }
@@ -212,7 +213,7 @@ Result<std::vector<Outcome>> follow(Explorer& explorer, SeenProcess& process,
   if (process.is_running && outcome->frameworks.empty()) {
     survey_installed(explorer, process, outcomes);
   }
-  compare(explorer, process, following, outcomes.front(), observation);
+  compare(explorer, process, options, outcomes.front(), observation);
   for (Outcome& each : outcomes) {
     each.another_framework_has_gpu = std::ranges::any_of(outcomes, [](const Outcome& other) {
       return std::ranges::any_of(other.frameworks, [](const FrameworkUse& framework) {

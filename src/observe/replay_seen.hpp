@@ -1,4 +1,4 @@
-// Replays the start-up of a process that was really seen, and holds the two against each other.
+// Replays the start-up of a process that was observed, and compares the two.
 #pragma once
 
 #include "model/explorer.hpp"
@@ -7,7 +7,7 @@
 
 namespace gpuwhy::observe {
 
-struct Following {
+struct CompareOptions {
   std::vector<std::string> imports;  // --imports
   bool all_loads = false;            // Compare every library, not only NVIDIA's.
   bool ended_well = false;           // So all its imports have run.
@@ -19,13 +19,14 @@ std::vector<std::string> frameworks_in(const SeenProcess& process);
 // A Python that has loaded a framework or one of NVIDIA's libraries.
 bool is_gpu_python(const SeenProcess& process);
 
-// Those, the one that came furthest first, without any that another stands for. Where there is
-// none, the first Python may still have been about to be one.
+// The GPU Pythons, most libraries first, without any that another one covers. If there is none, the
+// first Python, which may have ended before it loaded anything.
 std::vector<SeenProcess*> worth_judging(std::vector<SeenProcess>& processes);
 
-// Gives the start-ups with what was seen in place of what was predicted, for the rules to judge.
+// Returns the start-ups with what was seen instead of what was predicted, for the rules to judge.
 // Adds the differences to the observation, and the versions to the process's libraries.
-Result<std::vector<Outcome>> follow(Explorer& explorer, SeenProcess& process,
-                                    const Following& following, Observation& observation);
+Result<std::vector<Outcome>> replay_and_compare(Explorer& explorer, SeenProcess& process,
+                                                const CompareOptions& options,
+                                                Observation& observation);
 
 }  // namespace gpuwhy::observe

@@ -15,7 +15,7 @@ using State = SeenLibrary::State;
 constexpr std::string_view kDeleted = " (deleted)";
 constexpr std::string_view kNul("\0", 1);
 
-std::string without_mark(std::string path) {
+std::string without_deleted_suffix(std::string path) {
   path.resize(path.size() - (path.ends_with(kDeleted) ? kDeleted.size() : 0));
   return path;
 }
@@ -25,29 +25,7 @@ State state_of(const std::string& mapped) {
   if (!mapped.ends_with(kDeleted)) {
     return base_name(mapped).starts_with(".nfs") ? State::deleted : State::loaded;
   }
-  return system::is_file(without_mark(mapped)) ? State::replaced : State::deleted;
-}
-
-// Lines are "START-END MODE OFFSET DEVICE INODE PATH". The kernel hands out addresses downwards, so
-// from the last line back is about the order of loading.
-void read_map(const std::string& text, SeenProcess& process) {
-  std::vector<std::string> rows = lines(text);
-  std::ranges::reverse(rows);
-  for (const std::string& row : rows) {
-    const std::string mapped = row.substr(std::min(row.find('/'), row.size()));
-    const std::string path = without_mark(mapped);
-    process.has_gpu_open =
-        process.has_gpu_open || path.starts_with("/dev/nvidia") || path == "/dev/dxg";
-    const bool is_code = contains(before(after(row, " "), " "), "x");
-    if (is_code && !path.empty() && !path.starts_with("/memfd:") &&
-        !path.starts_with("/dev/zero") && path != process.executable &&
-        std::ranges::count(process.libraries, path, &SeenLibrary::path) == 0) {
-      process.libraries.push_back({state_of(mapped),
-                                   {std::string(base_name(path)), "", {FoundBy::unseen}, {}, {}},
-                                   path,
-                                   path});
-    }
-  }
+  return system::is_file(without_deleted_suffix(mapped)) ? State::replaced : State::deleted;
 }
 
 bool sees_our_files(const std::string& proc, const SeenProcess& process) {
@@ -61,8 +39,8 @@ bool sees_our_files(const std::string& proc, const SeenProcess& process) {
                              [&](const SeenLibrary& library) { return is_ours(library.path); });
 }
 
-// A virtual environment is known by the name that Python was started under, not by its file. Where
-// a program has changed its title, only the packages that it has mapped still tell.
+// A virtual environment is identified by the name that Python was started under, not by its file.
+// Where a program has changed its title, only the packages that it has mapped still tell.
 std::string interpreter_of(const SeenProcess& process, const Variables& variables) {
   const std::string first = process.arguments.empty() ? "" : process.arguments.front();
   std::vector<std::string> names{process.program,
@@ -87,6 +65,28 @@ bool is_traced(const std::string& name) {
 
 }  // namespace
 
+// Lines are "START-END MODE OFFSET DEVICE INODE PATH". The kernel hands out addresses downwards, so
+// from the last line back is about the order of loading.
+void parse_proc_maps(const std::string& text, SeenProcess& process) {
+  std::vector<std::string> rows = lines(text);
+  std::ranges::reverse(rows);
+  for (const std::string& row : rows) {
+    const std::string mapped = row.substr(std::min(row.find('/'), row.size()));
+    const std::string path = without_deleted_suffix(mapped);
+    process.has_gpu_open =
+        process.has_gpu_open || path.starts_with("/dev/nvidia") || path == "/dev/dxg";
+    const bool is_code = contains(before(after(row, " "), " "), "x");
+    if (is_code && !path.empty() && !path.starts_with("/memfd:") &&
+        !path.starts_with("/dev/zero") && path != process.executable &&
+        std::ranges::count(process.libraries, path, &SeenLibrary::path) == 0) {
+      process.libraries.push_back({state_of(mapped),
+                                   {std::string(base_name(path)), "", {FoundBy::unseen}, {}, {}},
+                                   path,
+                                   path});
+    }
+  }
+}
+
 Result<SeenProcess> read_running_process(int id) {
   const std::string proc = "/proc/" + std::to_string(id);
   const std::string who = "process " + std::to_string(id);
@@ -104,12 +104,13 @@ Result<SeenProcess> read_running_process(int id) {
   SeenProcess process;
   process.id = id;
   process.is_running = true;
-  process.executable = without_mark(*executable);
+  process.executable = without_deleted_suffix(*executable);
   if (!process.is_python()) {
     return failure(who + " is " + process.executable +
                    ", not a Python. In a notebook, os.getpid() gives the kernel's number");
   }
-  process.working_directory = without_mark(system::link_target(proc + "/cwd").value_or("/"));
+  process.working_directory =
+      without_deleted_suffix(system::link_target(proc + "/cwd").value_or("/"));
   process.arguments = split(system::read_file(proc + "/cmdline").value_or(""), kNul);
   process.arguments.resize(std::max<size_t>(process.arguments.size(), 1) - 1);
   for (const std::string& entry : words(*variables, kNul)) {
@@ -117,7 +118,7 @@ Result<SeenProcess> read_running_process(int id) {
       process.variables.emplace(before(entry, "="), after(entry, "="));
     }
   }
-  read_map(*map, process);
+  parse_proc_maps(*map, process);
   if (!sees_our_files(proc, process)) {
     return failure(who + " sees other files, as in a container. Run gpuwhy in there");
   }
@@ -126,7 +127,7 @@ Result<SeenProcess> read_running_process(int id) {
 
 Result<inventory::Inventory> examine_process(const SeenProcess& process, inventory::Request request,
                                              Variables variables) {
-  // A program that changes its title writes over what /proc shows of its variables.
+  // A program that changes its title overwrites what /proc/PID/environ shows.
   const bool has_variables = !process.is_running || process.variables.contains("PATH");
   std::erase_if(variables, [&](const auto& entry) {
     return has_variables && (process.is_running || is_traced(entry.first));
@@ -150,7 +151,7 @@ Result<inventory::Inventory> examine_process(const SeenProcess& process, invento
   }
   if (inventory && !has_variables) {
     inventory->world->unknowns.push_back(
-        {"which variables process " + std::to_string(process.id) + " has",
+        {"which environment variables process " + std::to_string(process.id) + " has",
          "/proc shows no PATH for it, so those of this shell fill the gaps"});
   }
   return inventory;

@@ -1,4 +1,4 @@
-// A real process, and the World that it was started in.
+// Reads a real process, and builds the World that it was started in.
 #pragma once
 
 #include "inventory/inventory.hpp"
@@ -8,6 +8,8 @@ namespace gpuwhy::observe {
 
 // From /proc. Fails unless it is a Python that sees the same files as gpuwhy.
 Result<SeenProcess> read_running_process(int id);
+
+void parse_proc_maps(const std::string& text, SeenProcess& process);
 
 // Examines its interpreter and program. `variables` stand in for those that a trace does not
 // record. The working directory must be that of the process.

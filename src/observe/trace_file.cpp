@@ -25,7 +25,7 @@ FoundBy stage_of(int64_t flag) {
 }
 
 // A build starts thousands of programs, which all load the same few files.
-class Files {
+class FileCache {
  public:
   const std::string& real_path(const std::string& path) {
     const auto [entry, is_new] = real_paths_.try_emplace(path);
@@ -54,7 +54,7 @@ struct Search {
 
 class ProcessReader {
  public:
-  explicit ProcessReader(Files& files) : files_(&files) {}
+  explicit ProcessReader(FileCache& files) : files_(&files) {}
 
   ProcessReader forked(int id, size_t objects) const {
     ProcessReader copy = *this;
@@ -101,9 +101,10 @@ class ProcessReader {
     bool is_listed = false;
   };
 
-  void begin_search(size_t asker, const std::string& name) {
+  void begin_search(size_t requester, const std::string& name) {
     end_search();
-    search_ = Search{{name, asker < objects_.size() ? objects_[asker].path : "", {}, {}, {}}};
+    search_ =
+        Search{{name, requester < objects_.size() ? objects_[requester].path : "", {}, {}, {}}};
     search_->last_path = contains(name, "/") ? join_path(process_.working_directory, name) : "";
   }
 
@@ -111,11 +112,11 @@ class ProcessReader {
     if (!search_) {
       return;
     }
-    const std::string& asker = search_->lookup.requested_by;
-    const bool is_rpath = stage == FoundBy::runpath && !files_->has_runpath(asker);
+    const std::string& requester = search_->lookup.requested_by;
+    const bool is_rpath = stage == FoundBy::runpath && !files_->has_runpath(requester);
     // An RPATH is inherited, and the loader does not tell from which file.
     search_->route.push_back({is_rpath ? FoundBy::rpath : stage, parent_of(path),
-                              is_rpath ? "a file that led to it" : asker});
+                              is_rpath ? "a file that led to it" : requester});
     search_->last_path = path;
   }
 
@@ -152,7 +153,7 @@ class ProcessReader {
     search_.reset();
   }
 
-  Files* files_;
+  FileCache* files_;
   SeenProcess process_;
   std::vector<Object> objects_;
   std::optional<Search> search_;
@@ -198,7 +199,7 @@ class TraceReader {
     }
   }
 
-  Files files_;
+  FileCache files_;
   std::array<std::string, 4> fields_;
   size_t field_ = 0;
   std::vector<ProcessReader> readers_;
@@ -209,7 +210,7 @@ class TraceReader {
 
 Result<std::vector<SeenProcess>> read_trace(const std::string& path) {
   TraceReader reader;
-  return system::read_pieces(path, [&](std::string_view bytes) { return reader.feed(bytes); })
+  return system::read_chunks(path, [&](std::string_view bytes) { return reader.feed(bytes); })
       .map([&] { return reader.finish(); });
 }
 

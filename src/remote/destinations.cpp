@@ -31,7 +31,7 @@ Destinations by_ssh(const std::string& hosts, const Variables& variables) {
   std::vector<Destination> destinations;
   for (const std::string& name : names) {
     std::vector<std::string> command{ssh, "-T"};
-    // Several could not share the terminal for their passwords.
+    // Several ssh processes cannot share the terminal to ask for passwords.
     if (names.size() > 1) {
       command.emplace_back("-oBatchMode=yes");
     }
@@ -76,16 +76,16 @@ Destinations by_slurm(const std::vector<std::string>& options, const Variables& 
     return command;
   };
   if (!variables.contains("SLURM_JOB_ID")) {
-    std::vector<std::string> request{"--time=5", "--ntasks-per-node=1", "--kill-on-bad-exit=0"};
+    std::vector<std::string> defaults{"--time=5", "--ntasks-per-node=1", "--kill-on-bad-exit=0"};
     if (std::ranges::none_of(options, [](std::string_view each) {
           return each.starts_with("--gres=") || each == "--gres" || each.starts_with("--gpus") ||
                  each.starts_with("-G");
         })) {
-      request.emplace_back("--gres=gpu:1");
+      defaults.emplace_back("--gres=gpu:1");
     }
-    return std::vector<Destination>{{"", with(request)}};
+    return std::vector<Destination>{{"", with(defaults)}};
   }
-  // A step for each, so that a dead node holds up no other.
+  // One job step for each node, so that a dead node holds up no other.
   return nodes_of_job(variables).map([&](const std::vector<std::string>& nodes) {
     std::vector<Destination> destinations;
     destinations.reserve(nodes.size());

@@ -4,8 +4,8 @@
 
 #include <fmt/format.h>
 
-#include "system/courier.hpp"
 #include "system/files.hpp"
+#include "system/streaming_child.hpp"
 #include "util/escaping.hpp"
 #include "util/text.hpp"
 
@@ -13,13 +13,12 @@ namespace gpuwhy::remote {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-using Tell = std::function<void(const std::string&)>;
 
 constexpr size_t kMostAtOnce = 32;
-constexpr size_t kLargestAnswer = size_t{256} << 20;
 
-// bash reads no further than the closing brace, so the program can follow. Its file loses its name
-// before it gets a byte. The end of standard input means that gpuwhy has gone, and ends the work.
+// bash reads no further than the closing brace, so the executable can follow the script. Its file
+// is unlinked before it is written. End of input means that the local gpuwhy has gone, and kills
+// the job.
 constexpr const char* kScript = R"sh({{
 gpuwhy_mark="gpuwhy-node ${{SLURMD_NODENAME:-.}}"
 printf '\n%s start %s\n' "$gpuwhy_mark" "${{SLURM_JOB_NUM_NODES:-1}}"
@@ -47,127 +46,83 @@ exit 0
 }}
 )sh";
 
-struct Node {
-  std::string name;
-  std::string answer{};
-  std::vector<std::string> last_words{};
-  bool is_done = false;
-};
-
-std::string last_of(std::vector<std::string> said) {
+std::string last_few(std::vector<std::string> messages) {
   constexpr size_t kFew = 3;
-  said.erase(said.begin(), said.end() - static_cast<std::ptrdiff_t>(std::min(said.size(), kFew)));
-  return join(said, "; ");
+  messages.erase(messages.begin(),
+                 messages.end() - static_cast<std::ptrdiff_t>(std::min(messages.size(), kFew)));
+  return join(messages, "; ");
 }
 
-// What the nodes behind one connection have said so far.
-struct Party {
-  std::string host;  // Empty under srun, where the nodes name themselves.
-  int64_t expected = 1;
-  std::vector<Node> nodes{};
-
-  void hear(std::string_view line, const Tell& tell) {
-    constexpr int64_t kMostNodes = 100000;
-    const std::string name = host.empty() ? std::string(before(line, " ")) : host;
-    const std::string_view rest = after(line, " ");
-    Node* node = find_where(nodes, [&](const Node& each) { return each.name == name; });
-    if (node == nullptr) {
-      node = &nodes.emplace_back(Node{name});
-    }
-    if (rest.starts_with("start ") && host.empty()) {
-      expected = std::clamp<int64_t>(parse_integer(after(rest, " ")).value_or(1), 1, kMostNodes);
-      tell("running on " + name);
-    } else if (rest.starts_with("say data:") && node->answer.size() < kLargestAnswer) {
-      node->answer += after(rest, ":");
-    } else if (rest == "say done:") {
-      node->is_done = true;
-      tell(name + " has answered");
-    } else if (rest.starts_with("say ") && rest.size() > 4) {
-      node->last_words.push_back(replaced(std::string(after(rest, " ")), "gpuwhy: ", ""));
-    }
-  }
-};
-
-// One ssh or srun, and the nodes that speak through it.
-class Trip {
+// One ssh or srun, and the nodes that answer through it.
+class Connection {
  public:
-  Trip(const Destination& destination, const Variables& variables,
-       std::vector<std::string_view> input, std::chrono::seconds patience)
-      : party_{destination.name},
-        patience_(patience),
-        courier_(destination.command, variables, std::move(input)) {
-    if (!party_.host.empty()) {
-      deadline_ = Clock::now() + patience;
+  Connection(const Destination& destination, const Variables& variables,
+             std::vector<std::string_view> input, std::chrono::seconds timeout)
+      : replies_{destination.name},
+        timeout_(timeout),
+        child_(destination.command, variables, std::move(input)) {
+    if (!replies_.host.empty()) {
+      deadline_ = Clock::now() + timeout;
     }
   }
 
-  system::Courier& courier() { return courier_; }
+  system::StreamingChild& child() { return child_; }
 
-  void listen(const Tell& tell) {
-    const size_t known = party_.nodes.size();
-    for (const std::string& line : courier_.take_lines()) {
+  void read_output(const Progress& progress) {
+    const size_t known = replies_.nodes.size();
+    for (const std::string& line : child_.take_lines()) {
       if (contains(line, "gpuwhy-node ")) {
-        party_.hear(after(line, "gpuwhy-node "), tell);
+        replies_.read_line(after(line, "gpuwhy-node "), progress);
       }
     }
-    if (party_.nodes.size() > known) {
-      deadline_ = Clock::now() + patience_;
+    if (replies_.nodes.size() > known) {
+      deadline_ = Clock::now() + timeout_;
     }
   }
 
-  [[nodiscard]] bool is_over() const {
-    return courier_.has_ended() || (deadline_ && Clock::now() > *deadline_) ||
-           std::ranges::count(party_.nodes, true, &Node::is_done) >= party_.expected;
+  [[nodiscard]] bool is_finished() const {
+    return child_.has_ended() || (deadline_ && Clock::now() > *deadline_) ||
+           std::ranges::count(replies_.nodes, true, &Node::is_done) >= replies_.expected;
   }
 
-  void conclude(std::vector<NodeAnswer>& answers, const Tell& tell) {
-    for (auto count = std::ssize(party_.nodes); count < party_.expected; ++count) {
-      party_.nodes.push_back(
-          {!party_.host.empty() ? party_.host : (party_.expected == 1 ? "slurm" : "another node")});
+  void finish(std::vector<NodeAnswer>& answers, const Progress& progress) {
+    for (auto count = std::ssize(replies_.nodes); count < replies_.expected; ++count) {
+      replies_.nodes.push_back({!replies_.host.empty()
+                                    ? replies_.host
+                                    : (replies_.expected == 1 ? "slurm" : "another node")});
     }
-    for (Node& node : party_.nodes) {
+    for (Node& node : replies_.nodes) {
       answers.push_back({node.name, node.is_done ? Result<std::string>(unescaped(node.answer))
                                                  : failure(cause_for(node))});
       if (!node.is_done) {
-        tell(node.name + " gave no answer");
+        progress(node.name + " gave no answer");
       }
     }
-    courier_.ask_to_end();
+    child_.terminate();
   }
 
  private:
   [[nodiscard]] std::string cause_for(const Node& node) const {
-    const std::string said =
-        last_of(node.last_words.empty() ? lines(courier_.errors()) : node.last_words);
-    if (courier_.has_ended()) {
-      return said.empty() ? "the connection ended without a word" : said;
+    const std::string messages =
+        last_few(node.messages.empty() ? lines(child_.errors()) : node.messages);
+    if (child_.has_ended()) {
+      return messages.empty() ? "the connection closed with no output" : messages;
     }
-    return fmt::format("it did not answer within {} s; --timeout allows more{}", patience_.count(),
-                       said.empty() ? "" : ". Its last words: " + said);
+    return fmt::format("it did not answer within {} s; --timeout allows more{}", timeout_.count(),
+                       messages.empty() ? "" : ". Its last output: " + messages);
   }
 
-  Party party_;
-  std::chrono::seconds patience_;
+  NodeReplies replies_;
+  std::chrono::seconds timeout_;
   std::optional<Clock::time_point> deadline_;
-  system::Courier courier_;
+  system::StreamingChild child_;
 };
 
 }  // namespace
 
-std::string framed(std::string_view answer) {
-  // srun passes on lines of up to 1,024 bytes whole.
-  constexpr size_t kLine = 800;
-  const std::string plain = escaped(answer);
-  std::string text = "\n";
-  for (size_t at = 0; at < plain.size(); at += kLine) {
-    text += "data:" + plain.substr(at, kLine) + "\n";
-  }
-  return text + "done:\n";
-}
-
-Result<std::vector<NodeAnswer>> visit(const std::vector<Destination>& destinations,
-                                      const RemoteJob& job, std::chrono::seconds patience,
-                                      const Variables& variables, const Tell& tell) {
+Result<std::vector<NodeAnswer>> run_on_nodes(const std::vector<Destination>& destinations,
+                                             const RemoteJob& job, std::chrono::seconds timeout,
+                                             const Variables& variables, const Progress& progress) {
   const auto program = system::MappedFile::open("/proc/self/exe");
   if (!program) {
     return failure("cannot read gpuwhy's own file: " + program.error());
@@ -176,28 +131,28 @@ Result<std::vector<NodeAnswer>> visit(const std::vector<Destination>& destinatio
       kScript, fmt::arg("size", program->bytes().size()), fmt::arg("directory", job.directory),
       fmt::arg("setup", job.setup), fmt::arg("arguments", job.arguments));
   std::vector<NodeAnswer> answers;
-  std::list<Trip> trips;
-  // They are waited for together at the end, so that one which is slow to go holds up no other.
-  std::list<Trip> over;
-  for (auto next = destinations.begin(); next != destinations.end() || !trips.empty();) {
-    for (; next != destinations.end() && trips.size() < kMostAtOnce; ++next) {
-      trips.emplace_back(*next, variables, std::vector<std::string_view>{script, program->bytes()},
-                         patience);
+  std::list<Connection> active;
+  // They are waited for together at the end, so that one that is slow to exit delays no other.
+  std::list<Connection> finished;
+  for (auto next = destinations.begin(); next != destinations.end() || !active.empty();) {
+    for (; next != destinations.end() && active.size() < kMostAtOnce; ++next) {
+      active.emplace_back(*next, variables, std::vector<std::string_view>{script, program->bytes()},
+                          timeout);
     }
-    std::vector<system::Courier*> couriers;
-    std::ranges::transform(trips, std::back_inserter(couriers),
-                           [](Trip& trip) { return &trip.courier(); });
-    system::Courier::serve(couriers, std::chrono::milliseconds(100));
-    for (auto trip = trips.begin(); trip != trips.end();) {
-      const auto current = trip++;
-      current->listen(tell);
-      if (current->is_over()) {
-        current->conclude(answers, tell);
-        over.splice(over.end(), trips, current);
+    std::vector<system::StreamingChild*> children;
+    std::ranges::transform(active, std::back_inserter(children),
+                           [](Connection& connection) { return &connection.child(); });
+    system::StreamingChild::poll_all(children, std::chrono::milliseconds(100));
+    for (auto connection = active.begin(); connection != active.end();) {
+      const auto current = connection++;
+      current->read_output(progress);
+      if (current->is_finished()) {
+        current->finish(answers, progress);
+        finished.splice(finished.end(), active, current);
       }
     }
-    while (over.size() > kMostAtOnce) {
-      over.pop_front();
+    while (finished.size() > kMostAtOnce) {
+      finished.pop_front();
     }
   }
   std::ranges::stable_sort(

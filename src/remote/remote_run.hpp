@@ -1,11 +1,11 @@
-// Runs this very program on other machines. It travels on standard input, so that nothing need be
+// Runs gpuwhy on other machines. The executable is sent on standard input, so that nothing need be
 // installed there.
 #pragma once
 
 #include <chrono>
-#include <functional>
 
 #include "remote/destinations.hpp"
+#include "remote/protocol.hpp"
 
 namespace gpuwhy::remote {
 
@@ -21,13 +21,9 @@ struct NodeAnswer {
   Result<std::string> text;
 };
 
-// What the program prints there, so that its answer survives a login's greeting and srun's mixing.
-std::string framed(std::string_view answer);
-
-// `patience` is for each machine, and starts once any queue is passed.
-Result<std::vector<NodeAnswer>> visit(const std::vector<Destination>& destinations,
-                                      const RemoteJob& job, std::chrono::seconds patience,
-                                      const Variables& variables,
-                                      const std::function<void(const std::string&)>& tell);
+// `timeout` is per machine, and does not count time in Slurm's queue.
+Result<std::vector<NodeAnswer>> run_on_nodes(const std::vector<Destination>& destinations,
+                                             const RemoteJob& job, std::chrono::seconds timeout,
+                                             const Variables& variables, const Progress& progress);
 
 }  // namespace gpuwhy::remote

@@ -3,6 +3,7 @@
 #include <array>
 
 #include <fmt/format.h>
+#include <utf8.h>
 
 #include "util/text.hpp"
 
@@ -13,25 +14,16 @@ constexpr size_t kDeepestIndent = 16;
 
 // The length of the harmless character that `text` starts with, or zero.
 size_t printable_length(std::string_view text) {
-  const auto first = static_cast<unsigned char>(text[0]);
-  if (first < 0x80) {
-    return first >= 0x20 && first != 0x7F ? 1 : 0;
-  }
-  const size_t length =
-      2U + static_cast<size_t>(first >= 0xE0) + static_cast<size_t>(first >= 0xF0);
-  if (first < 0xC2 || first > 0xF4 || text.size() < length) {
+  text = text.substr(0, 4);
+  auto end = text.begin();
+  if (utf8::find_invalid(end, text.end()) == end) {
     return 0;
   }
-  uint32_t point = first & (0x7FU >> length);
-  for (const char next : text.substr(1, length - 1)) {
-    if ((static_cast<unsigned char>(next) & 0xC0U) != 0x80) {
-      return 0;
-    }
-    point = (point << 6) | (static_cast<unsigned char>(next) & 0x3FU);
-  }
+  const char32_t point = utf8::unchecked::next(end);
+  const bool is_control = point < 0x20 || (point >= 0x7F && point < 0xA0);
   const bool reorders =
       (point >= 0x202A && point <= 0x202E) || (point >= 0x2066 && point <= 0x2069);
-  return point < 0xA0 || reorders ? 0 : length;
+  return is_control || reorders ? 0 : static_cast<size_t>(end - text.begin());
 }
 
 }  // namespace

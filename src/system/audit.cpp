@@ -13,8 +13,8 @@
 namespace gpuwhy::system {
 namespace {
 
-// The library stays, since what the command leaves running will go on asking for it. A name that
-// had been given up in /tmp could be taken by another user, whose code would then be loaded.
+// The library is never deleted, since the command's background processes keep loading it. In /tmp,
+// another user could take over the freed name and have their own code loaded.
 std::string library_in_cache(const Variables& variables) {
   const std::string home = value_of(variables, "HOME");
   std::string cache = value_of(variables, "XDG_CACHE_HOME");
@@ -34,17 +34,16 @@ std::string library_in_cache(const Variables& variables) {
   const std::string_view library = embedded::file("libgpuwhy-audit.so");
   std::string path =
       directory + "/trace-" + std::to_string(std::hash<std::string_view>()(library)) + ".so";
-  const std::string draft = path + "." + std::to_string(getpid());
+  const std::string temporary = path + "." + std::to_string(getpid());
   if (read_file(path).value_or("") != library &&
-      (!write_file(draft, library) || std::rename(draft.c_str(), path.c_str()) != 0)) {
-    unlink(draft.c_str());
+      (!write_file(temporary, library) || std::rename(temporary.c_str(), path.c_str()) != 0)) {
+    unlink(temporary.c_str());
     return "";
   }
   return path;
 }
 
-// Last, because behind an audit library that binds no symbols, glibc 2.36 passes over those that
-// do.
+// Appends, because glibc 2.36 skips the symbol hooks of any audit library that follows one without.
 void add_entry(Variables& variables, const std::string& name, const std::string& entry) {
   std::string& list = variables[name];
   if (list.find(entry.substr(0, entry.find('='))) == std::string::npos) {
@@ -55,16 +54,17 @@ void add_entry(Variables& variables, const std::string& name, const std::string&
 }  // namespace
 
 Audit::Audit(const Variables& variables)
-    : scratch_(variables), library_(library_in_cache(variables)) {
+    : temporary_(variables), library_(library_in_cache(variables)) {
   if (library_.empty()) {
-    in_memory_ = nameless_program("gpuwhy-trace", embedded::file("libgpuwhy-audit.so"), variables);
+    in_memory_ =
+        anonymous_executable("gpuwhy-trace", embedded::file("libgpuwhy-audit.so"), variables);
     library_ = "/proc/" + std::to_string(getpid()) + "/fd/" + std::to_string(in_memory_.get());
   }
 }
 
 Result<Variables> Audit::added_to(Variables variables) const {
-  if (scratch_.path().empty() || !write_file(records_file(), "") || !is_readable(library_)) {
-    return failure("trace finds no place for its files. Set TMPDIR and XDG_CACHE_HOME");
+  if (temporary_.path().empty() || !write_file(records_file(), "") || !is_readable(library_)) {
+    return failure("trace cannot write its temporary files. Set TMPDIR and XDG_CACHE_HOME");
   }
   variables[kTraceVariable] = records_file();
   add_entry(variables, "LD_AUDIT", library_);

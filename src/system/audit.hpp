@@ -1,8 +1,8 @@
-// Puts the library of audit_main.cpp into a command, through its variables.
+// Injects the library built from audit_main.cpp into a command, through LD_AUDIT.
 #pragma once
 
 #include "system/descriptor.hpp"
-#include "system/scratch.hpp"
+#include "system/scoped_directory.hpp"
 #include "util/result.hpp"
 
 namespace gpuwhy::system {
@@ -11,14 +11,14 @@ class Audit {
  public:
   explicit Audit(const Variables& variables);
 
-  // Those to start the command with.
+  // The environment variables to start the command with.
   [[nodiscard]] Result<Variables> added_to(Variables variables) const;
-  [[nodiscard]] std::string records_file() const { return scratch_.path() + "/records"; }
-  // The library cannot tell of a record that it failed to write.
-  [[nodiscard]] bool has_filled_its_disk() const { return !scratch_.has_room(); }
+  [[nodiscard]] std::string records_file() const { return temporary_.path() + "/records"; }
+  // The library cannot report a record that it failed to write.
+  [[nodiscard]] bool is_disk_full() const { return !temporary_.has_room(); }
 
  private:
-  ScratchDirectory scratch_;
+  TemporaryDirectory temporary_;
   Descriptor in_memory_;
   std::string library_;
 };

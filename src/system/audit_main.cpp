@@ -1,4 +1,4 @@
-// The LD_AUDIT library of `trace`. The loader tells it of each search and each load, under its own
+// The LD_AUDIT library of `trace`. The loader calls it for each search and each load, under its own
 // lock, and it changes none of them. It links no libc, as a second one would use up the static TLS
 // that the frameworks need, and keeps no descriptor open, as the program may close or count those.
 #include <array>
@@ -18,14 +18,14 @@ using gpuwhy::system::Record;
 using Path = std::array<char, 4096>;
 using Digits = std::array<char, 24>;
 
-Path trace_file;  // A copy, since a program may write over its variables.
+Path trace_file;  // A copy, since a program may overwrite its environment.
 Path scratch;
 long process = 0;
 long objects = 0;
-bool is_ending = false;
+bool is_exiting = false;
 
-long kernel(long number, long first = 0, const void* second = nullptr, long third = 0,
-            long fourth = 0) {
+long raw_syscall(long number, long first = 0, const void* second = nullptr, long third = 0,
+                 long fourth = 0) {
 #if defined(__x86_64__)
   register long r10 asm("r10") = fourth;
   asm volatile("syscall"
@@ -55,7 +55,7 @@ size_t length(const char* text) {
 }
 
 // What follows `start` in `text`, or null.
-const char* behind(const char* text, const char* start) {
+const char* after_prefix(const char* text, const char* start) {
   for (; *start != '\0'; ++text, ++start) {
     if (*text != *start) {
       return nullptr;
@@ -77,8 +77,8 @@ iovec field(const char* text) { return {const_cast<char*>(text), length(text) + 
 
 // One write, so that the records of processes do not mix.
 void append(Record kind, long number, const char* text, const char* before_text = "") {
-  const long file = kernel(SYS_openat, AT_FDCWD, trace_file.data(),
-                           O_WRONLY | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+  const long file = raw_syscall(SYS_openat, AT_FDCWD, trace_file.data(),
+                                O_WRONLY | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
   if (file < 0) {
     return;
   }
@@ -88,13 +88,13 @@ void append(Record kind, long number, const char* text, const char* before_text 
   const std::array<iovec, 5> fields{
       field(letter.data()), field(decimal(process, first)), field(decimal(number, second)),
       iovec{const_cast<char*>(before_text), length(before_text)}, field(text)};
-  kernel(SYS_writev, file, fields.data(), fields.size());
-  kernel(SYS_close, file);
+  raw_syscall(SYS_writev, file, fields.data(), fields.size());
+  raw_syscall(SYS_close, file);
 }
 
-// A fork shows only when the copy first calls the loader.
+// A fork shows only when the child first calls the loader.
 void record(Record kind, long number, const char* text, const char* before_text = "") {
-  if (const long original = process; (process = kernel(SYS_getpid)) != original) {
+  if (const long original = process; (process = raw_syscall(SYS_getpid)) != original) {
     Digits digits;
     append(Record::fork, original, decimal(objects, digits));
   }
@@ -103,8 +103,9 @@ void record(Record kind, long number, const char* text, const char* before_text 
 
 // With a slash at its end.
 const char* working_directory() {
-  const long size = kernel(SYS_getcwd, reinterpret_cast<long>(scratch.data()),
-                           reinterpret_cast<void*>(scratch.size() - 1));  // NOLINT(*-int-to-ptr)
+  const long size =
+      raw_syscall(SYS_getcwd, reinterpret_cast<long>(scratch.data()),
+                  reinterpret_cast<void*>(scratch.size() - 1));  // NOLINT(*-int-to-ptr)
   const auto end = static_cast<size_t>(size > 0 ? size - 1 : 0);
   scratch[end] = '/';
   scratch[end + 1] = '\0';
@@ -112,8 +113,8 @@ const char* working_directory() {
 }
 
 const char* executable() {
-  const long size = kernel(SYS_readlinkat, AT_FDCWD, "/proc/self/exe",
-                           reinterpret_cast<long>(scratch.data()), scratch.size() - 1);
+  const long size = raw_syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/exe",
+                                reinterpret_cast<long>(scratch.data()), scratch.size() - 1);
   scratch[static_cast<size_t>(size > 0 ? size : 0)] = '\0';
   return scratch.data();
 }
@@ -123,7 +124,7 @@ bool is_named(const char* path, const char* start) {
   while (name != path && name[-1] != '/') {
     --name;
   }
-  return behind(name, start) != nullptr;
+  return after_prefix(name, start) != nullptr;
 }
 
 void describe_launch(char** arguments, char** variables) {
@@ -133,18 +134,18 @@ void describe_launch(char** arguments, char** variables) {
   }
   for (; *variables != nullptr; ++variables) {
     for (const char* start : gpuwhy::system::kTracedVariables) {
-      if (behind(*variables, start) != nullptr) {
+      if (after_prefix(*variables, start) != nullptr) {
         record(Record::variable, 0, *variables);
       }
     }
   }
 }
 
-// glibc gives constructors the arguments of main, and the auxiliary vector follows the variables.
+// glibc gives constructors the arguments of main, and the auxiliary vector follows the environment.
 __attribute__((constructor)) void start(int /*count*/, char** arguments, char** variables) {
   char** end = variables;
   for (; *end != nullptr; ++end) {
-    const char* rest = behind(*end, gpuwhy::system::kTraceVariable);
+    const char* rest = after_prefix(*end, gpuwhy::system::kTraceVariable);
     if (rest != nullptr && *rest == '=' && length(rest) < trace_file.size()) {
       for (char* to = trace_file.data(); (*to = *++rest) != '\0'; ++to) {
       }
@@ -156,8 +157,9 @@ __attribute__((constructor)) void start(int /*count*/, char** arguments, char** 
       program = reinterpret_cast<const char*>(entry->a_un.a_val);  // NOLINT(*-int-to-ptr)
     }
   }
-  process = kernel(SYS_getpid);
-  record(Record::program, kernel(SYS_getppid), program, *program == '/' ? "" : working_directory());
+  process = raw_syscall(SYS_getpid);
+  record(Record::program, raw_syscall(SYS_getppid), program,
+         *program == '/' ? "" : working_directory());
   const char* file = executable();
   record(Record::executable, 0, file);
   if (is_named(file, "python") || is_named(program, "ptxas")) {
@@ -188,8 +190,8 @@ unsigned la_objopen(link_map* map, Lmid_t /*space*/, uintptr_t* cookie) {
 
 // At exit everything is closed, the program itself first.
 unsigned la_objclose(uintptr_t* cookie) {
-  is_ending = is_ending || *cookie == 0;
-  if (!is_ending) {
+  is_exiting = is_exiting || *cookie == 0;
+  if (!is_exiting) {
     record(Record::closed, static_cast<long>(*cookie), "");
   }
   return 0;

@@ -14,6 +14,7 @@
 
 #include "system/descriptor.hpp"
 #include "util/limits.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::system {
 namespace {
@@ -67,9 +68,9 @@ bool for_each_entry(const std::string& path, Visit visit) {
       visit(*entry);
     }
   }
-  const bool is_whole = errno == 0;
+  const bool is_complete = errno == 0;
   closedir(directory);
-  return is_whole;
+  return is_complete;
 }
 
 }  // namespace
@@ -123,11 +124,15 @@ std::string working_directory() {
   return getcwd(buffer.data(), buffer.size()) != nullptr ? buffer.data() : "/";
 }
 
+std::string absolute_path(const std::string& path) {
+  return normal_path(join_path(working_directory(), path));
+}
+
 std::optional<std::vector<std::string>> names_in(const std::string& path) {
   std::vector<std::string> names;
-  const bool is_whole =
+  const bool is_complete =
       for_each_entry(path, [&](const dirent& entry) { names.emplace_back(entry.d_name); });
-  return is_whole ? std::optional(std::move(names)) : std::nullopt;
+  return is_complete ? std::optional(std::move(names)) : std::nullopt;
 }
 
 std::vector<std::string> list_directory(const std::string& path, std::string_view prefix) {
@@ -163,7 +168,7 @@ Result<std::string> read_start(const std::string& path, size_t bytes) {
 
 Result<void> write_file(const std::string& path, std::string_view text) {
   std::ofstream stream(path, std::ios::binary);
-  // NFS tells of a full disk only when the file is closed.
+  // NFS reports a full disk only when the file is closed.
   if (stream << text) {
     stream.close();
   }
@@ -173,21 +178,21 @@ Result<void> write_file(const std::string& path, std::string_view text) {
   return {};
 }
 
-Result<void> write_whole_file(const std::string& path, std::string_view text) {
-  // Always the same name, so that one left by a crash is used up by the next try.
-  const std::string draft = path + kDraftSuffix;
-  unlink(draft.c_str());
+Result<void> write_atomically(const std::string& path, std::string_view text) {
+  // Always the same name, so that one left by a crash is replaced on the next try.
+  const std::string temporary = path + kTemporarySuffix;
+  unlink(temporary.c_str());
   const Descriptor file(
-      ::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE));
+      ::open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE));
   if (struct stat old{}; file.valid() && stat(path.c_str(), &old) == 0) {
     fchmod(file.get(), old.st_mode);
   }
   errno = file.valid() ? ENOSPC : errno;  // What a short write means.
   if (!file.valid() ||
       write(file.get(), text.data(), text.size()) != static_cast<ssize_t>(text.size()) ||
-      fsync(file.get()) != 0 || rename(draft.c_str(), path.c_str()) != 0) {
+      fsync(file.get()) != 0 || rename(temporary.c_str(), path.c_str()) != 0) {
     const std::string cause = std::strerror(errno);
-    unlink(draft.c_str());
+    unlink(temporary.c_str());
     return failure("cannot write " + path + ": " + cause);
   }
   return {};
@@ -196,7 +201,7 @@ Result<void> write_whole_file(const std::string& path, std::string_view text) {
 Result<void> replace_file(const std::string& path, std::string_view text) {
   const std::string real = real_path(path);
   return access(real.c_str(), W_OK) == 0
-             ? write_whole_file(real, text)
+             ? write_atomically(real, text)
              : failure("cannot write " + path + ": " + std::strerror(errno));
 }
 

@@ -1,4 +1,4 @@
-// Read-only access to files. Nothing here blocks on a FIFO or a device.
+// File access. No read here blocks on a FIFO or a device.
 #pragma once
 
 #include <cstdint>
@@ -25,8 +25,10 @@ uint64_t file_size(const std::string& path);
 std::string real_path(const std::string& path);
 std::optional<std::string> link_target(const std::string& path);
 std::string working_directory();
+// Normalised, without resolving links.
+std::string absolute_path(const std::string& path);
 
-// Bare names in any order, at the cost of no question about each. Absent where it cannot be read.
+// Unsorted names, with no stat call for each. Absent where the directory cannot be read.
 std::optional<std::vector<std::string>> names_in(const std::string& path);
 // Sorted names. Those of directories end in '/'; an unreadable directory is empty.
 std::vector<std::string> list_directory(const std::string& path, std::string_view prefix = "");
@@ -37,13 +39,13 @@ Result<std::string> read_at_most(const std::string& path, size_t limit);
 Result<std::string> read_start(const std::string& path, size_t bytes);
 Result<void> write_file(const std::string& path, std::string_view text);
 
-inline constexpr const char* kDraftSuffix = ".gpuwhy-draft";
-// Whole or not at all, as a new file that has the old one's mode.
-Result<void> write_whole_file(const std::string& path, std::string_view text);
-// The same for a file that exists and may be written, and through a link.
+inline constexpr const char* kTemporarySuffix = ".gpuwhy-draft";
+// Writes a temporary file with the old file's mode, and renames it.
+Result<void> write_atomically(const std::string& path, std::string_view text);
+// The same for an existing, writable file. It follows symbolic links.
 Result<void> replace_file(const std::string& path, std::string_view text);
 
-// A whole file in memory, of which only the pages that are touched get read.
+// A memory-mapped file. Only the pages that are touched are read.
 class MappedFile {
  public:
   static Result<MappedFile> open(const std::string& path);
@@ -73,7 +75,7 @@ class RandomAccessFile {
   Descriptor descriptor_;
 };
 
-// Reads in pieces, so that a large file never becomes resident.
+// Reads in chunks, so that a large file never becomes resident.
 bool file_contains(const std::string& path, std::string_view text);
 
 }  // namespace gpuwhy::system

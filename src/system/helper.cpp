@@ -29,23 +29,24 @@ Descriptor in_memory(const char* name, std::string_view bytes) {
   return fill(file, bytes) ? std::move(file) : Descriptor();
 }
 
-// It is opened anew, since a file that is open for writing cannot be run.
+// It is opened again, since a file that is open for writing cannot be run.
 Descriptor on_disk(std::string pattern, std::string_view bytes) {
-  const Descriptor draft(mkostemp(pattern.data(), O_CLOEXEC));
-  if (!draft.valid()) {
+  const Descriptor writer(mkostemp(pattern.data(), O_CLOEXEC));
+  if (!writer.valid()) {
     return {};
   }
   Descriptor file(open(pattern.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW));
   unlink(pattern.c_str());
   struct statvfs disk {};
-  const bool can_run = fstatvfs(draft.get(), &disk) == 0 && (disk.f_flag & ST_NOEXEC) == 0 &&
-                       fchmod(draft.get(), S_IRWXU) == 0;
-  return can_run && fill(draft, bytes) ? std::move(file) : Descriptor();
+  const bool can_run = fstatvfs(writer.get(), &disk) == 0 && (disk.f_flag & ST_NOEXEC) == 0 &&
+                       fchmod(writer.get(), S_IRWXU) == 0;
+  return can_run && fill(writer, bytes) ? std::move(file) : Descriptor();
 }
 
 }  // namespace
 
-Descriptor nameless_program(const char* name, std::string_view bytes, const Variables& variables) {
+Descriptor anonymous_executable(const char* name, std::string_view bytes,
+                                const Variables& variables) {
   Descriptor file = in_memory(name, bytes);
   for (const std::string& directory :
        std::vector<std::string>{"/dev/shm", value_of(variables, "TMPDIR"), "/tmp", "/var/tmp",
@@ -59,7 +60,7 @@ Descriptor nameless_program(const char* name, std::string_view bytes, const Vari
 
 std::unique_ptr<Child> start_helper(Command command) {
   static const Descriptor program =
-      nameless_program("gpuwhy-helper", embedded::file("gpuwhy-helper"), command.variables);
+      anonymous_executable("gpuwhy-helper", embedded::file("gpuwhy-helper"), command.variables);
   // Without the descriptor this name is run as a path, and fails as it should.
   std::vector<std::string> arguments{"/proc/self/gpuwhy-helper"};
   arguments.insert(arguments.end(), command.arguments.begin(), command.arguments.end());

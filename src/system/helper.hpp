@@ -8,9 +8,10 @@
 
 namespace gpuwhy::system {
 
-// A file that can be run or loaded, and goes when it is closed. It is held in memory, or else, as
-// before Linux 3.17, in the first temporary directory that allows programs.
-Descriptor nameless_program(const char* name, std::string_view bytes, const Variables& variables);
+// An unnamed file that can be executed or loaded. It is a memfd, or else, as before Linux 3.17, an
+// unlinked file in the first temporary directory that is not mounted noexec.
+Descriptor anonymous_executable(const char* name, std::string_view bytes,
+                                const Variables& variables);
 
 // The command's arguments are the helper's own, without a program name.
 std::unique_ptr<Child> start_helper(Command command);

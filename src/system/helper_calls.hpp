@@ -2,7 +2,7 @@
 #pragma once
 
 #include "system/helper_glibc.hpp"
-#include "system/message.hpp"
+#include "system/helper_protocol.hpp"
 
 namespace gpuwhy::helper {
 

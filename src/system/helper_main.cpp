@@ -60,7 +60,7 @@ void describe_mig(void* nvml) {
   }
 }
 
-// Free memory comes from NVML, because CUDA tells it only to a context.
+// Free memory comes from NVML, because CUDA needs a context to report it.
 void describe_memory(void* nvml, const Text& bus) {
   void* device = nullptr;
   std::array<unsigned long long, 3> total_free_used{};

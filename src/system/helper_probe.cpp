@@ -1,4 +1,4 @@
-// The helper's side of `probe`: one step for each request. The parent keeps the order and the time.
+// The helper's side of `probe`: one step for each request. The parent orders and times them.
 //
 //   open PATH, driver PATH   load a library; cublas, cudnn, nvrtc and link call the last one opened
 //   init                     cuInit; answers with the number of GPUs
@@ -62,7 +62,7 @@ class Prober {
                                                              {"driver", &Prober::open_driver},
                                                              {"init", &Prober::init},
                                                              {"context", &Prober::enter_context},
-                                                             {"free", &Prober::tell_free},
+                                                             {"free", &Prober::report_free},
                                                              {"allocate", &Prober::allocate},
                                                              {"cublas", &Prober::start_cublas},
                                                              {"cudnn", &Prober::start_cudnn},
@@ -90,18 +90,19 @@ class Prober {
   }
 
   template <typename... Values>
-  void say(const char* format, Values... values) {
+  void print(const char* format, Values... values) {
     size_ += static_cast<size_t>(
         std::snprintf(answer_.data() + size_, answer_.size() - size_, format, values...));
     size_ = std::min(size_, answer_.size() - 1);
   }
 
-  // `namer` is the library's function that spells out a status.
-  const char* name_of_status(void* library, const char* namer) const {
+  // `name_function` is the library's function that names a status.
+  const char* name_of_status(void* library, const char* name_function) const {
     const char* name = nullptr;
     if (library == cuda_) {
-      call(cuda_, namer, status_, &name);
-    } else if (auto* spell = reinterpret_cast<const char* (*)(int)>(dlsym(library, namer))) {
+      call(cuda_, name_function, status_, &name);
+    } else if (auto* spell =
+                   reinterpret_cast<const char* (*)(int)>(dlsym(library, name_function))) {
       name = spell(status_);
     }
     return name;
@@ -109,17 +110,18 @@ class Prober {
 
   // After one call of a step has failed, the others are left out.
   template <typename... Arguments>
-  void attempt(void* library, const char* namer, const char* function, Arguments... arguments) {
+  void attempt(void* library, const char* name_function, const char* function,
+               Arguments... arguments) {
     if (status_ != 0 || (status_ = call(library, function, arguments...)) == 0) {
       return;
     }
     if (status_ == system::kNoSuchFunction) {
-      say("it has no function %s", function);
+      print("it has no function %s", function);
       return;
     }
-    say("%s gives error %d", function, status_);
-    if (const char* name = name_of_status(library, namer)) {
-      say(", %s", name);
+    print("%s gives error %d", function, status_);
+    if (const char* name = name_of_status(library, name_function)) {
+      print(", %s", name);
     }
   }
 
@@ -132,7 +134,7 @@ class Prober {
     library_ = dlopen(path.data(), RTLD_LAZY | RTLD_LOCAL);
     if (library_ == nullptr) {
       status_ = system::kCannotOpen;
-      say("%s", dlerror());
+      print("%s", dlerror());
     }
   }
 
@@ -146,7 +148,7 @@ class Prober {
     cuda("cuInit", 0U);
     cuda("cuDeviceGetCount", &count);
     if (status_ == 0) {
-      say("%d", count);
+      print("%d", count);
     }
   }
 
@@ -161,12 +163,12 @@ class Prober {
     cuda("cuCtxSetCurrent", context_);
   }
 
-  void tell_free(Bytes /*nothing*/) {
+  void report_free(Bytes /*nothing*/) {
     size_t free = 0;
     size_t total = 0;
     cuda("cuMemGetInfo_v2", &free, &total);
     if (status_ == 0) {
-      say("%zu", free);
+      print("%zu", free);
     }
   }
 
@@ -195,7 +197,7 @@ class Prober {
     if (status_ != 0 && call(library_, "nvrtcGetProgramLogSize", program, &size) == 0 && size > 1 &&
         size < request_.size() &&
         call(library_, "nvrtcGetProgramLog", program, request_.data()) == 0) {
-      say(": %s", request_.data());
+      print(": %s", request_.data());
     }
   }
 

@@ -11,9 +11,9 @@
 
 namespace gpuwhy::system {
 
-Result<void> read_pieces(const std::string& path,
+Result<void> read_chunks(const std::string& path,
                          const std::function<bool(std::string_view)>& take) {
-  constexpr size_t kPiece = size_t{256} << 10;
+  constexpr size_t kChunk = size_t{256} << 10;
   // The wait for a FIFO's writer is in poll, where it is not taken for a stalled file system.
   const Descriptor file(path == "-"
                             ? dup(STDIN_FILENO)
@@ -24,12 +24,12 @@ Result<void> read_pieces(const std::string& path,
   }
   const bool is_device =
       (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode)) && isatty(file.get()) == 0;
-  std::string piece(kPiece, '\0');
+  std::string chunk(kChunk, '\0');
   while (true) {
     if (pollfd ready{file.get(), POLLIN, 0}; !S_ISREG(status.st_mode)) {
       poll(&ready, 1, -1);
     }
-    const ssize_t count = read(file.get(), piece.data(), piece.size());
+    const ssize_t count = read(file.get(), chunk.data(), chunk.size());
     if (count < 0 && errno != EINTR && errno != EAGAIN) {
       return failure(std::strerror(errno));
     }
@@ -37,7 +37,7 @@ Result<void> read_pieces(const std::string& path,
     if (count > 0 && is_device) {
       return failure("it is a device, and not a file");
     }
-    if (count == 0 || (count > 0 && !take({piece.data(), static_cast<size_t>(count)}))) {
+    if (count == 0 || (count > 0 && !take({chunk.data(), static_cast<size_t>(count)}))) {
       return {};
     }
   }

@@ -1,4 +1,4 @@
-// Reads a file or standard input to its end, a piece at a time. A pipe will do.
+// Reads a file or standard input to its end, in chunks. Pipes work too.
 #pragma once
 
 #include <functional>
@@ -8,8 +8,8 @@
 
 namespace gpuwhy::system {
 
-// "-" is standard input. `take` gives false to stop early.
-Result<void> read_pieces(const std::string& path,
+// "-" is standard input. `take` returns false to stop early.
+Result<void> read_chunks(const std::string& path,
                          const std::function<bool(std::string_view)>& take);
 
 bool input_is_terminal();

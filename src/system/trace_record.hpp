@@ -1,4 +1,4 @@
-// What the library that `trace` puts into a program writes, and gpuwhy reads. A record is four
+// The records that the LD_AUDIT library of `trace` writes, and gpuwhy reads. A record is four
 // fields that each end in a NUL: its kind, the process, a number and a text.
 #pragma once
 
@@ -15,14 +15,14 @@ enum class Record : char {
   directory = 'D',
   argument = 'A',
   variable = 'V',
-  fork = 'F',    // The process that this is a copy of, and how many objects that had opened.
+  fork = 'F',    // The parent, and how many objects it had opened.
   sought = 'S',  // The object that asks, and the name.
   tried = 'T',   // An LA_SER_ flag, and a path.
   opened = 'O',  // The new object, counted from 0, and its path.
   closed = 'C'
 };
 
-// Only variables that start like this are recorded. The rest may hold secrets.
+// Only environment variables that start like this are recorded. The rest may hold secrets.
 inline constexpr std::array kTracedVariables{
     "PATH=", "HOME=", "CC=",    "LD_",      "PYTHON", "VIRTUAL_ENV=", "CONDA_PREFIX=", "CUDA_",
     "XLA_",  "JAX_",  "TORCH_", "PYTORCH_", "TF_",    "TRITON_",      "BNB_"};

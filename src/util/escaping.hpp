@@ -1,4 +1,4 @@
-// Any bytes as one word of plain ASCII, for files that gpuwhy writes and reads back.
+// Percent-encoding: any bytes as one ASCII word, for files that gpuwhy writes and reads back.
 #pragma once
 
 #include <string>

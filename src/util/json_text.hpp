@@ -1,4 +1,4 @@
-// What must be done to JSON before nlohmann::json gets it.
+// Checks and fixes for a user's JSON before nlohmann::json parses it.
 #pragma once
 
 #include <string>
@@ -6,11 +6,11 @@
 
 namespace gpuwhy {
 
-// It recurses to copy or write a value. Its parser's callback could tell the depth too, but with
-// one, a list of objects takes quadratic time.
+// nlohmann::json recurses to copy or write a value. A parser callback could measure the depth too,
+// but it makes a list of objects take quadratic time.
 bool json_is_deeper_than(std::string_view text, size_t limit);
 
-// Python writes NaN and Infinity, and Jupyter reads them. They become 0, and every place stays.
+// Python writes NaN and Infinity, and Jupyter reads them. They become 0, and offsets stay valid.
 std::string with_plain_numbers(std::string text);
 
 }  // namespace gpuwhy

@@ -13,8 +13,8 @@ inline constexpr size_t kPythonBrackets = 200;  // Python's own.
 inline constexpr size_t kJsonDepth = 1000;
 
 inline constexpr size_t kManifest = size_t{32} << 20;
-inline constexpr size_t kYamlManifest = size_t{1}
-                                        << 20;  // yaml-cpp is slow, and takes much memory.
+// yaml-cpp is slow, and takes much memory.
+inline constexpr size_t kYamlManifest = size_t{1} << 20;
 inline constexpr size_t kManifestFiles = 100;
 inline constexpr size_t kRequirements = 20000;
 inline constexpr size_t kYamlAliases = 100;
@@ -26,7 +26,7 @@ inline constexpr size_t kSnapshot = size_t{32} << 20;
 inline constexpr size_t kSnapshotDepth = 32;
 
 inline constexpr uint64_t kLog = uint64_t{32} << 30;
-// One line over and over packs to about a 300th, and one byte over and over to a 1000th.
+// A repeated line compresses about 300 times, and a repeated byte 1000 times.
 inline constexpr uint64_t kGzipGrowth = 500;
 inline constexpr uint64_t kGzipGrowthFrom = uint64_t{256} << 20;
 

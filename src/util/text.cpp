@@ -4,21 +4,6 @@
 #include <charconv>
 
 namespace gpuwhy {
-namespace {
-
-void append_utf8(std::string& text, uint32_t point) {
-  if (point < 0x80) {
-    text += static_cast<char>(point);
-    return;
-  }
-  const int trailing = 1 + static_cast<int>(point >= 0x800) + static_cast<int>(point >= 0x10000);
-  text += static_cast<char>((0xFF80U >> trailing) | (point >> (6 * trailing)));
-  for (int index = trailing - 1; index >= 0; --index) {
-    text += static_cast<char>(0x80U | ((point >> (6 * index)) & 0x3FU));
-  }
-}
-
-}  // namespace
 
 std::vector<std::string> split(std::string_view text, std::string_view separators) {
   std::vector<std::string> fields;
@@ -91,33 +76,6 @@ std::optional<int64_t> parse_integer(std::string_view text) {
     return std::nullopt;
   }
   return value;
-}
-
-bool is_utf16(std::string_view text) {
-  return text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF");
-}
-
-std::string decoded(std::string text) {
-  if (text.starts_with("\xEF\xBB\xBF")) {
-    text.erase(0, 3);
-  }
-  if (!is_utf16(text)) {
-    return text;
-  }
-  const size_t low = text[0] == '\xFF' ? 0 : 1;
-  const auto unit = [&](size_t at) -> uint32_t {
-    return static_cast<uint8_t>(text[at + low]) + 256U * static_cast<uint8_t>(text[at + 1 - low]);
-  };
-  std::string result;
-  for (size_t at = 2; at + 1 < text.size(); at += 2) {
-    uint32_t point = unit(at);
-    if ((point & 0xFC00U) == 0xD800 && at + 3 < text.size()) {
-      at += 2;
-      point = 0x10000 + ((point & 0x3FFU) << 10) + (unit(at) & 0x3FFU);
-    }
-    append_utf8(result, point);
-  }
-  return result;
 }
 
 std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }

@@ -1,4 +1,4 @@
-// Small helpers for text and for paths as text.
+// Helpers for strings, and for paths as strings.
 #pragma once
 
 #include <algorithm>
@@ -31,15 +31,11 @@ inline bool contains(std::string_view text, std::string_view part) {
 }
 std::optional<int64_t> parse_integer(std::string_view text);
 
-// UTF-8 without a byte order mark, from UTF-8 or from UTF-16 with one.
-std::string decoded(std::string text);
-bool is_utf16(std::string_view text);
-
 std::string_view base_name(std::string_view path);
 std::string parent_of(std::string_view path);
 // `path` itself where it is absolute.
 std::string join_path(std::string_view directory, std::string_view path);
-// Folds "." and ".." as text, which is what Python does and the kernel does not.
+// Resolves "." and ".." lexically, which is what Python does and the kernel does not.
 std::string normal_path(std::string_view path);
 bool is_inside(std::string_view path, std::string_view directory);
 

@@ -40,7 +40,7 @@ struct VersionRange {
   Version lowest;
   std::optional<Version> below{};
 
-  // `version` to its minor, and every later release of its major.
+  // 8.8.1 gives >=8.8,<9.
   static VersionRange compatible_with(const Version& version);
 
   [[nodiscard]] bool admits(const Version& version) const;

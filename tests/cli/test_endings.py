@@ -194,7 +194,7 @@ def test_a_stalled_file_system_is_named_by_every_command(stalling):
 
 @pytest.mark.parametrize(
     ("seconds", "words"),
-    [(6, "3 s, at a library that was being read"), (0.1, "cut short or became unreadable")],
+    [(6, "3 s, at a library that was being read"), (0.1, "truncated or became unreadable")],
 )
 def test_a_library_whose_server_stalls_or_dies_once_it_is_mapped(stalling, seconds, words):
     stalling.jax()

@@ -15,6 +15,4 @@ foreach(source IN LISTS targets)
 endforeach()
 target_compile_definitions(fuzz_snapshots PRIVATE
                            GPUWHY_RECORDINGS="${PROJECT_SOURCE_DIR}/tests/recordings")
-# It includes sources that the library holds too.
-target_link_options(fuzz_records PRIVATE LINKER:--allow-multiple-definition)
 add_suite(fuzz tests/fuzz)

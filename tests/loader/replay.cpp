@@ -6,7 +6,7 @@
 #include "inventory/loader_setup.hpp"
 #include "replay/loader.hpp"
 #include "steps.hpp"
-#include "system/launch.hpp"
+#include "system/this_process.hpp"
 
 namespace gpuwhy {
 namespace {

@@ -8,6 +8,7 @@
 #include "report/page.hpp"
 #include "system/files.hpp"
 #include "util/text.hpp"
+#include "util/unicode.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -46,11 +47,11 @@ TEST(Metadata, ARecordIsSearchedForWholePaths) {
 
 TEST(Text, DecodesWhatEditorsSave) {
   using std::string_literals::operator""s;
-  EXPECT_EQ(decoded("\xFF\xFE"
+  EXPECT_EQ(to_utf8("\xFF\xFE"
                     "a\0\xE9\0\x3D\xD8\x00\xDE"s),
             "a\u00e9\U0001F600");
-  EXPECT_EQ(decoded("\xFE\xFF\0a"s), "a");
-  EXPECT_EQ(decoded("\xEF\xBB\xBF"
+  EXPECT_EQ(to_utf8("\xFE\xFF\0a"s), "a");
+  EXPECT_EQ(to_utf8("\xEF\xBB\xBF"
                     "a"),
             "a");
 }

@@ -18,7 +18,7 @@ struct VersionNeed {
 };
 
 struct ElfSummary {
-  int machine = 0;  // EM_NONE for a 32-bit file, which a 64-bit loader passes over.
+  int machine = 0;  // EM_NONE for a 32-bit file, which a 64-bit loader skips.
   bool executable = false;
   bool binds_now = false;
   bool refuses_dlopen = false;
@@ -50,8 +50,8 @@ struct Elf {
   ElfTables tables;
 };
 
-// A file for another machine than `machine` is summed up by that alone, as the loader reads no
-// more of it. Zero accepts any.
+// For a CPU other than `machine`, only that field is filled in, as the loader reads no further.
+// Zero accepts any.
 Result<Elf> parse_elf(std::string_view bytes, int machine = 0);
 
 std::optional<std::string_view> find_section(std::string_view bytes, std::string_view name);

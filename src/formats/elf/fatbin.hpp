@@ -32,7 +32,7 @@ struct GpuCodeGroup {
 };
 using GpuCode = std::vector<GpuCodeGroup>;
 
-// Gives fewer bytes than asked for at the end of the section.
+// Returns fewer bytes than asked for at the end of the section.
 using SectionReader = std::function<std::string(uint64_t offset, size_t size)>;
 
 // A large library has thousands of containers, so an even sample of them is opened.

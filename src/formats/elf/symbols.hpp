@@ -22,7 +22,7 @@ struct SymbolReference {
   uint32_t index = 0;
 };
 
-// Is told how many of the file's symbols are about to be read.
+// Called with the number of symbols that are about to be read.
 using BeforeReads = std::function<void(size_t count)>;
 
 // The undefined symbols that are not weak.
@@ -30,7 +30,7 @@ std::vector<SymbolReference> undefined_symbols(const ElfTables& tables,
                                                const BeforeReads& before_reads = {});
 
 bool defines(const ElfTables& tables, const SymbolReference& symbol);
-// Gives how many it removed. The rest lose their order.
+// Returns how many it removed. The rest lose their order.
 size_t remove_defined(const ElfTables& tables, std::vector<SymbolReference>& symbols,
                       const BeforeReads& before_reads = {});
 

@@ -1,5 +1,5 @@
 // Finds any of some hundreds of anchors with one look-up for each byte (Aho and Corasick, 1975),
-// in any case and through white space. As one RE2 expression they outgrow its memory for states.
+// ignoring case and white space. One RE2 expression would outgrow its DFA cache.
 #pragma once
 
 #include <array>
@@ -16,7 +16,7 @@ class AnchorSearch {
   // Each is squeezed, as in phrase.hpp.
   explicit AnchorSearch(const std::vector<std::string>& anchors);
 
-  // Takes the text up to the end of the next anchor off `text`, and gives that anchor's index. It
+  // Takes the text up to the end of the next anchor off `text`, and returns that anchor's index. It
   // goes on where the last call stopped, so an anchor may lie across two pieces of text.
   std::optional<size_t> next(std::string_view& text);
 

@@ -21,26 +21,26 @@ class LogDecoder {
   bool feed(std::string_view bytes);
   void finish();
 
-  // Why it is no log at all, such as "it is a zip archive".
+  // Why it cannot be read as a log, such as "it is a zip archive".
   [[nodiscard]] const std::string& refusal() const { return refusal_; }
-  // Its compressed data ends early, or is damaged. What came before that was passed on.
-  [[nodiscard]] bool is_cut_short() const { return cut_short_; }
+  // Its compressed data ends early, or is damaged. The text before that point was delivered.
+  [[nodiscard]] bool is_cut_short() const { return truncated_; }
 
  private:
   void begin();
   void inflate(std::string_view bytes);
-  void pass_on(std::string_view text);
+  void emit(std::string_view text);
 
   std::function<void(std::string_view)> take_;
-  std::string held_;  // The first bytes, until there are enough to tell the form.
+  std::string first_bytes_;  // Until there are enough to recognise the format.
   bool begun_ = false;
   uint64_t bytes_fed_ = 0;
-  uint64_t bytes_passed_on_ = 0;
+  uint64_t bytes_emitted_ = 0;
   std::unique_ptr<z_stream_s> gzip_;
   bool between_members_ = false;
-  bool cut_short_ = false;
+  bool truncated_ = false;
   bool text_begun_ = false;
-  std::string wide_;  // For UTF-16: its byte order mark, then what is not yet a whole character.
+  std::string utf16_;  // The byte order mark, then the start of an incomplete character.
   std::string refusal_;
 };
 

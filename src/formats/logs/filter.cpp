@@ -7,7 +7,7 @@
 namespace gpuwhy {
 namespace {
 
-constexpr size_t kWholeEnd = size_t{256} << 10;  // So much of the start and of the end is kept.
+constexpr size_t kHeadAndTail = size_t{256} << 10;  // This much of each is always kept.
 constexpr size_t kBuffer = size_t{4} << 20;
 constexpr size_t kMostKept = size_t{2} << 20;
 constexpr size_t kContext = 1200;
@@ -15,10 +15,10 @@ constexpr size_t kLongestEscape = 300;
 constexpr size_t kShapeLength = 56;  // The anchor, and the name that stands before it.
 constexpr int kKeptOfOneShape = 3;
 constexpr size_t kShapesOfOneAnchor = 64;
-constexpr int kTiringCount = 2000;
+constexpr int kMostMatches = 2000;
 
-// `text` starts with ESC. Colours and cursor moves end in a letter, titles and links in BEL or ESC
-// \.
+// `text` starts with ESC. Colours and cursor moves end in a letter, titles and links in BEL or
+// "ESC \".
 size_t escape_length(std::string_view text) {
   text = text.substr(0, kLongestEscape);
   if (text.starts_with("\x1b]")) {
@@ -38,7 +38,7 @@ size_t escape_length(std::string_view text) {
   return end + static_cast<size_t>(end < text.size() && text[end] >= '@');
 }
 
-// Cleans text[begin, end) in place, and gives where the clean text now ends.
+// Cleans text[begin, end) in place, and returns where the clean text now ends.
 size_t drop_escapes(std::string& text, size_t begin, size_t end) {
   const std::string_view all = text;
   const std::string_view part = all.substr(0, end);
@@ -70,6 +70,7 @@ size_t line_end(std::string_view text, size_t at) {
   return at + std::min(before(ahead, "\n").size() + 1, ahead.size());
 }
 
+// A hash that ignores digits and spaces, so that repeats of one message have the same shape.
 uint64_t shape_of(std::string_view line) {
   uint64_t shape = 0;
   for (const char each : line) {
@@ -86,23 +87,23 @@ void LogFilter::feed(std::string_view text) {
     return;
   }
   clean(false);
-  if (cleaned_ > sifted_ + 2 * kWholeEnd) {
-    sift(cleaned_ - kWholeEnd);
-    const size_t done = sifted_ - 2 * kContext;
+  if (cleaned_ > searched_ + 2 * kHeadAndTail) {
+    search_to(cleaned_ - kHeadAndTail);
+    const size_t done = searched_ - 2 * kContext;
     count_lines_to(done);
     buffer_.erase(0, done);
     cleaned_ -= done;
-    sifted_ -= done;
+    searched_ -= done;
     counted_ -= done;
   }
 }
 
 std::vector<Passage> LogFilter::finish() {
   clean(true);
-  if (cleaned_ > sifted_ + 2 * kWholeEnd) {
-    sift(cleaned_ - kWholeEnd);
+  if (cleaned_ > searched_ + 2 * kHeadAndTail) {
+    search_to(cleaned_ - kHeadAndTail);
   }
-  keep(line_start(buffer_, sifted_ - std::min(sifted_, kContext)), buffer_.size());
+  keep(line_start(buffer_, searched_ - std::min(searched_, kContext)), buffer_.size());
   return std::move(passages_);
 }
 
@@ -110,28 +111,28 @@ void LogFilter::clean(bool to_the_end) {
   cleaned_ = drop_escapes(buffer_, cleaned_, buffer_.size() - (to_the_end ? 0 : kLongestEscape));
 }
 
-void LogFilter::sift(size_t end) {
+void LogFilter::search_to(size_t end) {
   const std::string_view text = std::string_view(buffer_).substr(0, cleaned_);
   if (!search_) {
     std::vector<std::string> texts;
     std::ranges::transform(anchors_, std::back_inserter(texts), &Anchor::text);
     search_.emplace(texts);
     seen_.resize(anchors_.size());
-    keep(0, line_end(text, kWholeEnd));
-    sifted_ = kWholeEnd - kContext;
+    keep(0, line_end(text, kHeadAndTail));
+    searched_ = kHeadAndTail - kContext;
   }
-  std::string_view rest = text.substr(sifted_, end - sifted_);
+  std::string_view rest = text.substr(searched_, end - searched_);
   while (const auto anchor = search_->next(rest)) {
-    if (const size_t at = end - rest.size(); is_news(*anchor, at)) {
+    if (const size_t at = end - rest.size(); is_worth_keeping(*anchor, at)) {
       keep(line_start(text, at - std::min(at, kContext)), line_end(text, at + kContext));
     }
   }
-  sifted_ = end;
+  searched_ = end;
 }
 
-bool LogFilter::is_news(size_t anchor, size_t at) {
+bool LogFilter::is_worth_keeping(size_t anchor, size_t at) {
   Seen& seen = seen_[anchor];
-  if (!anchors_[anchor].never_tires && ++seen.times > kTiringCount) {
+  if (!anchors_[anchor].unlimited && ++seen.times > kMostMatches) {
     return false;
   }
   const std::string_view line =
@@ -140,7 +141,7 @@ bool LogFilter::is_news(size_t anchor, size_t at) {
   const auto known = seen.shapes.find(shape);
   const bool has_room = known != seen.shapes.end() ? known->second < kKeptOfOneShape
                                                    : seen.shapes.size() < kShapesOfOneAnchor;
-  // The first of its kind is kept even when the store is full.
+  // The first of its kind is kept even past the size limit.
   if (!has_room || (kept_bytes_ > kMostKept && !seen.shapes.empty())) {
     return false;
   }

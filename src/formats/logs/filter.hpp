@@ -12,17 +12,18 @@
 
 namespace gpuwhy {
 
-// An unbroken stretch of a log, or of one cell's outputs.
+// A contiguous part of a log, or of one cell's outputs.
 struct Passage {
   std::string text;
   int64_t first_line = 1;
   int cell = 0;
 };
 
+// A literal string that is part of an error pattern, and is quick to search for.
 struct Anchor {
   std::string text;  // Squeezed, as in phrase.hpp.
-  // It may stand in a harmless line and in a fatal one, so it is sought however often it occurs.
-  bool never_tires = false;
+  // It occurs in both harmless and fatal lines, so there is no limit on how often it is matched.
+  bool unlimited = false;
 };
 
 class LogFilter {
@@ -35,12 +36,12 @@ class LogFilter {
  private:
   struct Seen {
     int64_t times = 0;
-    std::map<uint64_t, int> shapes{};  // How often it was kept after the same words.
+    std::map<uint64_t, int> shapes{};  // How often it was kept, for each shape of line.
   };
 
   void clean(bool to_the_end);
-  void sift(size_t end);
-  bool is_news(size_t anchor, size_t at);
+  void search_to(size_t end);
+  bool is_worth_keeping(size_t anchor, size_t at);
   void keep(size_t begin, size_t end);
   void count_lines_to(size_t at);
 
@@ -48,9 +49,9 @@ class LogFilter {
   std::optional<AnchorSearch> search_;  // Only a long log needs it.
   std::vector<Seen> seen_;
   std::string buffer_;
-  // Places in the buffer.
+  // Offsets into the buffer.
   size_t cleaned_ = 0;
-  size_t sifted_ = 0;
+  size_t searched_ = 0;
   size_t counted_ = 0;  // All that was kept lies before it.
   bool kept_up_to_there_ = false;
   int64_t line_ = 1;

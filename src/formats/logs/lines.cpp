@@ -11,8 +11,8 @@
 namespace gpuwhy {
 namespace {
 
-constexpr size_t kReach = 400;  // No line is looked at further than this from a match.
-constexpr size_t kQuoteIncident = 90;
+constexpr size_t kLookAround = 400;  // No line is looked at further than this from a match.
+constexpr size_t kQuoteLead = 90;
 constexpr size_t kQuoteLength = 240;
 
 struct RawLine {
@@ -21,7 +21,7 @@ struct RawLine {
   int cell = 0;
 };
 
-// What web pages, JSON records, journald and rich's boxes make of plain text.
+// Undoes the markup that web pages, JSON records, journald and rich's boxes add.
 std::string plain(std::string line) {
   static const RE2 kQuotation(R"(^(?: ?> ?)+)", RE2::Latin1);
   static const RE2 kSpelledColour(
@@ -143,24 +143,25 @@ LogText::LogText(const std::vector<Passage>& passages) {
 }
 
 size_t LogText::line_start(size_t at) const {
-  const size_t reach = std::min(at, kReach);
+  const size_t reach = std::min(at, kLookAround);
   return at - reach + (std::string_view(text_).substr(at - reach, reach).rfind('\n') + 1);
 }
 
 Quote LogText::quote(size_t begin, size_t end) const {
   const std::string_view all = text_;
   const Line& line = *std::prev(std::ranges::upper_bound(lines_, begin, {}, &Line::start));
-  const std::string_view ahead = before(all.substr(end - 1, kReach), "\n");
+  const std::string_view ahead = before(all.substr(end - 1, kLookAround), "\n");
   std::string lead =
       without_stamp(std::string(all.substr(line_start(begin), begin - line_start(begin))));
-  if (lead.size() > kQuoteIncident) {
-    lead = "..." + lead.substr(std::min(lead.find(' ', lead.size() - kQuoteIncident), lead.size()));
+  if (lead.size() > kQuoteLead) {
+    lead = "..." + lead.substr(std::min(lead.find(' ', lead.size() - kQuoteLead), lead.size()));
   }
   std::string text = lead + std::string(all.substr(begin, end - 1 - begin)) + std::string(ahead);
   text = join(words(text), " ");
-  if (const size_t longest = std::max(kQuoteLength, lead.size() + std::min(end - begin, kReach));
+  if (const size_t longest =
+          std::max(kQuoteLength, lead.size() + std::min(end - begin, kLookAround));
       text.size() > longest) {
-    text = text.substr(0, std::min(text.find(' ', longest), longest + kQuoteIncident)) + " ...";
+    text = text.substr(0, std::min(text.find(' ', longest), longest + kQuoteLead)) + " ...";
   }
   return {text, line.number, line.cell};
 }
@@ -170,7 +171,7 @@ bool LogText::is_source_code(size_t at) const {
       R"((?:(?:raise \w+|warn\w*|print|log\w*\.\w+)\(\s*|(?:^|\s)(?:if|elif|assert) [^"']*|^[\s>-]*\d+ +|^ {4,})[fr]?(?:"[^"]*|'[^']*)$|^[\s>-]*\d+ +#)",
       RE2::Latin1);
   return RE2::PartialMatch({text_.data() + line_start(at), at - line_start(at)}, kInsideString) ||
-         contains(before(std::string_view(text_).substr(at, kReach), "\n"), "] PASSED");
+         contains(before(std::string_view(text_).substr(at, kLookAround), "\n"), "] PASSED");
 }
 
 }  // namespace gpuwhy

@@ -12,11 +12,11 @@ constexpr size_t kLongestAnchor = 24;
 constexpr size_t kMostSpellings = 36;
 
 struct Piece {
-  std::string name;                  // Of a hole.
+  std::string name;                  // Of a placeholder.
   std::vector<std::string> choices;  // Plain text is one choice.
 };
 
-Piece hole(std::string_view inside) {
+Piece placeholder(std::string_view inside) {
   const size_t end = inside.find_first_not_of("abcdefghijklmnopqrstuvwxyz_");
   if (inside == "..." || end == std::string_view::npos) {
     return {std::string(inside), {}};
@@ -32,7 +32,7 @@ std::vector<Piece> pieces_of(std::string_view phrase) {
     pieces.push_back({"", {std::string(before(phrase, "{"))}});
     phrase = after(phrase, "{");
     if (!phrase.empty()) {
-      pieces.push_back(hole(before(phrase, "}")));
+      pieces.push_back(placeholder(before(phrase, "}")));
       phrase = after(phrase, "}");
     }
   }
@@ -89,7 +89,7 @@ std::string expression_of(std::string_view phrase) {
 }
 
 std::vector<std::string> anchors_of(std::string_view phrase) {
-  // Every way to spell each run of pieces that has no open hole in it.
+  // Every way to spell each run of pieces that has no open placeholder in it.
   std::vector<std::vector<std::string>> runs{{""}};
   for (const Piece& piece : pieces_of(phrase)) {
     std::vector<std::string> longer;

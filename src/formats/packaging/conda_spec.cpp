@@ -11,7 +11,7 @@ std::string_view without_channel(std::string_view text) {
   return trimmed(contains(text, "::") ? after(text, "::") : text);
 }
 
-bool fits(std::string_view pattern, std::string_view text) {
+bool matches_glob(std::string_view pattern, std::string_view text) {
   const std::vector<std::string> parts = split(pattern, "*");
   if (parts.size() < 2 || !text.starts_with(parts.front())) {
     return pattern == text;
@@ -56,12 +56,12 @@ std::optional<std::vector<Specifiers>> versions_of(std::string_view text) {
 std::vector<std::string> fields_of(std::string_view text) {
   std::vector<std::string> fields{""};
   for (size_t at = 0; at < text.size(); ++at) {
-    const bool is_whole =
+    const bool is_complete =
         !fields.back().empty() && !contains("<>=!~,|", std::string(1, fields.back().back()));
     const bool is_space = text[at] == ' ';
     at = is_space ? std::min(text.find_first_not_of(' ', at), text.size()) - 1 : at;
     const bool goes_on = is_space && contains(",|", text.substr(at + 1, 1));
-    if (is_whole && !goes_on && (is_space || text[at] == '=')) {
+    if (is_complete && !goes_on && (is_space || text[at] == '=')) {
       fields.emplace_back();
     } else if (!is_space) {
       fields.back() += text[at];
@@ -118,7 +118,7 @@ bool CondaSpec::admits(const PackageVersion& version) const {
 }
 
 bool CondaSpec::admits(const PackageVersion& version, std::string_view its_build) const {
-  return (build.empty() || fits(build, its_build)) && admits(version);
+  return (build.empty() || matches_glob(build, its_build)) && admits(version);
 }
 
 }  // namespace gpuwhy

@@ -1,4 +1,4 @@
-// pip's requirements files, whose lines the other kinds of file borrow.
+// pip's requirements files, whose line syntax the other formats reuse.
 #include "formats/packaging/manifest.hpp"
 
 #include <array>
@@ -6,6 +6,7 @@
 #include "formats/packaging/metadata.hpp"
 #include "util/limits.hpp"
 #include "util/text.hpp"
+#include "util/unicode.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -17,7 +18,7 @@ std::string not_understood(const Wanted& place, std::string_view text, const std
          std::string(text.substr(0, kLongestQuotation)) + "\": " + why;
 }
 
-// Keeps every place: what goes becomes spaces.
+// Replaces comments and line continuations with spaces, so that offsets stay valid.
 std::string without_comments(std::string text) {
   for (size_t at = 0; at < text.size(); ++at) {
     const std::string_view rest = std::string_view(text).substr(at);
@@ -43,7 +44,7 @@ std::optional<Requirement> release_in(std::string_view address) {
   return requirement ? std::optional(*requirement) : std::nullopt;
 }
 
-bool is_address(std::string_view text) {
+bool is_url_or_path(std::string_view text) {
   const std::string_view first = text.substr(0, text.find_first_of(" @;"));
   return text.starts_with('.') || contains(first, "/") || first.ends_with(".whl") ||
          first.ends_with(".tar.gz") || first.ends_with(".zip");
@@ -74,7 +75,7 @@ Result<void> ManifestReader::read_file(const std::string& path, bool only_constr
     return failure("cannot read " + path + ": " + (bytes ? limits::is_over(limit) : bytes.error()));
   }
   const size_t file = manifest_.files.size();
-  std::string text = decoded(*bytes);
+  std::string text = to_utf8(*bytes);
   const bool ends_lines_with_return = !contains(text, "\n");
   manifest_.files.push_back({path, *bytes,
                              ends_lines_with_return ? replaced(text, "\r", "\n") : text,
@@ -127,7 +128,7 @@ Result<void> ManifestReader::read_line(std::string_view text, Wanted place) {
   }
   place.has_hashes = contains(text, "--hash");
   text = trimmed(before(before(text, " --"), "\t--"));
-  auto requirement = is_address(text)
+  auto requirement = is_url_or_path(text)
                          ? Requirement{.name = "",
                                        .url = std::string(before(before(text, " "), ";")),
                                        .marker = std::string(trimmed(after(text, ";")))}
@@ -140,7 +141,7 @@ Result<void> ManifestReader::read_line(std::string_view text, Wanted place) {
                               requirement->marker};
   } else if (requirement->name.empty()) {
     manifest_.unread.push_back(
-        {place.where, "a package from a directory or an address", "its requirements are not read"});
+        {place.where, "a package from a directory or a URL", "its requirements are not read"});
     return {};
   }
   place.end = place.begin + trimmed(before(text, ";")).size();

@@ -11,7 +11,7 @@ namespace gpuwhy {
 struct ManifestFile {
   std::string path;
   std::string bytes;
-  std::string text;               // Decoded. Places count in this.
+  std::string text;               // Decoded. Offsets refer to this.
   bool had_bare_returns = false;  // They are line feeds in `text`.
 };
 
@@ -25,7 +25,7 @@ struct Wanted {
   size_t end = 0;
   std::string where{};        // "requirements.txt:3"
   bool in_array = false;      // Of TOML or YAML, between [ and ].
-  bool takes_options = true;  // An index option can stand beside it.
+  bool takes_options = true;  // An option such as --index-url can be added next to it.
 };
 
 struct Unread {
@@ -52,17 +52,17 @@ struct Manifest {
   Specifiers python;
   bool is_locked = false;  // It lists all that is installed, so nothing is resolved.
   std::vector<Unread> unread;
-  std::vector<CondaLine> conda;  // But for Python.
+  std::vector<CondaLine> conda;  // Except Python.
   std::string first_channel;
 };
 
 class ManifestReader {
  public:
-  // Gives a file's bytes.
+  // Returns a file's bytes.
   using Open = std::function<Result<std::string>(const std::string& path)>;
   explicit ManifestReader(Open open) : open_(std::move(open)) {}
 
-  // Its name tells its kind. Errors name the file and the line.
+  // The file's name decides its format. Errors name the file and the line.
   Result<void> read_file(const std::string& path, bool only_constrains = false);
   // One line of a requirements file, or one argument. `place` says where `text` starts.
   Result<void> read_line(std::string_view text, Wanted place);
@@ -72,7 +72,7 @@ class ManifestReader {
  private:
   Result<void> read_requirements(size_t file, bool only_constrains);
   Result<void> read_options(std::string_view text, const Wanted& place);
-  // Gives the options that follow it.
+  // Returns the options that follow it.
   Result<std::string_view> read_option(std::string_view text, const Wanted& place);
   Result<void> count_entry(const Wanted& place);
   Result<void> read_environment(size_t file);
@@ -85,7 +85,7 @@ class ManifestReader {
   bool has_extra_index_ = false;
 };
 
-// The place of a byte of one of the manifest's files. Lines count from 1.
+// The location of a byte in one of the manifest's files. Lines count from 1.
 Wanted place_in(const Manifest& manifest, size_t file, size_t offset, int64_t line);
 
 }  // namespace gpuwhy

@@ -76,7 +76,7 @@ Result<void> ManifestReader::read_environment(size_t file) {
     return shape;
   }
   try {
-    // A no-break space takes two bytes, so every place stays.
+    // A no-break space takes two bytes, so offsets stay valid.
     const YAML::Node root = YAML::Load(replaced(source.text, "\xC2\xA0", "  "));
     if (!root.IsMap() || !root["dependencies"] || !root["dependencies"].IsSequence()) {
       return failure(source.path + " has no list of \"dependencies\", so it is no environment.yml");

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "util/text.hpp"
+#include "util/unicode.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -109,32 +110,11 @@ std::string diff_of(const ManifestFile& file, const std::vector<Edit>& edits) {
 
 std::string encoded_like(const ManifestFile& file, std::string text) {
   text = file.had_bare_returns ? replaced(text, "\n", "\r") : text;
-  if (!is_utf16(file.bytes)) {
-    return file.bytes.substr(0, file.bytes.size() - file.text.size()) + text;
-  }
-  std::string bytes = file.bytes.substr(0, 2);
-  const auto add = [&](uint32_t unit) {
-    const auto low = static_cast<char>(unit & 0xFFU);
-    const auto high = static_cast<char>(unit >> 8);
-    bytes += file.bytes[0] == '\xFF' ? std::string{low, high} : std::string{high, low};
-  };
-  for (size_t at = 0; at < text.size();) {
-    const auto first = static_cast<uint8_t>(text[at++]);
-    const int more = static_cast<int>(first >= 0xC0) + static_cast<int>(first >= 0xE0) +
-                     static_cast<int>(first >= 0xF0);
-    uint32_t point = more == 0 ? first : first & (0x3FU >> more);
-    for (int count = 0; count < more; ++count) {
-      point = point << 6 | (static_cast<uint8_t>(text[at++]) & 0x3FU);
-    }
-    if (point >= 0x10000) {
-      add(0xD800 + ((point - 0x10000) >> 10));
-    }
-    add(point >= 0x10000 ? 0xDC00 + (point & 0x3FFU) : point);
-  }
-  return bytes;
+  return from_utf8(text, byte_order_mark(file.bytes));
 }
 
-// YAML and TOML can spell a string with escapes or over several lines, and its place is then lost.
+// YAML and TOML can spell a string with escapes or over several lines, and its offsets are then
+// unknown.
 bool is_written_plainly(const Manifest& manifest, const Wanted& wanted) {
   const std::string& text = manifest.files[*wanted.file].text;
   const std::string written =

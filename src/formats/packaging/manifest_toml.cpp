@@ -2,8 +2,7 @@
 #include "formats/packaging/manifest.hpp"
 #include "util/limits.hpp"
 #include "util/text.hpp"
-#include "util/toml.hpp"
-#include "util/toml_text.hpp"
+#include "util/user_toml.hpp"
 
 #include <set>
 
@@ -14,22 +13,16 @@ using namespace toml_nodes;
 
 const Variables kLinux{{"sys_platform", "linux"}, {"platform_system", "Linux"}};
 
-// Gives where each line starts.
-Result<std::vector<size_t>> check_lines(const ManifestFile& file) {
-  std::vector<size_t> starts;
-  for (size_t start = 0; start <= file.text.size();) {
-    const std::string_view line = before(std::string_view(file.text).substr(start), "\n");
-    starts.push_back(start);
-    if (has_too_long_toml_key(line)) {
-      return failure(file.path + ":" + std::to_string(starts.size()) + ": this key has more than " +
-                     std::to_string(limits::kTomlKeyParts) + " parts");
-    }
-    start += line.size() + 1;
+std::vector<size_t> starts_of_lines(std::string_view text) {
+  std::vector<size_t> starts{0};
+  for (size_t end = text.find('\n'); end != std::string_view::npos;
+       end = text.find('\n', end + 1)) {
+    starts.push_back(end + 1);
   }
   return starts;
 }
 
-// toml++ counts columns in characters, so a string is sought in its line.
+// toml++ counts columns in characters, not bytes, so this searches on to the opening quote.
 Wanted place_of(const Manifest& manifest, size_t file, const std::vector<size_t>& line_starts,
                 Node node) {
   const std::string& source = manifest.files[file].text;
@@ -49,11 +42,11 @@ std::string marker_of_locked(Node package) {
                          : "(" + join(markers, ") or (") + ")";
 }
 
-// uv.lock lists what every extra would need. `uv sync` takes what the project and its dev group
-// reach.
-class Reach {
+// uv.lock lists what every extra would need. `uv sync` installs only what the project and its dev
+// group depend on.
+class SyncedPackages {
  public:
-  explicit Reach(const std::vector<Node>& packages) {
+  explicit SyncedPackages(const std::vector<Node>& packages) {
     for (const Node package : packages) {
       by_name_[text(package["name"])].push_back(package);
       if (text(package["source"]["virtual"]) == "." || text(package["source"]["editable"]) == ".") {
@@ -70,7 +63,7 @@ class Reach {
   }
 
   [[nodiscard]] Node project() const { return project_; }
-  [[nodiscard]] bool takes(Node package) const {
+  [[nodiscard]] bool includes(Node package) const {
     return !project_ || seen_.contains(package.node());
   }
 
@@ -103,7 +96,7 @@ class Reach {
   std::set<const toml::node*> seen_;
 };
 
-void admit_optional(Node groups, const std::string& path, Manifest& manifest) {
+void note_unread_groups(Node groups, const std::string& path, Manifest& manifest) {
   for (const auto& [name, group] : members(groups)) {
     manifest.unread.push_back(
         {path, "the optional \"" + name + "\"",
@@ -118,10 +111,10 @@ Result<void> read_lock(Node root, const std::string& path, Manifest& manifest) {
   if (packages.size() > limits::kRequirements) {
     return failure(path + " has more than " + std::to_string(limits::kRequirements) + " packages");
   }
-  const Reach reach(packages);
-  admit_optional(reach.project()["optional-dependencies"], path, manifest);
+  const SyncedPackages synced(packages);
+  note_unread_groups(synced.project()["optional-dependencies"], path, manifest);
   for (const Node package : packages) {
-    if (!reach.takes(package)) {
+    if (!synced.includes(package)) {
       continue;
     }
     const std::string where = path + ":" + std::to_string(package.node()->source().begin.line);
@@ -166,18 +159,12 @@ void read_indexes(Node uv, Manifest& manifest) {
 
 Result<void> ManifestReader::read_toml(size_t file) {
   const std::string path = manifest_.files[file].path;
-  const auto line_starts = check_lines(manifest_.files[file]);
-  if (!line_starts) {
-    return failure(line_starts.error());
+  const auto table = parse_user_toml(manifest_.files[file].text);
+  if (!table) {
+    return failure(path + ":" + std::to_string(table.error().line) + ": " + table.error().what);
   }
-  toml::table table;
-  try {
-    table = toml::parse(manifest_.files[file].text);
-  } catch (const toml::parse_error& error) {
-    return failure(path + ":" + std::to_string(error.source().begin.line) +
-                   ": this is not TOML: " + std::string(error.description()));
-  }
-  const Node root(&table);
+  const std::vector<size_t> line_starts = starts_of_lines(manifest_.files[file].text);
+  const Node root(&*table);
   const Node project = root["project"];
   manifest_.python =
       parse_specifiers(text((project ? project : root)["requires-python"])).value_or(Specifiers());
@@ -193,7 +180,7 @@ Result<void> ManifestReader::read_toml(size_t file) {
   for (const bool constrains : {false, true}) {
     for (const Node entry : elements(constrains ? root["tool"]["uv"]["constraint-dependencies"]
                                                 : project["dependencies"])) {
-      Wanted place = place_of(manifest_, file, *line_starts, entry);
+      Wanted place = place_of(manifest_, file, line_starts, entry);
       place.only_constrains = constrains;
       if (auto read = entry.is_string() ? read_line(text(entry), place)
                                         : failure(place.where + ": this is not a requirement");
@@ -202,8 +189,8 @@ Result<void> ManifestReader::read_toml(size_t file) {
       }
     }
   }
-  admit_optional(project["optional-dependencies"], path, manifest_);
-  admit_optional(root["dependency-groups"], path, manifest_);
+  note_unread_groups(project["optional-dependencies"], path, manifest_);
+  note_unread_groups(root["dependency-groups"], path, manifest_);
   return {};
 }
 

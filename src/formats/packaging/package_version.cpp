@@ -23,7 +23,7 @@ std::string_view without_separator(std::string_view text) {
   return text.substr(!text.empty() && contains(kSeparators, text.substr(0, 1)) ? 1 : 0);
 }
 
-// Such as ".rc1", "-post" or "dev_2". Gives the word's first letter and its number.
+// Such as ".rc1", "-post" or "dev_2". Returns the word's first letter and its number.
 std::optional<std::pair<char, int64_t>> take_part(std::string_view& text,
                                                   std::initializer_list<std::string_view> words) {
   const std::string_view rest = without_separator(text);

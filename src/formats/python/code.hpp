@@ -1,4 +1,4 @@
-// What a Python file does that bears on which libraries load, found without running it.
+// What a Python file does that affects which libraries load, found without running it.
 #pragma once
 
 #include <optional>
@@ -49,7 +49,7 @@ struct Code {
   std::vector<Statement> statements;
   bool asks_for_cuda = false;  // It names the device, and never tests whether there is one.
   std::optional<SyntaxProblem> problem;
-  // Those that it uses, anywhere, of a few names that change what a framework needs.
+  // Which of a few names that change what a framework needs it uses, anywhere.
   std::vector<std::string> notable_names{};
 };
 

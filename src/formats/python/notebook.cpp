@@ -7,6 +7,7 @@
 #include "util/json_text.hpp"
 #include "util/limits.hpp"
 #include "util/text.hpp"
+#include "util/unicode.hpp"
 
 namespace gpuwhy {
 namespace {
@@ -15,7 +16,7 @@ using Json = nlohmann::json;
 
 template <typename Value, typename Reader>
 Result<Value> read_json(std::string_view bytes, Reader reader) {
-  const std::string text = with_plain_numbers(decoded(std::string(bytes)));
+  const std::string text = with_plain_numbers(to_utf8(std::string(bytes)));
   if (json_is_deeper_than(text, limits::kJsonDepth)) {
     return failure("it is nested over " + std::to_string(limits::kJsonDepth) + " deep");
   }
@@ -67,7 +68,7 @@ std::string_view first_line(std::string_view text) {
   return text.substr(0, before(text, "\n").size() + 1);
 }
 
-// Each of these takes one statement off `rest`, and gives as many lines of Python.
+// Each of these takes one statement off `rest`, and returns as many lines of Python.
 std::string take_magic(std::string_view& rest) {
   std::string python = std::string(rest.substr(0, rest.find_first_not_of(" \t"))) +
                        magic_as_python(trimmed(first_line(rest)));

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "util/limits.hpp"
+#include "util/unicode.hpp"
 
 namespace gpuwhy::python {
 namespace {
@@ -60,9 +61,7 @@ std::string Token::string_value() const {
 }
 
 LineReader::LineReader(std::string_view source) : source_(source) {
-  if (source_.starts_with("\xEF\xBB\xBF")) {
-    at_ = 3;
-  }
+  at_ = is_utf16(source) ? 0 : byte_order_mark(source).size();
 }
 
 void LineReader::fail(int line, std::string what) {
@@ -154,7 +153,7 @@ Token LineReader::read_string(std::string_view prefix, int nesting) {
   return token;
 }
 
-// In place: to build a token and then copy it stalls the processor.
+// Built in place, since copying a token that was just written stalls the CPU.
 void LineReader::add(Token::Kind kind, std::string_view text) {
   Token& token = tokens_.emplace_back();
   token.kind = kind;

@@ -15,8 +15,8 @@ std::string word_at(const CommandLine& words, size_t index) {
   return index < words.size() ? words[index] : "";
 }
 
-// Letters may be run together, as in "-uBm module". Gives the index of the next word.
-size_t read_letters(const CommandLine& arguments, size_t at, PythonCall& call) {
+// Short options may be combined, as in "-uBm module". Returns the index of the next word.
+size_t read_short_options(const CommandLine& arguments, size_t at, PythonCall& call) {
   const std::string& word = arguments[at];
   for (size_t index = 1; index < word.size(); ++index) {
     const char letter = word[index];
@@ -75,7 +75,7 @@ PythonCall parse_python_call(const CommandLine& arguments) {
   while (at < arguments.size() && arguments[at].starts_with('-') && arguments[at] != "-" &&
          call.module.empty() && !call.code) {
     at = arguments[at].starts_with("--") ? at + (arguments[at] == "--check-hash-based-pycs" ? 2 : 1)
-                                         : read_letters(arguments, at, call);
+                                         : read_short_options(arguments, at, call);
   }
   if (call.module.empty() && !call.code && word_at(arguments, at) != "-") {
     call.script = word_at(arguments, at++);
@@ -93,7 +93,7 @@ std::optional<PythonCall> call_behind_launcher(const std::string& launcher,
       (launcher != "accelerate" || word_at(arguments, 0) != "launch")) {
     return std::nullopt;
   }
-  // They have too many options to list, so the program is told by its looks.
+  // They have too many options to list, so the program is recognised by its form.
   const auto module = std::ranges::find_if(
       arguments, [](const std::string& each) { return each == "-m" || each == "--module"; });
   const auto script = std::ranges::find_if(arguments, [](const std::string& each) {

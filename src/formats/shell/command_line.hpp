@@ -27,7 +27,7 @@ PythonCall parse_python_call(const CommandLine& arguments);
 std::optional<PythonCall> call_behind_launcher(const std::string& launcher,
                                                const CommandLine& arguments);
 
-// Takes away env, nohup, timeout and the like, and gives the variables that they set.
+// Removes env, nohup, timeout and the like, and returns the environment variables that they set.
 CommandLine strip_wrappers(CommandLine& command);
 
 // The "run" of uv, pixi, poetry, conda or mamba.
@@ -39,7 +39,7 @@ struct ManagedCall {
   std::string root{};  // Of conda's environments.
   bool enters_directory = false;
   bool uses_active = false;
-  bool starts_afresh = false;  // With an environment or variables of its own.
+  bool starts_afresh = false;  // It creates an environment, or resets environment variables.
   CommandLine command{};
 };
 std::optional<ManagedCall> parse_managed_call(const CommandLine& command);

@@ -2,12 +2,13 @@
 #include "../target.hpp"
 #include "formats/python/notebook.hpp"
 #include "util/text.hpp"
+#include "util/unicode.hpp"
 
 namespace gpuwhy {
 
 void fuzz(std::string_view input) {
   const python::Context context{.file = "/project/train.py", .minor = 11};
-  python::scan(is_utf16(input) ? decoded(std::string(input)) : input, context);
+  python::scan(is_utf16(input) ? to_utf8(std::string(input)) : input, context);
   python::block_literals(input, "def load");
   if (const Result<Notebook> notebook = parse_notebook(input)) {
     for (const NotebookCell& cell : notebook->cells) {

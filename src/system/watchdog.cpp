@@ -1,4 +1,4 @@
-#include "system/stall.hpp"
+#include "system/watchdog.hpp"
 
 #include <algorithm>
 #include <array>
@@ -12,13 +12,13 @@
 #include <fcntl.h>
 #include <sys/syscall.h>
 
-#include "system/ending.hpp"
+#include "system/cleanup.hpp"
 #include "system/files.hpp"
 
 namespace gpuwhy::system {
 namespace {
 
-constexpr int kLooksPerSecond = 4;
+constexpr int kPollsPerSecond = 4;
 constexpr long kInPageFault = -1;
 
 constexpr std::array kOnDescriptor{SYS_read,  SYS_pread64,    SYS_write, SYS_writev,   SYS_fstat,
@@ -35,8 +35,8 @@ constexpr std::array kOnPath{
 };
 
 struct Wait {
-  std::string what{};   // Empty where the thread does not wait for a file.
-  std::string place{};  // Changes whenever the thread gets on.
+  std::string what{};      // Empty where the thread does not wait for a file.
+  std::string progress{};  // Changes whenever the thread makes progress.
 
   bool operator==(const Wait&) const = default;
 };
@@ -50,7 +50,7 @@ std::string file_open_as(uint64_t descriptor) {
   return path.starts_with('/') && !path.starts_with("/dev/") && !is_pipe ? path : "";
 }
 
-// Through the kernel, since the thread may have gone on and freed it.
+// Through /proc/self/mem, since the thread may have freed the string by now.
 std::string path_at(uint64_t address) {
   const std::string bytes = RandomAccessFile("/proc/self/mem").read(address, PATH_MAX);
   return bytes.substr(0, bytes.find('\0'));
@@ -87,7 +87,7 @@ Wait wait_of(const std::string& task) {
 
 struct Handlers {
   std::mutex lock;
-  StallHandler diversion;
+  StallHandler replacement;
 };
 
 // Never destroyed, since the thread runs until the process ends.
@@ -96,21 +96,21 @@ Handlers& handlers() {
   return *handlers;
 }
 
-std::string await_stall(std::chrono::seconds patience) {
+std::string await_stall(std::chrono::seconds timeout) {
   std::map<std::string, std::pair<Wait, int64_t>> waits;
   const std::string own = std::to_string(syscall(SYS_gettid)) + "/";
-  // Looks are counted, and not time, which goes on through Ctrl-Z.
+  // Counts polls rather than time, which keeps running during Ctrl-Z.
   while (true) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(1000 / kLooksPerSecond));
+    std::this_thread::sleep_for(std::chrono::milliseconds(1000 / kPollsPerSecond));
     for (const std::string& task : list_directory("/proc/self/task")) {
       const Wait now = task == own ? Wait() : wait_of("/proc/self/task/" + task);
-      auto& [earlier, looks] = waits[task];
-      looks = !now.what.empty() && now == earlier ? looks + 1 : 0;
+      auto& [earlier, polls] = waits[task];
+      polls = !now.what.empty() && now == earlier ? polls + 1 : 0;
       earlier = now;
-      if (looks > 0) {
-        end_if_signalled();
+      if (polls > 0) {
+        handle_pending_signals();
       }
-      if (looks >= patience.count() * kLooksPerSecond) {
+      if (polls >= timeout.count() * kPollsPerSecond) {
         return now.what;
       }
     }
@@ -119,7 +119,7 @@ std::string await_stall(std::chrono::seconds patience) {
 
 }  // namespace
 
-void watch_for_stalls(std::chrono::seconds patience, StallHandler handler, int status) {
+void start_watchdog(std::chrono::seconds timeout, StallHandler handler, int status) {
   sigset_t all{};
   sigset_t usual{};
   sigfillset(&all);
@@ -127,24 +127,24 @@ void watch_for_stalls(std::chrono::seconds patience, StallHandler handler, int s
   try {
     std::thread([=, handler = std::move(handler)] {
       const std::string cause = "the file system has not answered for " +
-                                std::to_string(patience.count()) + " s, at " +
-                                await_stall(patience) + ". GPUWHY_DEADLINE allows more time";
+                                std::to_string(timeout.count()) + " s, at " + await_stall(timeout) +
+                                ". GPUWHY_DEADLINE allows more time";
       pthread_sigmask(SIG_SETMASK, &usual, nullptr);
       const std::lock_guard held(handlers().lock);
-      end_children();
-      (handlers().diversion ? handlers().diversion : handler)(cause);
-      leave_nothing_behind();
+      kill_children();
+      (handlers().replacement ? handlers().replacement : handler)(cause);
+      clean_up();
       _exit(status);
     }).detach();
   } catch (const std::system_error&) {
-    // At the limit on processes, the work can still be done unwatched.
+    // At the limit on processes, carry on without a watchdog.
   }
   pthread_sigmask(SIG_SETMASK, &usual, nullptr);
 }
 
-void divert_stalls(StallHandler handler) {
+void override_stall_handler(StallHandler handler) {
   const std::lock_guard held(handlers().lock);
-  handlers().diversion = std::move(handler);
+  handlers().replacement = std::move(handler);
 }
 
 }  // namespace gpuwhy::system

@@ -1,11 +1,10 @@
-// All here may run in a signal handler, so it makes system calls only.
-#include "system/ending.hpp"
+// Everything here may run in a signal handler, so it must be async-signal-safe.
+#include "system/cleanup.hpp"
 
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <climits>
-#include <csignal>
 #include <cstring>
 #include <tuple>
 
@@ -18,12 +17,12 @@
 namespace gpuwhy::system {
 namespace {
 
-constexpr std::array kEndingSignals{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE};
+constexpr std::array kFatalSignals{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE};
 constexpr size_t kMostGroups = 256;
 
 std::array<std::atomic<pid_t>, kMostGroups> child_groups;
-std::array<char, PATH_MAX> scratch_directory;
-std::atomic<bool> has_scratch_directory;
+std::array<char, PATH_MAX> temporary_directory;
+std::atomic<bool> has_temporary_directory;
 std::atomic<int> status_of_failure;
 
 void replace_group(pid_t from, pid_t to) {
@@ -33,9 +32,9 @@ void replace_group(pid_t from, pid_t to) {
   });
 }
 
-// By the signal itself, so that a shell's loop stops too.
-void end_by(int number) {
-  leave_nothing_behind();
+// Re-raises the signal, so that a shell loop around gpuwhy stops too.
+void on_fatal_signal(int number) {
+  clean_up();
   std::signal(number, SIG_DFL);
   sigset_t only{};
   sigemptyset(&only);
@@ -44,12 +43,12 @@ void end_by(int number) {
   raise(number);
 }
 
-void end_on_lost_page(int /*number*/) {
+void on_bus_error(int /*number*/) {
   constexpr std::string_view kCause =
-      "gpuwhy: a library was cut short or became unreadable while it was being read. If an "
-      "installer is at work, try again after it\n";
+      "gpuwhy: a library was truncated or became unreadable while it was being read. If an "
+      "installer is running, try again when it has finished\n";
   std::ignore = write(STDERR_FILENO, kCause.data(), kCause.size());
-  leave_nothing_behind();
+  clean_up();
   _exit(status_of_failure);
 }
 
@@ -57,13 +56,6 @@ sighandler_t handler_of(int number) {
   struct sigaction action {};
   sigaction(number, nullptr, &action);
   return action.sa_handler;
-}
-
-// Under nohup, a closed terminal is meant to change nothing.
-void handle_unless_ignored(int number, sighandler_t handler) {
-  if (handler_of(number) != SIG_IGN) {
-    std::signal(number, handler);
-  }
 }
 
 // After >&-, the next file to be opened would otherwise get the report.
@@ -77,28 +69,33 @@ void reserve_closed_streams() {
 
 }  // namespace
 
-void prepare_endings(int failure_status) {
+sighandler_t handle_unless_ignored(int number, sighandler_t handler) {
+  return handler_of(number) == SIG_IGN ? SIG_IGN : std::signal(number, handler);
+}
+
+void install_signal_handlers(int failure_status) {
   status_of_failure = failure_status;
   reserve_closed_streams();
-  for (const int number : kEndingSignals) {
-    handle_unless_ignored(number, end_by);
+  for (const int number : kFatalSignals) {
+    handle_unless_ignored(number, on_fatal_signal);
   }
-  std::signal(SIGBUS, end_on_lost_page);
-  // The write then fails with a cause. SIG_IGN would pass on to the user's command.
+  std::signal(SIGBUS, on_bus_error);
+  // The write then fails with EFBIG. SIG_IGN would be inherited by the user's command.
   handle_unless_ignored(SIGXFSZ, [](int /*number*/) {});
 }
 
-void note_child_group(pid_t leader) { replace_group(0, leader); }
+void register_child_group(pid_t leader) { replace_group(0, leader); }
 
-void forget_child_group(pid_t leader) { replace_group(leader, 0); }
+void unregister_child_group(pid_t leader) { replace_group(leader, 0); }
 
-void note_scratch_directory(const std::string& path) {
-  has_scratch_directory = false;
-  scratch_directory.at(path.copy(scratch_directory.data(), scratch_directory.size() - 1)) = '\0';
-  has_scratch_directory = !path.empty();
+void register_temporary_directory(const std::string& path) {
+  has_temporary_directory = false;
+  temporary_directory.at(path.copy(temporary_directory.data(), temporary_directory.size() - 1)) =
+      '\0';
+  has_temporary_directory = !path.empty();
 }
 
-void remove_scratch_directory(const char* path) {
+void remove_temporary_directory(const char* path) {
   const Descriptor directory(open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   alignas(dirent64) std::array<char, 4096> entries{};
   for (long size = 0;
@@ -112,7 +109,7 @@ void remove_scratch_directory(const char* path) {
   rmdir(path);
 }
 
-void end_children() {
+void kill_children() {
   for (std::atomic<pid_t>& slot : child_groups) {
     if (const pid_t leader = slot.exchange(0); leader > 0) {
       kill(-leader, SIGKILL);
@@ -120,21 +117,21 @@ void end_children() {
   }
 }
 
-void leave_nothing_behind() {
-  end_children();
-  if (has_scratch_directory.exchange(false)) {
-    // The directory may lie on the very disk that has stalled.
+void clean_up() {
+  kill_children();
+  if (has_temporary_directory.exchange(false)) {
+    // The directory may be on the disk that has stalled.
     alarm(5);
-    remove_scratch_directory(scratch_directory.data());
+    remove_temporary_directory(temporary_directory.data());
   }
 }
 
-void end_if_signalled() {
+void handle_pending_signals() {
   sigset_t pending{};
   sigpending(&pending);
-  for (const int number : kEndingSignals) {
-    if (sigismember(&pending, number) == 1 && handler_of(number) == end_by) {
-      end_by(number);
+  for (const int number : kFatalSignals) {
+    if (sigismember(&pending, number) == 1 && handler_of(number) == on_fatal_signal) {
+      on_fatal_signal(number);
     }
   }
 }

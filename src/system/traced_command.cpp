@@ -1,4 +1,4 @@
-#include "system/watched.hpp"
+#include "system/traced_command.hpp"
 
 #include <array>
 #include <cerrno>
@@ -19,11 +19,10 @@ namespace {
 using Listener = std::function<void(std::string_view)>;
 using Buffer = std::array<char, 65536>;
 
-// Gives a copy of the command's errors. A file is read afterwards; a pipe gets one of ours before
-// it.
-class ErrorTap {
+// Copies the command's standard error. A file is read afterwards; a pipe is relayed through ours.
+class ErrorTee {
  public:
-  explicit ErrorTap(const Listener& overhear) : overhear_(overhear) {
+  explicit ErrorTee(const Listener& on_errors) : on_errors_(on_errors) {
     struct stat errors {};
     struct stat output {};
     if (fstat(STDERR_FILENO, &errors) != 0) {
@@ -35,7 +34,7 @@ class ErrorTap {
       lseek(file_.get(), appends ? errors.st_size : lseek(STDERR_FILENO, 0, SEEK_CUR), SEEK_SET);
     } else if (S_ISFIFO(errors.st_mode) || S_ISSOCK(errors.st_mode)) {
       writer_ = open_pipe(reader_);
-      // After 2>&1 both must take the same way, or their lines would change places.
+      // After 2>&1 both must use the same pipe, or their lines would be reordered.
       takes_output_ = fstat(STDOUT_FILENO, &output) == 0 && output.st_dev == errors.st_dev &&
                       output.st_ino == errors.st_ino;
     }
@@ -44,24 +43,17 @@ class ErrorTap {
   [[nodiscard]] bool can_read() const { return file_.valid() || reader_.valid(); }
   [[nodiscard]] int reader() const { return reader_.get(); }
 
-  void enter_child() const {
-    if (writer_.valid()) {
-      dup2(writer_.get(), STDERR_FILENO);
-    }
-    if (writer_.valid() && takes_output_) {
-      dup2(writer_.get(), STDOUT_FILENO);
-    }
-  }
+  // The command's streams, or -1 to inherit.
+  [[nodiscard]] int errors() const { return writer_.get(); }
+  [[nodiscard]] int output() const { return takes_output_ ? writer_.get() : -1; }
+  void close_writer() { writer_ = {}; }
 
-  void enter_parent() { writer_ = {}; }
-
-  // Where the other side has gone, ours closes too, and the command gets its SIGPIPE.
-  size_t pass_on() {
-    Buffer buffer;
-    const ssize_t count = read(reader_.get(), buffer.data(), buffer.size());
-    const std::string_view text(buffer.data(), static_cast<size_t>(std::max<ssize_t>(count, 0)));
-    overhear_(text);
-    if (text.empty() || !write_all(text)) {
+  // If our own reader has gone, this closes the pipe, so that the command gets its SIGPIPE.
+  size_t forward() {
+    std::string text;
+    read_into(text, reader_);
+    on_errors_(text);
+    if (!write_all(text)) {
       reader_ = {};
     }
     return text.size();
@@ -74,16 +66,16 @@ class ErrorTap {
         fstat(file_.get(), &file) == 0 ? file.st_size - lseek(file_.get(), 0, SEEK_CUR) : 0;
     for (ssize_t count = 0;
          left > 0 && (count = read(file_.get(), buffer.data(), buffer.size())) > 0; left -= count) {
-      overhear_({buffer.data(), static_cast<size_t>(count)});
+      on_errors_({buffer.data(), static_cast<size_t>(count)});
     }
     int waiting = 0;
     ioctl(reader_.get(), FIONREAD, &waiting);
     while (waiting > 0 && reader_.valid()) {
-      waiting -= static_cast<int>(pass_on());
+      waiting -= static_cast<int>(forward());
     }
     if (pollfd state{reader_.get(), POLLIN, 0};
         reader_.valid() && (poll(&state, 1, 0) == 0 || state.revents != POLLHUP)) {
-      leave_relay();
+      keep_relaying();
     }
   }
 
@@ -101,27 +93,28 @@ class ErrorTap {
     return true;
   }
 
-  // What the command left running still writes to our pipe, and must not die of its closing.
-  void leave_relay() {
+  // Background processes of the command still write to our pipe, and would get SIGPIPE once gpuwhy
+  // exits. A copy of this process stays to relay their output.
+  void keep_relaying() {
     if (fork() != 0) {
       return;
     }
     close(STDIN_FILENO);
     close(STDOUT_FILENO);
     while (reader_.valid()) {
-      pass_on();
+      forward();
     }
     _exit(0);
   }
 
-  const Listener& overhear_;
+  const Listener& on_errors_;
   Descriptor file_;
   Descriptor reader_;
   Descriptor writer_;
   bool takes_output_ = false;
 };
 
-// While it lives, these signals are read from a descriptor in place of ending gpuwhy.
+// While it lives, these signals are read from a descriptor instead of ending gpuwhy.
 class SignalRelay {
  public:
   SignalRelay() : on_child_(signal(SIGCHLD, SIG_DFL)) {
@@ -142,8 +135,8 @@ class SignalRelay {
     sigprocmask(SIG_SETMASK, &mask_, nullptr);
   }
 
-  // The terminal's keys reach the command by themselves, as it is in our process group.
-  void pass_on(pid_t command) const {
+  // Ctrl-C and Ctrl-\ reach the command directly, as it is in our process group.
+  void forward(pid_t command) const {
     signalfd_siginfo got{};
     while (read(signals_.get(), &got, sizeof got) > 0) {
       const auto number = static_cast<int>(got.ssi_signo);
@@ -163,60 +156,46 @@ class SignalRelay {
 
 }  // namespace
 
-WatchedEnd run_watched(const std::vector<std::string>& command, const Variables& variables,
-                       const Listener& overhear) {
-  const ExecArguments exec(command, variables);
-  ErrorTap tap(overhear);
+TracedResult run_traced(const std::vector<std::string>& command, const Variables& variables,
+                        const Listener& on_errors) {
+  ErrorTee tee(on_errors);
   const SignalRelay relay;
-  Descriptor failure;
-  Descriptor failure_writer = open_pipe(failure);
-  WatchedEnd end{{}, fork(), tap.can_read()};
-  if (end.id == 0) {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    tap.enter_child();
-    relay.restore();
-    execvpe(exec.arguments()[0], exec.arguments(), exec.variables());
-    _exit(write(failure_writer.get(), &errno, sizeof errno) > 0 ? 1 : 2);
-  }
-  end.result.status = errno;
-  failure_writer = {};
-  tap.enter_parent();
-  const bool started = end.id > 0 && read(failure.get(), &end.result.status, sizeof(int)) == 0;
+  const auto restore_signals = [&] { relay.restore(); };
+  const Spawned child = spawn(command, variables,
+                              {.like_a_shell = true,
+                               .output = tee.output(),
+                               .errors = tee.errors(),
+                               .before_exec = restore_signals});
+  tee.close_writer();
+  TracedResult end{{}, child.id, tee.can_read()};
+  end.result.status = child.error;
   int status = 0;
   while (end.id > 0 && waitpid(end.id, &status, WNOHANG) == 0) {
-    std::array<pollfd, 2> ready{{{relay.reader(), POLLIN, 0}, {tap.reader(), POLLIN, 0}}};
+    std::array<pollfd, 2> ready{{{relay.reader(), POLLIN, 0}, {tee.reader(), POLLIN, 0}}};
     poll(ready.data(), ready.size(), -1);
-    relay.pass_on(end.id);
+    relay.forward(end.id);
     if (ready[1].revents != 0) {
-      tap.pass_on();
+      tee.forward();
     }
   }
-  tap.finish();
-  relay.pass_on(0);
+  tee.finish();
+  relay.forward(0);
   relay.restore();
-  // The report may find no reader, and the status must still be the command's.
+  // Writing the report may hit a closed pipe, and the status must still be the command's.
   signal(SIGPIPE, SIG_IGN);
   signal(SIGCHLD, SIG_DFL);
-  if (started) {
-    end.result.end = WIFEXITED(status) ? ChildResult::End::exited : ChildResult::End::crashed;
-    end.result.status = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
+  if (child.error == 0) {
+    end.result.set_exit(status);
   }
   return end;
 }
 
-void die_of(int signal) {
+void exit_by_signal(int signal) {
   const rlimit no_core_file{0, 0};
   setrlimit(RLIMIT_CORE, &no_core_file);
   prctl(PR_SET_DUMPABLE, 0);
   std::signal(signal, SIG_DFL);
   raise(signal);
-}
-
-std::optional<int> error_terminal_width() {
-  winsize size{};
-  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col != 0
-             ? std::optional<int>(size.ws_col)
-             : std::nullopt;
 }
 
 }  // namespace gpuwhy::system

@@ -1,4 +1,4 @@
-// What this process was started with.
+// The environment variables and terminal that gpuwhy was started with.
 #pragma once
 
 #include <optional>
@@ -11,5 +11,7 @@ Variables own_variables();
 
 // Absent where standard output is not a terminal.
 std::optional<int> terminal_width();
+// The same for standard error, and also absent where the terminal reports no width.
+std::optional<int> error_terminal_width();
 
 }  // namespace gpuwhy::system

@@ -1,4 +1,4 @@
-#include "system/launch.hpp"
+#include "system/this_process.hpp"
 
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -23,6 +23,12 @@ std::optional<int> terminal_width() {
     return std::nullopt;
   }
   return size.ws_col != 0 ? size.ws_col : kUsualWidth;
+}
+
+std::optional<int> error_terminal_width() {
+  winsize size{};
+  ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
+  return size.ws_col != 0 ? std::optional<int>(size.ws_col) : std::nullopt;
 }
 
 }  // namespace gpuwhy::system
