@@ -105,26 +105,30 @@ def snapshots():
 
 # Each target's seeds, and the sources whose string literals are its dictionary.
 TARGETS = {
-    "binaries": (binaries, ["formats/elf*", "formats/ld_cache*"]),
+    "binaries": (binaries, ["formats/elf/*"]),
     "python": (
         lambda: with_other_encodings(written("python")),
-        ["formats/python_*", "formats/notebook*"],
+        ["formats/python/*"],
     ),
     "packages": (
         lambda: written("packages"),
-        ["formats/co*", "formats/metadata*", "formats/package_version*", "formats/requirement*"],
+        ["formats/shell/*", "formats/packaging/[cpr]*", "formats/packaging/metadata*"],
     ),
-    "manifests": (lambda: with_other_encodings(written("manifests")), ["formats/manifest*"]),
-    "logs": (logs, ["formats/log_*", "startup/log/*"]),
+    "manifests": (
+        lambda: with_other_encodings(written("manifests")),
+        ["formats/packaging/manifest*"],
+    ),
+    "logs": (logs, ["formats/logs/*", "logs/*"]),
     "records": (
         records,
-        ["inventory/journal_r*", "inventory/driver*", "inventory/visit*", "formats/redactor*"],
+        ["apply/journal_r*", "inventory/driver*", "remote/protocol*", "snapshot/redactor*"],
     ),
-    "snapshots": (snapshots, ["model/snapshot_fields.hpp"]),
+    "snapshots": (snapshots, ["model/serialised_fields.hpp"]),
 }
 
 
 def dictionary(patterns):
+    assert all(any((ROOT / "src").glob(each)) for each in patterns), f"{patterns} has gone stale"
     sources = [path.read_text() for each in patterns for path in (ROOT / "src").glob(each)]
     literals = re.findall(r'(?<!#include )(?<![\w\'])"((?:[^"\\\n]|\\.){1,40})"', "".join(sources))
     words = {
