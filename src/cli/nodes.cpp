@@ -134,7 +134,7 @@ std::string to_post(const report::Cluster& cluster, const Options& options, Iden
   report::Posting posting = report::posting_of(
       shown, replay::all_searches(explorer, shown.outcomes), Redactor(identity), &nodes);
   posting.verdict = cluster.verdict();
-  posting.headline = report::headline_of(cluster);
+  posting.headline = std::string(name_of(cluster.verdict())) + ": " + report::headline_of(cluster);
   return options.posting == Options::Posting::html ? report::as_html(posting)
                                                    : report::as_markdown(posting);
 }

@@ -43,6 +43,7 @@ Driver parse_driver_answer(const HelperAnswer& answer) {
     driver.init_status = static_cast<int>(*status);
   }
   driver.child_error = answer.child_error;
+  driver.hung_in = answer.hung_in;
   driver.mig_mode = answer.text("mig") == "1";
   for (const auto& [key, value] : answer.entries) {
     if (key == "gpu") {

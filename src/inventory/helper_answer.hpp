@@ -19,6 +19,7 @@ struct HelperAnswer {
     // Before its first step, a failure is the helper's own and says nothing about the library.
     if (!result.succeeded() && !text("step").empty()) {
       child_error = result.describe_end() + " in " + text("step");
+      hung_in = result.end == system::ChildResult::End::hung ? text("step") : "";
     }
   }
 
@@ -33,6 +34,7 @@ struct HelperAnswer {
 
   std::vector<std::pair<std::string, std::string>> entries;
   std::string child_error;
+  std::string hung_in;
 };
 
 }  // namespace gpuwhy::inventory

@@ -42,6 +42,8 @@ struct Driver {
   std::vector<Gpu> gpus;    // Those that CUDA_VISIBLE_DEVICES leaves.
   bool mig_mode = false;    // Asked only where there is no GPU to see.
   bool assumed = false;
+  std::string
+      hung_in{};  // The function that did not return. Only `probe` needs it, so it is not saved.
 };
 
 // What the kernel and the surroundings show. It only explains the driver's answer: WSL2 has a GPU

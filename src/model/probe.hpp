@@ -32,7 +32,8 @@ struct ProbeStep {
   int64_t milliseconds = 0;
   std::optional<uint64_t> free_bytes{};  // After a failure, where the driver still tells.
   bool after_pool = false;
-  bool foreseen = false;  // The replay has shown this failure, and the rules know its cause.
+  bool foreseen =
+      false;  // The replay or an earlier step has shown it, and the rules know its cause.
 
   [[nodiscard]] bool went_wrong() const { return end != End::ok && end != End::skipped; }
 };

@@ -104,9 +104,9 @@ class Prober {
     ProbeStep step{.kind = kind, .framework = plan_.framework, .gpu = ordinal_, .path = path};
     run_.watcher(step, false);
     const auto start = std::chrono::steady_clock::now();
-    foreseen_ = false;
+    foreseen_ = has_hung(path);
     const StepAnswer answer =
-        has_hung(path) ? StepAnswer{End::skipped, 0, "it has hung once already"} : work();
+        foreseen_ ? StepAnswer{End::skipped, 0, "has hung once already"} : work();
     step.milliseconds =
         std::chrono::round<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start)
             .count();
@@ -158,9 +158,9 @@ class Prober {
 
   // The replay has asked the driver already, and a hang is not waited for twice.
   [[nodiscard]] std::optional<StepAnswer> known_hang(const std::string& function) const {
-    const std::string child_error = plan_.driver_use.driver.value_or(Driver()).child_error;
-    return child_error.starts_with("did not answer in time in " + function)
-               ? std::optional(StepAnswer{End::hung, 0, "it " + child_error})
+    const Driver driver = plan_.driver_use.driver.value_or(Driver());
+    return driver.hung_in.starts_with(function)
+               ? std::optional(StepAnswer{End::hung, 0, driver.child_error})
                : std::nullopt;
   }
 
@@ -171,7 +171,7 @@ class Prober {
     const StepAnswer answer = helper_.set_up("init");
     gpu_count_ = static_cast<size_t>(parse_integer(answer.text).value_or(0));
     if (answer.ok() && gpu_count_ == 0) {
-      return {End::failed, 0, "it shows no GPU"};
+      return {End::failed, 0, "shows no GPU"};
     }
     return with_success_text(answer,
                              fmt::format("{} GPU{}", gpu_count_, gpu_count_ > 1 ? "s" : ""));

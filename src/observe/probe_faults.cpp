@@ -169,8 +169,7 @@ void correct_driver(const ProbeStep& step, DriverUse& use) {
   use.driver->gpus.clear();
   use.driver->init_status = step.status;
   if (step.status <= 0 && (step.kind == Kind::driver || step.end != End::failed)) {
-    use.driver->child_error =
-        std::string(after(step.detail, "it ")) + " in " + std::string(name_of(step.kind));
+    use.driver->child_error = step.detail + " in " + std::string(name_of(step.kind));
   }
 }
 
@@ -178,7 +177,7 @@ void admit_gaps(const ProbePlan& plan, std::span<const ProbeStep> steps, Outcome
   const auto is_result = [](const ProbeStep& step) { return step.kind == Kind::result; };
   const bool ran = std::ranges::any_of(steps, is_result);
   for (const ProbeStep& step : steps) {
-    if (step.end != End::skipped || step.foreseen || contains(step.detail, "hung once")) {
+    if (step.end != End::skipped || step.foreseen) {
       continue;
     }
     const bool is_gpu = step.kind == Kind::context;

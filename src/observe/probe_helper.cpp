@@ -17,7 +17,7 @@ StepAnswer failed_step(const system::ChildResult& result) {
                                                     : End::failed;
   return {
       end, 0,
-      "it " + result.describe_end() +
+      result.describe_end() +
           (said.empty() ? "" : ": " + join(words(said.front().substr(0, kLongestMessage)), " "))};
 }
 

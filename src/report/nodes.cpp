@@ -82,7 +82,7 @@ std::string headline_of(const Cluster& cluster) {
     add(count, verdict == Verdict::warning ? "with a warning" : name_of(verdict));
   }
   add(cluster.silent.size(), "without an answer");
-  return fmt::format("{}: {}", name_of(cluster.verdict()), listed(parts));
+  return listed(parts);
 }
 
 void write_overview(Page& page, const Cluster& cluster) {
@@ -114,9 +114,9 @@ std::string as_text(const Cluster& cluster, Terminal terminal) {
     title.line("== on ", listed(group.names), Tone::bold);
     text += title.text() + as_text(*group.reports.front(), terminal) + "\n";
   }
-  const std::string headline = headline_of(cluster);
+
   Page end(terminal);
-  end.line(std::string(before(headline, " ")) + " ", after(headline, " "),
+  end.line(std::string(name_of(cluster.verdict())) + ": ", headline_of(cluster),
            tone_of(cluster.verdict()));
   return text + end.text();
 }

@@ -38,11 +38,12 @@ Trait trait_of_finding(const Finding& finding) {
   Trait trait{"finding",
               name_of(finding.code) + (finding.subject.empty() ? "" : ":" + finding.subject),
               fmt::format("{}: {}", name_of(finding.severity), finding.message), true};
-  std::string text = finding.subject + " " + finding.message;
-  for (const Evidence& evidence : finding.evidence) {
-    text += " " + evidence.text;
+  trait.causes = {finding.subject, finding.framework};
+  for (const Fix& fix : finding.fixes) {
+    for (const auto& [name, value] : fix.variables()) {
+      trait.causes.push_back(name);
+    }
   }
-  trait.causes = words(text, " ,;:=()\"");
   return trait;
 }
 
@@ -76,9 +77,11 @@ void add_start_up(Profile& profile, const Outcome& outcome) {
   for (const ToolUse& use : outcome.tools) {
     if (use.chosen) {
       const std::string version = use.chosen->tool.version.value_or(Version()).text();
-      add(profile,
-          {"tool", use.name + " for " + use.framework, use.chosen->path + " (" + version + ")",
-           true, words(use.chosen->found_by, " $,")});
+      add(profile, {"tool",
+                    use.name + " for " + use.framework,
+                    use.chosen->path + " (" + version + ")",
+                    true,
+                    {use.chosen->found_by}});
     }
   }
 }

@@ -16,7 +16,7 @@ std::string title_of(const SeenProcess& process) {
   command.resize(std::max<size_t>(command.size(), 1), process.program);
   command.front() = std::string(base_name(command.front()));
   const std::string text = join(words(join(command, " ")), " ");
-  return text.size() > kWidestName ? text.substr(0, kLongest) + "..." : text;
+  return text.size() > kWidestName ? text.substr(0, kWidestName) + "..." : text;
 }
 
 std::string in_words(const SeenLibrary& library) {
