@@ -19,7 +19,7 @@ from conda_channel import Build, Channel, name_in
 from layouts import JUDGED_KERNELS, NVIDIA_LIBRARY, Layout, digest, summarise
 from pypi import cached
 
-MOST_BUILDS = 512  # Of one package; src/packages/conda_solver.cpp has the same number.
+MOST_BUILDS = 512  # Of one package; src/packages/catalogue.hpp has the same number.
 OF_THE_TARGET = ("python", "python_abi", "__cuda")
 SITE = "lib/python3/site-packages"
 

@@ -13,7 +13,7 @@ namespace {
 
 using Json = nlohmann::json;
 
-// A table whose lines start with a key and a tab. Those with one key stand together.
+// A table whose lines start with a key and a tab. Lines with the same key are adjacent.
 class KeyedLines {
  public:
   explicit KeyedLines(std::string_view table) {
@@ -78,6 +78,11 @@ std::string Build::filled_in(const std::string& text) const {
                   std::string_view(build).substr(build.rfind('_') + 1));
 }
 
+const Build* build_named(const Builds& builds, std::string_view name) {
+  const auto found = std::ranges::find(builds, name, &Build::name);
+  return found != builds.end() ? *found : nullptr;
+}
+
 const std::vector<Build>& releases_of(const std::string& name) {
   enum Column { kVersion = 1, kDate, kPython, kFlags, kIndex, kTags, kLayout, kRequirements };
   static Table<std::vector<Build>> known;
@@ -138,11 +143,7 @@ const Layout& layout_of(const Build& release) {
 
 const Requirement& parsed(const std::string& requirement) {
   static Table<Requirement> known;
-  const auto found = known.find(requirement);
-  return (found != known.end()
-              ? found
-              : known.emplace(requirement, Requirement::parse(requirement).value()).first)
-      ->second;
+  return cached(known, requirement, [&] { return Requirement::parse(requirement).value(); });
 }
 
 std::string date() {

@@ -13,7 +13,7 @@ const std::string kPrefix = "/planned/environment";
 const std::string kSite = join_path(kPrefix, kSitePackages);
 constexpr int kMostLinks = 8;
 
-// The packages of NVIDIA's that are numbered as their files are.
+// Whether the package's version is also the file's, as with NVIDIA's own packages.
 bool tells_version(const Build& owner, const std::string& path) {
   const tables::Family* family = owner.build.empty() ? nullptr : tables::family_of(path);
   return owner.name.starts_with("nvidia-") || owner.name == "cuda-nvcc-tools" ||
@@ -61,7 +61,7 @@ void PlannedSource::add_conda(World& world, const std::vector<const Build*>& bui
   }();
   files_[world.python.executable].file = &kInterpreter;
   world.python.kind = "conda";
-  // It is taken to be activated.
+  // Assume that the environment is activated.
   const std::string path = value_of(world.variables, "PATH");
   world.variables["PATH"] = kPrefix + "/bin" + (path.empty() ? "" : ":" + path);
   world.variables["CONDA_PREFIX"] = kPrefix;
@@ -75,7 +75,7 @@ void PlannedSource::add_conda(World& world, const std::vector<const Build*>& bui
       if (!file.link.empty() && !contains(base_name(name), ".")) {
         linked_directories_.push_back(join_path(kPrefix, name));
       }
-      // cuDNN 9 looks for its parts by their whole names first, which a shared layout lacks.
+      // cuDNN 9 first tries a sublibrary's fully versioned name, which a shared layout omits.
       if (name.starts_with("lib/libcudnn_") && name.ends_with(".so.9")) {
         File& link = links_.emplace_back();
         link.link = name;

@@ -1,4 +1,4 @@
-// The files of an environment that does not exist, from the layouts of its releases.
+// Simulates the files of an environment that is not installed, from the catalogue's layouts.
 #pragma once
 
 #include <deque>
@@ -15,7 +15,7 @@ class PlannedSource : public Source {
   PlannedSource(World& world, const std::vector<const Build*>& releases, Source* system,
                 const std::vector<const Build*>& conda = {});
 
-  // Those of all its files and links.
+  // Every file and link in the environment.
   [[nodiscard]] std::vector<std::string> paths() const;
   [[nodiscard]] std::string real_path(const std::string& path) const;
 
@@ -41,7 +41,7 @@ class PlannedSource : public Source {
  private:
   struct Entry {
     const File* file = nullptr;
-    std::vector<const Build*> owners;  // The last wrote it.
+    std::vector<const Build*> owners;  // The last one overwrote the others.
   };
 
   void add_conda(World& world, const std::vector<const Build*>& builds,
@@ -53,7 +53,7 @@ class PlannedSource : public Source {
   Source* system_;
   Table<Entry> files_;
   std::vector<std::string> linked_directories_;
-  std::deque<File> links_;  // Those that no layout holds.
+  std::deque<File> links_;  // Links that are in no layout.
 };
 
 }  // namespace gpuwhy::catalogue

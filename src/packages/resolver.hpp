@@ -1,5 +1,5 @@
-// Chooses releases as an installer would: each package in turn gets the newest that leaves a choice
-// for the others. Exact pins go first, and the rest in the order in which they were asked for.
+// Resolves requirements as pip or uv would: each package in turn gets the newest release with which
+// the rest can still be resolved. Exact pins go first, then the rest in the order of asking.
 #pragma once
 
 #include "formats/packaging/manifest.hpp"
@@ -11,18 +11,24 @@ namespace gpuwhy::catalogue {
 struct Platform {
   Version python;
   std::string cpu;
-  std::string as_of;  // Empty for today.
+  std::string as_of;  // Later releases are ignored. Empty for today.
   std::vector<std::string> indexes{};
   std::string only_index{};
-  std::vector<const Build*> installed{};  // Each stays if it meets the demands.
+  Builds installed{};     // Preferred where they fit. They must live as long as the process.
+  int max_steps = 20000;  // How many releases resolve() or solve() may try before it gives up.
 
+  auto operator<=>(const Platform&) const = default;
+  // Without a patch number, it is taken to be a late patch release.
+  [[nodiscard]] PackageVersion full_python() const;
   [[nodiscard]] Variables markers() const;
-  // Whether the index, the date, the CPU and the Python allow it, if it is asked for by name.
+  // Whether it suits the date, the CPU and the Python, whichever index it is on.
   [[nodiscard]] bool takes(const Build& release) const;
   [[nodiscard]] bool has_wheel(const Build& release) const;
+  // Whether it is on one of the indexes in use.
   [[nodiscard]] bool reaches(const Build& release) const;
 };
 
+// A requirement, and who has it.
 struct Demand {
   const Requirement* requirement = nullptr;
   const Build* by = nullptr;  // Null for one of the user's own.
@@ -30,16 +36,18 @@ struct Demand {
 };
 
 struct Resolution {
-  std::vector<const Build*> releases;
+  Builds releases;
   std::vector<Demand> demands;
 };
 
 struct Clash {
-  std::vector<size_t> wanted;   // Those that cannot be had together.
-  std::vector<Demand> demands;  // One, or two on the same package, that no release meets.
+  std::vector<size_t> wanted;   // Indexes of the requirements that conflict.
+  std::vector<Demand> demands;  // The first that no release met, all on one package.
+  bool ran_out = false;  // It gave up at max_steps: there may be a solution, and nothing is blamed.
 };
 
-// Each of `wanted` must be in the catalogue, and outlive the result.
+// Each of `wanted` must be in the catalogue, and outlive the result. A lock file lists all that
+// is installed, so with `is_locked` no dependencies are followed.
 tl::expected<Resolution, Clash> resolve(const Platform& platform, const std::vector<Wanted>& wanted,
                                         bool is_locked);
 

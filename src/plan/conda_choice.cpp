@@ -218,8 +218,13 @@ CondaChoice choose_conda(const Target& target, const std::vector<CondaSpec>& spe
   auto builds = catalogue::solve(target.platform, target.machine.machine.assumed->cuda, specs);
   // It is made where the driver is later, or the solver is told so. The replay then finds the
   // fault.
-  if (!builds && std::ranges::any_of(specs, pins_cuda)) {
+  if (!builds && builds.error() == catalogue::Unsolved::clash &&
+      std::ranges::any_of(specs, pins_cuda)) {
     builds = catalogue::solve(target.platform, std::nullopt, specs);
+  }
+  if (!builds && builds.error() == catalogue::Unsolved::ran_out) {
+    return {{},
+            fmt::format("the solver gave up after trying {} of them", target.platform.max_steps)};
   }
   if (!builds) {
     return {{},

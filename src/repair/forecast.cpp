@@ -148,6 +148,15 @@ Forecast forecast(const Target& target, const std::vector<Wanted>& wanted) {
     }
   }
   const auto resolution = catalogue::resolve(platform, wanted, target.is_locked);
+  if (!resolution && resolution.error().ran_out) {
+    const Unknown unknown{
+        "whether these requirements can be installed together",
+        fmt::format("the resolver gave up after trying {} releases. Pin some of them",
+                    platform.max_steps),
+        true};
+    result.diagnosis = {Verdict::unknown, {}, {unknown}};
+    return result;
+  }
   if (!resolution) {
     result.clashing = resolution.error().wanted;
     Outcome clash;
