@@ -31,9 +31,10 @@ bool is_unknown_torch_index(const std::string& index) {
 void select(const Manifest& manifest, size_t index, Selection& selection) {
   const Wanted& wanted = manifest.wanted[index];
   const Requirement& requirement = wanted.requirement;
-  const Wanted* same = find_where(selection.wanted, [&](const Wanted& each) {
-    return each.requirement.name == requirement.name;
-  });
+  const Wanted* same =
+      !manifest.is_locked ? nullptr : find_where(selection.wanted, [&](const Wanted& each) {
+        return each.requirement.name == requirement.name;
+      });
   if (requirement.name.starts_with("torch") &&
       std::ranges::any_of(manifest.indexes, is_unknown_torch_index)) {
     return;
@@ -49,7 +50,7 @@ void select(const Manifest& manifest, size_t index, Selection& selection) {
          "the catalogue of " + catalogue::date() + " has no such release, so it was left out",
          registry::of_wheel(requirement.name) == nullptr ||
              registry::of_wheel(requirement.name)->role != registry::Role::dependency});
-  } else if (manifest.is_locked && same != nullptr) {
+  } else if (same != nullptr) {
     selection.unknowns.push_back(
         {"which " + requirement.name + " the lock installs",
          "it holds several, for different extras. " + same->requirement.text() + " was taken",
