@@ -2,10 +2,10 @@
 
 #include "cli/commands.hpp"
 #include "cli/repairing.hpp"
+#include "logs/analysis.hpp"
 #include "logs/log.hpp"
 #include "logs/log_file.hpp"
 #include "logs/ranking.hpp"
-#include "logs/read_log.hpp"
 #include "repair/offer_fixes.hpp"
 #include "replay/replay.hpp"
 #include "report/json.hpp"
@@ -35,7 +35,7 @@ std::vector<Unknown> gaps_in(const logs::LogFile& file) {
 
 Result<Reply> explain_log(const Options& options, const logs::LogFile& file,
                           const Variables& variables, report::Terminal terminal) {
-  const LogAnalysis log = logs::read_log(file.passages);
+  const auto log = logs::analyse(file.passages);
   std::vector<logs::Ranking> faults =
       logs::rank_causes(log, options.name.empty() ? "-" : options.name);
   std::vector<Unknown> unknowns = gaps_in(file);

@@ -6,8 +6,8 @@
 #include "cli/trace_diagnosis.hpp"
 #include "inventory/launch.hpp"
 #include "inventory/versions.hpp"
+#include "logs/analysis.hpp"
 #include "logs/log.hpp"
-#include "logs/read_log.hpp"
 #include "observe/replay_seen.hpp"
 #include "observe/running_process.hpp"
 #include "observe/trace_file.hpp"
@@ -64,7 +64,7 @@ class Trace {
       }
     }
     share_releases();
-    const LogAnalysis log = filter_ ? logs::read_log(filter_->finish()) : LogAnalysis();
+    const auto log = filter_ ? logs::analyse(filter_->finish()) : logs::LogAnalysis();
     const World nothing;
     const std::vector<Outcome> none;
     const Diagnosis diagnosis =

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "inventory/inventory.hpp"
-#include "logs/log_reading.hpp"
+#include "logs/analysis.hpp"
 #include "model/finding.hpp"
 #include "model/observation.hpp"
 
@@ -17,7 +17,7 @@ struct Judged {
 struct TracedRun {
   const Observation& seen;
   const std::vector<Judged>& judged;
-  LogAnalysis log;
+  logs::LogAnalysis log;
   bool errors_were_read = false;
   std::vector<Unknown> unknowns;
 };

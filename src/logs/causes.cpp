@@ -1,4 +1,4 @@
-// A message with several possible causes is held against all else that the log tells.
+// Ranks the possible causes of a message by the other facts in the log.
 #include "logs/incidents.hpp"
 #include "packages/registry.hpp"
 #include "util/text.hpp"
@@ -15,20 +15,19 @@ class CauseRanker {
   CauseRanker(const Log& log, const Match& match, std::vector<Code>& causes, Incident& incident)
       : log_(log), match_(match), causes_(causes), incident_(incident) {}
 
-  void weigh_memory() {
-    const auto uses = [&](const char* name) { return has(log_.packages(), name); };
-    const bool is_xla = incident_.framework.empty()
-                            ? log_.fact("xla") != nullptr
-                            : incident_.framework == "jax" || incident_.framework == "tensorflow" ||
-                                  incident_.framework == "keras";
-    if (!is_xla && has(causes_, Code::memory_preallocation)) {
+  void consider_memory() {
+    // Keras runs on one of the frameworks that have a pool.
+    const bool has_pool = incident_.framework.empty()
+                              ? log_.fact("xla") != nullptr
+                              : preallocates(incident_.framework) || incident_.framework == "keras";
+    if (!has_pool && has(causes_, Code::memory_preallocation)) {
       rule_out({Code::memory_preallocation});
-      if (uses("jax") || uses("tensorflow")) {
+      if (std::ranges::any_of(log_.packages(), preallocates)) {
         add_once(causes_, Code::memory_preallocation);
       }
     }
     if (incident_.framework == "tensorflow" && has(causes_, Code::memory_preallocation)) {
-      // It takes no GPU before it has loaded every library, and then nearly all the memory.
+      // TensorFlow starts the GPU only with every library loaded, and takes nearly all its memory.
       rule_out(kNotLoaded);
       favour({Code::memory_preallocation});
     }
@@ -50,7 +49,7 @@ class CauseRanker {
     }
   }
 
-  void weigh_driver() {
+  void consider_driver() {
     const auto supported = cuda_of_driver(log_);
     const auto needed = cuda_of(log_, incident_.framework);
     const Match* driver = log_.fact("driver");
@@ -67,7 +66,7 @@ class CauseRanker {
     }
   }
 
-  void weigh_cudnn() {
+  void consider_cudnn() {
     const tables::Family* family = family_named(match_);
     if (family == nullptr || family->key != "cudnn") {
       return;
@@ -83,9 +82,9 @@ class CauseRanker {
  private:
   // JAX 0.4.7 to 0.4.25 need cuDNN 8 and set no upper bound. cuDNN 9 came out in February 2024.
   [[nodiscard]] bool gets_cudnn_9_for_8() const {
-    const Hypothesis reading = begin_hypothesis(log_, incident_);
-    auto jax = Version::parse(reading.outcome.frameworks.front().version);
-    jax = jax ? jax : registry::find("jax")->last_for(reading.world.python.version);
+    const Hypothesis hypothesis = begin_hypothesis(log_, incident_);
+    auto jax = Version::parse(hypothesis.outcome.frameworks.front().version);
+    jax = jax ? jax : registry::find("jax")->last_for(hypothesis.world.python.version);
     const Match* date = log_.fact("date");
     const bool has_9 = std::ranges::any_of(log_.all("release"), [](const Match* each) {
       return contains(each->text("name"), "cudnn") && each->version("version") >= Version{9};
@@ -123,16 +122,17 @@ class CauseRanker {
   Incident& incident_;
 };
 
-Variables words_for(const Log& log, const Match& match, const FrameworkUse& framework) {
+Variables placeholders_for(const Log& log, const Match& match, const FrameworkUse& framework) {
   Variables values = match.values;
   const tables::Family* family = family_named(match);
   values["who"] = framework.title;
   const Version python = log.version("python").value_or(Version());
-  const auto last_jax = registry::find("jax")->held_back_at(python);
-  values["newer_jax"] = framework.name == "jax" && last_jax
-                            ? ". A newer JAX needs a newer Python: " + last_jax->text() +
-                                  " is the last for Python " + python.text()
-                            : "";
+  const registry::Entry* entry = registry::find(framework.name);
+  const auto last = entry != nullptr ? entry->held_back_at(python) : std::nullopt;
+  values["python_limit"] = last ? ". A newer " + framework.title +
+                                      " needs a newer Python: " + last->text() +
+                                      " is the last for Python " + python.text()
+                                : "";
   values["package"] = framework.name.empty() ? "the package" : framework.name;
   values["title"] = values["family"] = family != nullptr ? family->title : "a CUDA library";
   if (match.values.contains("library")) {
@@ -175,16 +175,16 @@ void add_hypotheses(const Log& log, const Match& match, const Claim& claim, Inci
   for (Code code : claim.causes) {
     const CodeText& cause = text_of(code);
     const bool is_first = code == claim.causes.front();
-    Hypothesis& reading = incident.hypotheses.emplace_back(begin_hypothesis(log, incident));
-    const Variables values = words_for(log, match, reading.outcome.frameworks.front());
+    Hypothesis& hypothesis = incident.hypotheses.emplace_back(begin_hypothesis(log, incident));
+    const Variables values = placeholders_for(log, match, hypothesis.outcome.frameworks.front());
     const bool is_guess = incident.weight != Incident::Weight::cause && claim.causes.size() > 1;
     const std::string message =
         is_first && !claim.message.empty()
             ? claim.message + (is_guess ? ". Most likely, " + cause.guess : "")
             : cause.guess;
     const std::string advice =
-        filled(is_first && !claim.remedy.empty() ? claim.remedy : cause.advice, values);
-    reading.outcome.problems.push_back(
+        filled(is_first && !claim.advice.empty() ? claim.advice : cause.advice, values);
+    hypothesis.outcome.problems.push_back(
         {.code = code,
          .framework = incident.framework,
          .subject = subject_of(match, code, incident.framework),
@@ -196,21 +196,22 @@ void add_hypotheses(const Log& log, const Match& match, const Claim& claim, Inci
   }
 }
 
-Incident weigh(const Log& log, const Match& match, Claim claim, Incident::Weight weight) {
+Incident incident_of_claim(const Log& log, const Match& match, Claim claim,
+                           Incident::Weight weight) {
   Incident incident = log.begin_incident(match, weight);
   const Code expected = claim.causes.front();
-  // Where the message names its cause, the others only stand by.
+  // Where the message names its cause, the other causes keep their order.
   if (weight != Incident::Weight::cause) {
     CauseRanker ranker(log, match, claim.causes, incident);
-    ranker.weigh_memory();
-    ranker.weigh_driver();
-    ranker.weigh_cudnn();
+    ranker.consider_memory();
+    ranker.consider_driver();
+    ranker.consider_cudnn();
   }
   if (has(claim.causes, Code::package_skew) &&
       log.outside_site_packages(incident.framework) != nullptr) {
     add_once(claim.causes, Code::package_shadowed);
   }
-  claim.remedy = claim.causes.front() == expected ? claim.remedy : "";
+  claim.advice = claim.causes.front() == expected ? claim.advice : "";
   add_hypotheses(log, match, claim, incident);
   return incident;
 }
@@ -220,7 +221,7 @@ Incident incident_of_pattern(const Log& log, const Match& match, const Pattern& 
       {"complaint", Incident::Weight::cause},     {"no-code", Incident::Weight::cause},
       {"symptom", Incident::Weight::symptom},     {"echo", Incident::Weight::echo},
       {"last-word", Incident::Weight::last_word}, {"warning", Incident::Weight::warning}};
-  Incident incident = weigh(
+  Incident incident = incident_of_claim(
       log, match,
       {pattern.causes, value_of(pattern.values, "message"), value_of(pattern.values, "remedy")},
       weights.at(pattern.means));

@@ -1,4 +1,4 @@
-// One fault of the driver gives several errors, of which the most telling one is taken.
+// One fault of the driver gives several error statuses, of which the most specific is taken.
 #include <array>
 
 #include "logs/incidents.hpp"
@@ -13,19 +13,19 @@ using Weight = Incident::Weight;
 constexpr int kAbsent = 303;
 constexpr int kInsufficient = 35;
 constexpr int kNoDevice = 100;
-constexpr std::array kMostTellingFirst{34,  804,       803, kAbsent, 802, kInsufficient,
-                                       304, kNoDevice, 999};
+constexpr std::array kStatusesByPriority{34,  804,       803, kAbsent, 802, kInsufficient,
+                                         304, kNoDevice, 999};
 
-struct Answer {
-  int status = 0;
+struct Status {
+  int number = 0;
   const Match* match = nullptr;
 };
 
-std::vector<Answer> answers_of(const Log& log) {
-  std::vector<Answer> answers;
-  const auto add = [&](int status, const Match* match) {
-    if (std::ranges::count(answers, status, &Answer::status) == 0 && answers.size() < 32) {
-      answers.push_back({status, match});
+std::vector<Status> statuses_in(const Log& log) {
+  std::vector<Status> statuses;
+  const auto add = [&](int number, const Match* match) {
+    if (std::ranges::count(statuses, number, &Status::number) == 0 && statuses.size() < 32) {
+      statuses.push_back({number, match});
     }
   };
   for (const char* meaning : {"status", "status-number"}) {
@@ -36,15 +36,15 @@ std::vector<Answer> answers_of(const Log& log) {
   for (const Match* match : log.all("not-found")) {
     if (is_part_of_driver(base_name(match->text("library")))) {
       // The loader's own words are the better quotation.
-      std::erase_if(answers, [](const Answer& each) { return each.status == kAbsent; });
+      std::erase_if(statuses, [](const Status& each) { return each.number == kAbsent; });
       add(kAbsent, match);
       break;
     }
   }
-  return answers;
+  return statuses;
 }
 
-// The runtime says this of a driver that is absent, too.
+// The CUDA runtime gives this status for an absent driver too.
 Incident incident_of_old_driver(const Log& log, const Match& match) {
   const auto supported = cuda_of_driver(log);
   Claim claim{{Code::driver_too_old, Code::driver_missing},
@@ -60,31 +60,31 @@ Incident incident_of_old_driver(const Log& log, const Match& match) {
     claim = {{Code::driver_missing, Code::driver_stub},
              "the driver is new enough, so {who} did not get its libcuda.so.1"};
   }
-  Incident incident = weigh(log, match, claim, Weight::cause);
+  Incident incident = incident_of_claim(log, match, claim, Weight::cause);
   if (const Match* driver = log.fact("driver")) {
     incident.quotes.push_back(log.quote(*driver));
   }
   return incident;
 }
 
-Incident incident_of_answer(const Log& log, const Answer& answer) {
-  const Match& match = *answer.match;
-  if (answer.status == kInsufficient) {
+Incident incident_of_status(const Log& log, const Status& status) {
+  const Match& match = *status.match;
+  if (status.number == kInsufficient) {
     return incident_of_old_driver(log, match);
   }
   Incident incident = log.begin_incident(match, Weight::cause);
-  Hypothesis& reading = incident.hypotheses.emplace_back(begin_hypothesis(log, incident));
-  DriverUse& use = reading.outcome.driver.emplace();
+  Hypothesis& hypothesis = incident.hypotheses.emplace_back(begin_hypothesis(log, incident));
+  DriverUse& use = hypothesis.outcome.driver.emplace();
   use.framework = incident.framework;
-  if (answer.status == kAbsent) {
+  if (status.number == kAbsent) {
     use.failure.emplace();
     return incident;
   }
-  use.driver.emplace().init_status = answer.status;
+  use.driver.emplace().init_status = status.number;
   use.driver->version = log.version("driver");
-  reading.world.machine.kernel_module = log.version("kernel");
+  hypothesis.world.machine.kernel_module = log.version("kernel");
   if (const Match* visible = log.fact("visible");
-      visible != nullptr && answer.status == kNoDevice) {
+      visible != nullptr && status.number == kNoDevice) {
     use.visible_devices = visible->text("visible");
     incident.quotes.push_back(log.quote(*visible));
   }
@@ -98,22 +98,22 @@ bool is_part_of_driver(std::string_view library) {
 }
 
 void add_driver_incidents(const Log& log, std::vector<Incident>& incidents) {
-  const std::vector<Answer> answers = answers_of(log);
-  for (const int status : kMostTellingFirst) {
-    if (const Answer* answer =
-            find_where(answers, [&](const Answer& each) { return each.status == status; })) {
-      incidents.push_back(incident_of_answer(log, *answer));
+  const std::vector<Status> statuses = statuses_in(log);
+  for (const int number : kStatusesByPriority) {
+    if (const Status* status =
+            find_where(statuses, [&](const Status& each) { return each.number == number; })) {
+      incidents.push_back(incident_of_status(log, *status));
       break;
     }
   }
-  // A status that came as a bare number means what its name does.
-  for (const Answer& answer : answers) {
+  // A status that was printed as a bare number means the same as its name.
+  for (const Status& status : statuses) {
     const Pattern* pattern = find_where(patterns(), [&](const Pattern& each) {
-      return value_of(each.values, "status") == std::to_string(answer.status) &&
+      return value_of(each.values, "status") == std::to_string(status.number) &&
              !each.causes.empty();
     });
     if (pattern != nullptr) {
-      incidents.push_back(incident_of_pattern(log, *answer.match, *pattern));
+      incidents.push_back(incident_of_pattern(log, *status.match, *pattern));
     }
   }
 }

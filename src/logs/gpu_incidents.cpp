@@ -1,4 +1,4 @@
-// What goes wrong once there is a GPU: no code for it, no compiler, no memory.
+// Failures after the driver has started: no code for the GPU, no ptxas, no memory, a CPU build.
 #include <fmt/format.h>
 
 #include "formats/elf/gpu_target_name.hpp"
@@ -25,7 +25,7 @@ Incident incident_of_no_code(const Log& log, const Match& match) {
   Claim claim{{Code::gpu_arch_unsupported}, "{who} has no code for this GPU"};
   if (gpu.capability) {
     claim.message += " (compute capability " + gpu.capability->text() + ")";
-    claim.remedy = "install a build of {package} for " +
+    claim.advice = "install a build of {package} for " +
                    tables::cuda_to_look_for(*gpu.capability, *gpu.capability < Version{7, 5});
   }
   add_hypotheses(log, match, claim, incident);
@@ -68,20 +68,19 @@ Incident incident_of_allocation(const Log& log, const Match& first) {
       total && own ? *total - std::min(*total, *own + match.bytes("left").value_or(0)) : 0;
   if (total && (others > *total / 2 ||
                 (others > std::max(kContextAtMost, *total / 4) && others > match.bytes("asked")))) {
-    const bool has_pool = has(log.packages(), "jax") || has(log.packages(), "tensorflow");
     Claim claim{{Code::memory_exhausted},
                 fmt::format("{} of the GPU's {} were held by something other than PyTorch",
                             gibibytes(others), gibibytes(*total))};
-    if (has_pool) {
+    if (std::ranges::any_of(log.packages(), preallocates)) {
       claim.causes.insert(claim.causes.begin(), Code::memory_preallocation);
     }
-    return weigh(log, match, claim, Weight::cause);
+    return incident_of_claim(log, match, claim, Weight::cause);
   }
   if (const Match* start = log.fact("room"); start != nullptr && start->bytes("room") < kGibibyte) {
-    Incident incident =
-        weigh(log, match,
-              {{Code::memory_exhausted}, "little of the GPU's memory was free when {who} started"},
-              Weight::cause);
+    Incident incident = incident_of_claim(
+        log, match,
+        {{Code::memory_exhausted}, "little of the GPU's memory was free when {who} started"},
+        Weight::cause);
     incident.quotes.push_back(log.quote(*start));
     return incident;
   }
@@ -91,7 +90,7 @@ Incident incident_of_allocation(const Log& log, const Match& first) {
   if (!total || !own) {
     claim.causes.emplace_back(Code::memory_exhausted);
   }
-  return weigh(log, match, claim, Weight::cause);
+  return incident_of_claim(log, match, claim, Weight::cause);
 }
 
 }  // namespace
@@ -107,12 +106,13 @@ void add_gpu_incidents(const Log& log, std::vector<Incident>& incidents) {
   }
   if (const Match* start = log.fact("room");
       start != nullptr && is_full({.name = "", .free_bytes = start->bytes("room")})) {
-    incidents.push_back(weigh(
+    incidents.push_back(incident_of_claim(
         log, *start,
         {{Code::memory_exhausted}, "only {room} of the GPU's memory was free when {who} started"},
         Weight::cause));
   }
-  for (const Match* match : log.all("gpu-works").empty() ? log.firsts("cpu-build") : Matches()) {
+  for (const Match* match :
+       log.all("gpu-works").empty() ? log.first_of_each("cpu-build") : Matches()) {
     Incident& incident = incidents.emplace_back(log.begin_incident(*match, Weight::cause));
     incident.hypotheses.emplace_back(begin_hypothesis(log, incident))
         .outcome.frameworks.front()

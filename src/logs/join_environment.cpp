@@ -6,6 +6,16 @@
 namespace gpuwhy::logs {
 namespace {
 
+// One finding can stand for several libraries that fail for the same reason.
+bool involves(const Finding& finding, const tables::Family* family) {
+  const auto is_in_family = [&](const std::string& file) {
+    return tables::family_of(file) == family;
+  };
+  return is_in_family(finding.subject) ||
+         std::ranges::any_of(finding.other_subjects, is_in_family) ||
+         std::ranges::any_of(finding.evidence, is_in_family, &Evidence::path);
+}
+
 bool agree(const Finding& guess, const Finding& seen) {
   const auto printed = Version::parse(guess.found);
   const auto installed = Version::parse(seen.found);
@@ -13,19 +23,14 @@ bool agree(const Finding& guess, const Finding& seen) {
       guess.code == Code::library_missing && seen.code == Code::library_unloadable;
   const tables::Family* family = tables::family_of(guess.subject + ".so");
   const bool same_library = !is_about(guess.code, Topic::library) || family == nullptr ||
-                            family == tables::family_of(seen.subject) ||
-                            std::ranges::any_of(seen.evidence,
-                                                [&](const Evidence& each) {
-                                                  return contains(each.text, family->files.front());
-                                                }) ||
-                            guess.code == Code::library_mixed;
+                            guess.code == Code::library_mixed || involves(seen, family);
   return (guess.code == seen.code || both_absent) && same_library &&
          (!printed || !installed || printed->first(2) == installed->first(2));
 }
 
 // A hidden or overwritten package fails with the message of some other fault.
-bool predicts(const Finding& seen, const Finding& told) {
-  return seen.explains_framework && seen.framework == told.framework &&
+bool predicts(const Finding& seen, const Finding& logged) {
+  return seen.explains_framework && seen.framework == logged.framework &&
          seen.severity == Severity::error;
 }
 
@@ -33,7 +38,7 @@ bool predicts(const Finding& seen, const Finding& told) {
 
 std::vector<Unknown> join_environment(std::vector<Ranking>& faults, const World& world,
                                       std::span<const Outcome> outcomes) {
-  // The log is the proof that a start-up which only might have happened did.
+  // The log proves that the conditional imports ran.
   std::vector<Finding> seen;
   for (Outcome outcome : outcomes) {
     outcome.only_if = "";
@@ -43,25 +48,26 @@ std::vector<Unknown> join_environment(std::vector<Ranking>& faults, const World&
   }
   std::vector<Unknown> unknowns;
   for (Ranking& fault : faults) {
-    const Finding told = fault.front();
+    const Finding logged = fault.front();
     const Finding* match = find_where(seen, [&](const Finding& each) {
-      return predicts(each, told) ||
+      return predicts(each, logged) ||
              std::ranges::any_of(fault, [&](const Finding& guess) { return agree(guess, each); });
     });
     if (match != nullptr) {
       fault = {*match};
       Finding& joined = fault.front();
-      joined.severity = std::min(told.severity, joined.severity);
+      joined.severity = std::min(logged.severity, joined.severity);
       joined.confidence = std::min(joined.confidence, Confidence::likely);
       joined.symptom = "";
-      joined.evidence.insert(joined.evidence.begin(), told.evidence.begin(),
-                             std::ranges::find_if(told.evidence, [](const Evidence& each) {
+      joined.evidence.insert(joined.evidence.begin(), logged.evidence.begin(),
+                             std::ranges::find_if(logged.evidence, [](const Evidence& each) {
                                return each.label != kQuoted;
                              }));
-    } else if (told.severity == Severity::error) {
-      unknowns.push_back({"which file of this environment gave " + name_of(told.code),
-                          "its start-up does not show that fault now. It may have changed since, "
-                          "or the program ran on another machine or with other variables"});
+    } else if (logged.severity == Severity::error) {
+      unknowns.push_back(
+          {"which file of this environment gave " + name_of(logged.code),
+           "its start-up does not show that fault now. It may have changed since, "
+           "or the program ran on another machine or with other environment variables"});
     }
   }
   return unknowns;

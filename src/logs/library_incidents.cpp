@@ -1,9 +1,9 @@
-// The loader's errors and the frameworks' version checks become needs, as a replay would give them.
+// Turns the loader's errors and the frameworks' version checks into Needs, as a replay gives them.
+#include <array>
+
 #include "logs/incidents.hpp"
 #include "packages/registry.hpp"
 #include "util/text.hpp"
-
-#include <array>
 
 namespace gpuwhy::logs {
 namespace {
@@ -33,7 +33,8 @@ void add_need(const Log& log, Need need, Incident& incident) {
   incident.hypotheses.front().outcome.needs.push_back(std::move(need));
 }
 
-// What a list of packages shows of the library, or else the CUDA that torch has brought.
+// Adds the copies of the library that a pasted list of packages shows, or else the one that torch's
+// CUDA release implies.
 void add_listed_copies(const Log& log, Need& need, Incident& incident) {
   const tables::Family* family = tables::family_of(need.name);
   const auto add = [&](const std::string& name, const Release& release, const Match& source) {
@@ -68,13 +69,13 @@ bool is_part_of_torch(std::string_view library) {
 }
 
 // "Failed to load library A with error: B: cannot open shared object file" is about B.
-bool only_passes_on(const Log& log, const Match& match) {
-  constexpr size_t kSameSentence = 40;
+bool only_relays(const Log& log, const Match& match) {
+  constexpr size_t kSentenceGap = 40;
   return std::ranges::any_of(
       std::array{"not-found", "unusable", "no-symbol", "no-version"}, [&](const char* meaning) {
         const Matches& all = log.all(meaning);
         const auto next = std::ranges::upper_bound(all, match.begin, {}, &Match::begin);
-        return next != all.end() && (*next)->begin < match.end + kSameSentence &&
+        return next != all.end() && (*next)->begin < match.end + kSentenceGap &&
                (library_of(**next) != library_of(match) || meaning != match.pattern->means) &&
                log.quote(match).line == log.quote(**next).line;
       });
@@ -95,7 +96,7 @@ void add_absent_libraries(const Log& log, std::vector<Incident>& incidents) {
   // "Could not load dynamic library" comes before the reason, which may be another.
   std::vector<std::string> seen;
   for (const char* meaning : {"unusable", "no-symbol", "no-version"}) {
-    for (const Match* other : log.firsts(meaning)) {
+    for (const Match* other : log.first_of_each(meaning)) {
       seen.insert(seen.end(), {library_of(*other), std::string(base_name(other->text("file")))});
     }
   }
@@ -106,28 +107,28 @@ void add_absent_libraries(const Log& log, std::vector<Incident>& incidents) {
       add_once(seen, name);
     }
     if (has(seen, name) || log.follows(*match, "noise") || is_part_of_driver(name) ||
-        only_passes_on(log, *match) || seen.size() >= kMostLibraries) {
+        only_relays(log, *match) || seen.size() >= kMostLibraries) {
       continue;
     }
     seen.push_back(name);
     if (const Match* path = log.last_before(*match, "source-path", 0);
         path != nullptr && !contains(path->text("folder"), "-packages")) {
-      incidents.push_back(
-          weigh(log, *match,
-                {{Code::package_shadowed, Code::library_missing},
-                 "the " + path->text("name") + " that was imported is in " + path->text("folder") +
-                     ", and has not been built",
-                 "start Python outside that directory and take it out of PYTHONPATH, or build it"},
-                Weight::cause));
+      incidents.push_back(incident_of_claim(
+          log, *match,
+          {{Code::package_shadowed, Code::library_missing},
+           "the " + path->text("name") + " that was imported is in " + path->text("folder") +
+               ", and has not been built",
+           "start Python outside that directory and take it out of PYTHONPATH, or build it"},
+          Weight::cause));
       continue;
     }
     if (is_part_of_torch(name)) {
-      incidents.push_back(
-          weigh(log, *match,
-                {{Code::package_skew, Code::cpu_only_build},
-                 "{who} was built for another torch, which has a {title}",
-                 "install torch and {package} together, from one index, or build {package} again"},
-                Weight::cause));
+      incidents.push_back(incident_of_claim(
+          log, *match,
+          {{Code::package_skew, Code::cpu_only_build},
+           "{who} was built for another torch, which has a {title}",
+           "install torch and {package} together, from one index, or build {package} again"},
+          Weight::cause));
       continue;
     }
     Incident next = log.begin_incident(*match, weight_of_absence(log, *match));
@@ -180,23 +181,23 @@ Incident incident_of_symbol(const Log& log, const Match& match) {
   const std::string symbol = match.text("symbol");
   const std::string provider = provider_of(match);
   if (contains(match.text("file"), "/stubs/")) {
-    return weigh(log, match, {{Code::driver_stub}, ""}, Weight::cause);
+    return incident_of_claim(log, match, {{Code::driver_stub}, ""}, Weight::cause);
   }
   if (is_driver_function(symbol) || is_part_of_driver(base_name(match.text("file")))) {
-    return weigh(log, match,
-                 {{Code::driver_too_old, Code::driver_stub},
-                  "{who} calls {symbol}, which this driver does not have"},
-                 Weight::cause);
+    return incident_of_claim(log, match,
+                             {{Code::driver_too_old, Code::driver_stub},
+                              "{who} calls {symbol}, which this driver does not have"},
+                             Weight::cause);
   }
   if (provider == "libstdc++.so.6") {
-    return weigh(
+    return incident_of_claim(
         log, match,
         {{Code::system_runtime_too_old}, "{who} needs a newer libstdc++ than the one that it got"},
         Weight::cause);
   }
   if (provider.empty() && registry::of_symbol(symbol) == nullptr &&
       tables::family_of(match.text("file")) == nullptr) {
-    return weigh(
+    return incident_of_claim(
         log, match,
         {{Code::package_skew, Code::library_mixed},
          "{who} was built for other releases of the packages or the Python that it links with"},
@@ -224,7 +225,7 @@ Version decoded_version(const std::string& family, const Version& printed) {
              : Version{number / 1000, number % 1000 / 100, number % 100};
 }
 
-// An old cuDNN that nobody installed on purpose is, as a rule, the one inside torch.
+// An old cuDNN that nobody installed on purpose is usually the one inside torch.
 void suspect_torch(Need& need) {
   const Version& found = *need.got->release.version;
   const registry::OfficialBuild* build =
@@ -245,7 +246,7 @@ void add_old_library(const Log& log, const Match& match, std::vector<Incident>& 
     return;
   }
   if (family->key == "cupti") {
-    incidents.push_back(weigh(
+    incidents.push_back(incident_of_claim(
         log, match, {{Code::library_too_old}, "{who} got an older CUPTI than it was built with"},
         Weight::cause));
     return;
@@ -272,7 +273,7 @@ void add_library_incidents(const Log& log, std::vector<Incident>& incidents) {
   add_absent_libraries(log, incidents);
   for (const auto& [meaning, kind] :
        {std::pair("unusable", Kind::unusable), std::pair("no-version", Kind::version_missing)}) {
-    for (const Match* match : log.firsts(meaning)) {
+    for (const Match* match : log.first_of_each(meaning)) {
       Incident& incident = incidents.emplace_back(log.begin_incident(*match, Weight::cause));
       Need need = failed_need(incident, kind, match->text("library"));
       need.failure->lookup.requested_by = match->text("file");
@@ -283,13 +284,16 @@ void add_library_incidents(const Log& log, std::vector<Incident>& incidents) {
   // The first may be in an optional extension, and a later one fatal.
   std::vector<bool> seen;
   for (const Match* match : log.all("no-symbol")) {
-    if (const bool aside = log.follows(*match, "aside");
-        !has(seen, aside) && !contains(match->text("file"), "libbitsandbytes_cpu")) {
+    // A CPU build lacks the GPU's symbols, and has a pattern of its own.
+    const Match* symptom = log.inside(*match, "symptom");
+    const bool is_cpu_build =
+        symptom != nullptr && has(symptom->pattern->causes, Code::cpu_only_build);
+    if (const bool aside = log.follows(*match, "aside"); !has(seen, aside) && !is_cpu_build) {
       seen.push_back(aside);
       incidents.push_back(incident_of_symbol(log, *match));
     }
   }
-  for (const Match* match : log.firsts("too-old")) {
+  for (const Match* match : log.first_of_each("too-old")) {
     add_old_library(log, *match, incidents);
   }
 }

@@ -1,21 +1,19 @@
 #include "logs/log.hpp"
 
-#include <array>
 #include <cstdlib>
 #include <cstring>
 
 #include <re2/re2.h>
 
 #include "formats/logs/phrase.hpp"
-#include "replay/framework.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::logs {
 namespace {
 
 constexpr size_t kMostPackages = 64;
-constexpr size_t kSameMessage = 200;
-constexpr size_t kSameTraceback = 3000;
+constexpr size_t kMessageLength = 200;
+constexpr size_t kTracebackLength = 3000;
 
 }  // namespace
 
@@ -39,6 +37,7 @@ Log::Log(const std::vector<Passage>& passages) : text_(passages) {
     find(pattern, squeezed_text);
   }
   std::ranges::stable_sort(matches_, {}, &Match::begin);
+  drop_partial_matches();
   for (const Match& match : matches_) {
     by_meaning_[match.pattern->means].push_back(&match);
     for (const auto& [name, value] : match.values) {
@@ -69,7 +68,7 @@ void Log::find(const Pattern& pattern, std::string_view squeezed_text) {
   }
 }
 
-// Where two of a sign's phrases match the same text, the one listed first counts.
+// Where two of a pattern's phrases match the same text, the one listed first counts.
 void Log::add(const Pattern& pattern, const std::string& expression,
               std::map<size_t, size_t>& spans) {
   const RE2 regex(expression, RE2::Latin1);
@@ -98,13 +97,41 @@ void Log::add(const Pattern& pattern, const std::string& expression,
   }
 }
 
+// The longer message is the more exact one: "Could not find cuda drivers on your machine" is not
+// CMake's "Could NOT find CUDA". Where a message names its cause, none that starts inside it
+// counts.
+void Log::drop_partial_matches() {
+  std::map<size_t, size_t> longest_from;
+  for (const Match& match : matches_) {
+    if (!match.pattern->causes.empty()) {
+      longest_from[match.begin] = std::max(longest_from[match.begin], match.end);
+    }
+  }
+  std::vector<Match> kept;
+  size_t complaint_begin = 0;
+  size_t complaint_end = 0;
+  for (Match& match : matches_) {
+    const bool is_message = !match.pattern->causes.empty() || match.pattern->means == "noise";
+    if (is_message && (match.end < longest_from[match.begin] ||
+                       (complaint_begin < match.begin && match.begin < complaint_end))) {
+      continue;
+    }
+    if (match.pattern->means == "complaint") {
+      complaint_begin = match.begin;
+      complaint_end = match.end;
+    }
+    kept.push_back(std::move(match));
+  }
+  matches_ = std::move(kept);
+}
+
 const Matches& Log::all(std::string_view meaning) const {
   static const Matches none;
   const auto found = by_meaning_.find(meaning);
   return found != by_meaning_.end() ? found->second : none;
 }
 
-Matches Log::firsts(std::string_view meaning) const {
+Matches Log::first_of_each(std::string_view meaning) const {
   Matches found;
   for (const Match* match : all(meaning)) {
     if (std::ranges::count(found, match->pattern, &Match::pattern) == 0) {
@@ -131,14 +158,21 @@ const Match* Log::last_before(const Match& match, std::string_view meaning, size
 }
 
 bool Log::follows(const Match& match, std::string_view meaning) const {
-  const Match* other = last_before(match, meaning, kSameMessage);
+  const Match* other = last_before(match, meaning, kMessageLength);
   if (other == nullptr || other->end >= text_.line_start(match.begin)) {
     return other != nullptr;
   }
-  // What an aside is about comes next, though the line be wrapped, and is no exception of its own.
-  const Match* exception = last_before(match, "exception", kSameMessage);
-  return meaning == "aside" && other->end + kSameMessage / 2 >= match.begin &&
+  // The error that an aside introduces may be wrapped onto the next line, but it does not start
+  // with an exception of its own.
+  const Match* exception = last_before(match, "exception", kMessageLength);
+  return meaning == "aside" && other->end + kMessageLength / 2 >= match.begin &&
          (exception == nullptr || exception->begin < other->begin);
+}
+
+const Match* Log::inside(const Match& match, std::string_view meaning) const {
+  const Matches& others = all(meaning);
+  const auto next = std::ranges::lower_bound(others, match.begin, {}, &Match::begin);
+  return next != others.end() && (*next)->begin < match.end ? *next : nullptr;
 }
 
 std::string Log::package_of(const Match& match) const {
@@ -151,7 +185,7 @@ std::string Log::package_of(const Match& match) const {
   if (!traceback.empty()) {
     return top_module((frame != nullptr ? *frame : traceback.front())->text("name"));
   }
-  const std::string* framework = find_where(packages_, replay::framework_kind);
+  const std::string* framework = find_where(packages_, is_framework_or_backend);
   return framework != nullptr ? *framework : "";
 }
 
@@ -159,7 +193,7 @@ Matches Log::frames_before(const Match& match) const {
   const Matches& frames = all("frame");
   Matches found;
   auto frame = std::ranges::lower_bound(frames, match.end, {}, &Match::begin);
-  while (frame != frames.begin() && (*--frame)->end + kSameTraceback >= match.begin) {
+  while (frame != frames.begin() && (*--frame)->end + kTracebackLength >= match.begin) {
     if (!top_module((*frame)->text("name")).empty()) {
       found.push_back(*frame);
     }
@@ -192,29 +226,10 @@ std::vector<Anchor> log_anchors() {
       }
     }
   }
-  // Of two with the same text, the search gives the later.
+  // Of two anchors with the same text, the search reports the later.
   std::stable_partition(anchors.begin(), anchors.end(),
                         [](const Anchor& each) { return !each.unlimited; });
   return anchors;
-}
-
-std::string top_module(std::string_view name) {
-  constexpr std::array<std::pair<std::string_view, const char*>, 9> kStarts{
-      {{"jaxlib", "jax"},
-       {"jax_plugins", "jax"},
-       {"jax_cuda", "jax"},
-       {"jax-cuda", "jax"},
-       {"cupy", "cupy"},
-       {"tensorflow_core", "tensorflow"},
-       {"onnxruntime", "onnxruntime"},
-       {"flash_attn", "flash_attn"},
-       {"nvidia", ""}}};
-  const auto* known =
-      find_where(kStarts, [&](const auto& each) { return name.starts_with(each.first); });
-  if (known != nullptr) {
-    return known->second;
-  }
-  return name == "pytorch" ? "torch" : std::string(name);
 }
 
 }  // namespace gpuwhy::logs

@@ -1,7 +1,8 @@
-// A log with its signs found. The files beside this one reason from them.
+// A log and the matches of every pattern in it: step 1 of analysis.hpp.
 #pragma once
 
-#include "logs/log_reading.hpp"
+#include "logs/analysis.hpp"
+#include "logs/package_names.hpp"
 #include "logs/patterns.hpp"
 
 namespace gpuwhy::logs {
@@ -10,7 +11,7 @@ struct Match {
   const Pattern* pattern = nullptr;
   size_t begin = 0;
   size_t end = 0;
-  Variables values;  // The sign's own, and what filled its holes.
+  Variables values;  // The pattern's own, and what its placeholders captured.
 
   [[nodiscard]] std::string text(std::string_view name) const { return value_of(values, name); }
   [[nodiscard]] std::optional<Version> version(std::string_view name) const;
@@ -22,26 +23,28 @@ class Log {
  public:
   explicit Log(const std::vector<Passage>& passages);
 
-  // In the order of the log.
+  // The matches of the patterns that have this `means`, in the order of the log.
   [[nodiscard]] const Matches& all(std::string_view meaning) const;
-  // The first of each sign with that meaning.
-  [[nodiscard]] Matches firsts(std::string_view meaning) const;
-  // The first that has this value, or null.
+  // The same, but only the first match of each pattern.
+  [[nodiscard]] Matches first_of_each(std::string_view meaning) const;
+  // The first match that has a value of this name, or null.
   [[nodiscard]] const Match* fact(std::string_view name) const;
   [[nodiscard]] std::optional<Version> version(std::string_view name) const;
-  // The last with that meaning that starts before `match` ends, and within `reach` bytes of it.
+  // The last match that starts before `match` ends, and within `reach` bytes of it.
   [[nodiscard]] const Match* last_before(const Match& match, std::string_view meaning,
                                          size_t reach) const;
-  // The same, on its own line.
+  // Whether there is such a match on the same line.
   [[nodiscard]] bool follows(const Match& match, std::string_view meaning) const;
+  // The first match that starts inside `match`, or null.
+  [[nodiscard]] const Match* inside(const Match& match, std::string_view meaning) const;
 
   // The top-level modules in its tracebacks and source paths, in order.
   [[nodiscard]] const std::vector<std::string>& packages() const { return packages_; }
-  // Those of the traceback that leads to it, the innermost first.
+  // The frames of the traceback that leads to it, the innermost first.
   [[nodiscard]] Matches frames_before(const Match& match) const;
   // A file of this package that no installer put where it is, or null.
   [[nodiscard]] const Match* outside_site_packages(const std::string& package) const;
-  // The one that printed or met this. Empty where the log names none.
+  // The package that printed or raised this. Empty where the log names none.
   [[nodiscard]] std::string package_of(const Match& match) const;
   [[nodiscard]] Quote quote(const Match& match) const {
     return text_.quote(match.begin, match.end);
@@ -51,6 +54,7 @@ class Log {
  private:
   void find(const Pattern& pattern, std::string_view squeezed_text);
   void add(const Pattern& pattern, const std::string& expression, std::map<size_t, size_t>& spans);
+  void drop_partial_matches();
 
   LogText text_;
   std::vector<Match> matches_;
@@ -59,10 +63,7 @@ class Log {
   std::vector<std::string> packages_;
 };
 
-// What must be kept of a long log.
+// The texts round which a long log is kept.
 std::vector<Anchor> log_anchors();
-
-// "jax" for "jaxlib", and so on. Empty for what only holds NVIDIA's libraries.
-std::string top_module(std::string_view name);
 
 }  // namespace gpuwhy::logs

@@ -11,10 +11,10 @@
 namespace gpuwhy::logs {
 namespace {
 
-constexpr size_t kTellingStart = 200;
+constexpr size_t kSniffLength = 200;
 
 bool starts_like_notebook(std::string_view text) {
-  const std::string start = squeezed(text.substr(0, kTellingStart));
+  const std::string start = squeezed(text.substr(0, kSniffLength));
   return start.starts_with("{\"cells\":") || start.starts_with("{\"nbformat") ||
          start.starts_with("{\"metadata\":");
 }
@@ -40,15 +40,16 @@ Result<LogFile> read_log(const std::string& path, const std::vector<Anchor>& anc
   }
   LogFile log;
   LogFilter filter(anchors);
-  std::string whole;  // Kept for as long as this may be a notebook.
+  std::string unfiltered;  // Kept for as long as this may be a notebook.
   bool may_be_notebook = true;
   LogDecoder decoder([&](std::string_view text) {
     log.is_empty = log.is_empty && trimmed(text).empty();
     filter.feed(text);
     if (may_be_notebook) {
-      whole += text;
-      may_be_notebook = whole.size() < kTellingStart ||
-                        (starts_like_notebook(whole) && whole.size() <= limits::kTextFile);
+      unfiltered += text;
+      may_be_notebook =
+          unfiltered.size() < kSniffLength ||
+          (starts_like_notebook(unfiltered) && unfiltered.size() <= limits::kTextFile);
     }
   });
   if (auto read =
@@ -61,15 +62,15 @@ Result<LogFile> read_log(const std::string& path, const std::vector<Anchor>& anc
   if (!decoder.refusal().empty() || (log.is_cut_short && log.is_empty)) {
     return failure(decoder.refusal().empty() ? "its gzip data is damaged" : decoder.refusal());
   }
-  if (starts_like_notebook(whole)) {
+  if (starts_like_notebook(unfiltered)) {
     // As plain text, its source would be read as if it had been printed.
-    const auto cells = may_be_notebook ? parse_notebook_outputs(whole)
+    const auto cells = may_be_notebook ? parse_notebook_outputs(unfiltered)
                                        : failure(limits::is_over(limits::kTextFile));
     if (cells) {
       log.passages = passages_of(*cells, anchors);
       return log;
     }
-    if (contains(whole, "\"cell_type\"")) {
+    if (contains(unfiltered, "\"cell_type\"")) {
       return failure("it starts like a notebook, but " + cells.error());
     }
   }

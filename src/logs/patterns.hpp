@@ -1,5 +1,4 @@
-// What lines of a log mean: the tables in data/patterns. docs/logs.md has the
-// form.
+// What the lines of a log mean, from data/patterns. docs/logs.md has the format.
 #pragma once
 
 #include "model/outcome.hpp"
@@ -11,9 +10,10 @@ struct Pattern {
   std::vector<std::string> phrases;
   std::vector<std::string> expressions;
   std::vector<Code> causes;  // The likeliest first.
-  Variables values;          // Its other fields.
+  Variables values;          // Its other text fields.
 };
 
+// In the `order` of their files.
 const std::vector<Pattern>& patterns();
 
 }  // namespace gpuwhy::logs

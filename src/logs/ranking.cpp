@@ -33,8 +33,9 @@ void add_quotes(Finding& finding, const std::vector<Quote>& quotes, const std::s
 
 Ranking ranking_of(const Incident& incident, const std::string& file) {
   Ranking ranking;
-  for (const Hypothesis& reading : incident.hypotheses) {
-    std::vector<Finding> findings = rules::diagnose(reading.world, {&reading.outcome, 1}).findings;
+  for (const Hypothesis& hypothesis : incident.hypotheses) {
+    std::vector<Finding> findings =
+        rules::diagnose(hypothesis.world, {&hypothesis.outcome, 1}).findings;
     if (!findings.empty() && ranking.size() < kMostCauses &&
         std::ranges::count(ranking, findings.front().code, &Finding::code) == 0) {
       ranking.push_back(std::move(findings.front()));
@@ -158,12 +159,13 @@ Diagnosis conclude(const LogAnalysis& log, const std::vector<Ranking>& faults,
   const bool explains_failure = std::ranges::any_of(faults, [](const Ranking& fault) {
     return fault.front().severity == Severity::error || fault.front().code == Code::program_error;
   });
-  if (!explains_failure && (log.strange_exception || (faults.empty() && !log.reaches_gpu))) {
+  if (!explains_failure && (log.unexplained_exception || (faults.empty() && !log.reaches_gpu))) {
     diagnosis.unknowns.push_back(
-        {log.strange_exception ? "the cause of \"" + log.strange_exception->text + "\" in line " +
-                                     std::to_string(log.strange_exception->line)
-                               : "what went wrong",
-         "no line of this log is a sign of a fault that gpuwhy knows. Give the whole output, with "
+        {log.unexplained_exception
+             ? "the cause of \"" + log.unexplained_exception->text + "\" in line " +
+                   std::to_string(log.unexplained_exception->line)
+             : "what went wrong",
+         "no line of this log matches a fault that gpuwhy knows. Give the complete output, with "
          "standard error, or run this in the shell or the job where it failed: gpuwhy",
          true});
   }

@@ -1,9 +1,9 @@
-// Runs the rules on each reading of a log, and puts the first cause first.
+// Runs the rules on each hypothesis, and puts the root cause first: steps 3 and 4 of analysis.hpp.
 #pragma once
 
 #include <span>
 
-#include "logs/log_reading.hpp"
+#include "logs/analysis.hpp"
 #include "model/finding.hpp"
 
 namespace gpuwhy::logs {
@@ -14,8 +14,8 @@ using Ranking = std::vector<Finding>;
 // `file` is what the quotations name.
 std::vector<Ranking> rank_causes(const LogAnalysis& log, const std::string& file);
 
-// Where an environment's own start-ups show one of a fault's causes, that finding takes the place
-// of the guesses. Gives what the environment does not bear out.
+// Where a replay of the environment shows one of a fault's causes, that finding replaces the
+// guesses. Returns an Unknown for each error that the replay does not confirm.
 std::vector<Unknown> join_environment(std::vector<Ranking>& faults, const World& world,
                                       std::span<const Outcome> outcomes);
 

@@ -33,6 +33,8 @@ struct Finding {
   bool explains_framework = false;
   // For a less likely cause of the same fault, the code of the likeliest.
   std::optional<Code> instead_of{};
+  // Further libraries that fail for the same reason.
+  std::vector<std::string> other_subjects{};
 };
 
 struct Diagnosis {

@@ -48,6 +48,7 @@ Entry read_entry(const std::string& module, Node file) {
                                  {"dependency", Role::dependency}};
   Entry entry;
   entry.name = module;
+  entry.other_modules = texts(file["other_modules"]);
   entry.title = file["title"].value_or(module);
   entry.role = roles.at(file["role"].value_or(std::string("framework")));
   entry.order = file["order"].value_or(std::numeric_limits<int>::max());
@@ -131,6 +132,12 @@ const std::vector<Entry>& entries() {
 
 const Entry* find(std::string_view module) {
   return find_where(entries(), [&](const Entry& each) { return each.name == module; });
+}
+
+const Entry* of_module(std::string_view module) {
+  return find_where(entries(), [&](const Entry& each) {
+    return each.name == module || matches_any(each.other_modules, module);
+  });
 }
 
 const Entry* of_wheel(std::string_view wheel) {

@@ -50,6 +50,7 @@ struct OfficialBuild {
 
 struct Entry {
   std::string name;  // The top-level module.
+  std::vector<std::string> other_modules;
   std::string title;
   Role role = Role::framework;
   int order = 0;
@@ -85,6 +86,8 @@ const std::vector<Entry>& entries();
 
 // Each of these gives null where there is none.
 const Entry* find(std::string_view module);
+// The one that has this top-level module, as its own or among its others.
+const Entry* of_module(std::string_view module);
 // The one that this distribution installs, or is a part of.
 const Entry* of_wheel(std::string_view wheel);
 // The one that this package of conda's is, or is an alias of.

@@ -158,9 +158,7 @@ Posting posting_of(const Report& report, const std::vector<WhichSearch>& searche
                    Redactor redactor, const Section* foreword) {
   Posting posting;
   posting.verdict = report.diagnosis.verdict;
-  const Page::Line verdict =
-      section_of("", [&](Page& page) { write_verdict(page, report); }).lines.front();
-  posting.headline = verdict.lead + std::string(before(verdict.body, ". For more"));
+  posting.headline = std::string(name_of(posting.verdict)) + ": " + verdict_summary(report);
   if (foreword != nullptr) {
     posting.findings.emplace_back(Severity::note, *foreword);
   }

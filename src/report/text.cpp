@@ -196,7 +196,7 @@ void write_loads(Page& page, const Report& report) {
   }
 }
 
-void write_verdict(Page& page, const Report& report) {
+std::string verdict_summary(const Report& report) {
   const Diagnosis& diagnosis = report.diagnosis;
   std::vector<std::string> counts;
   for (const Severity severity : {Severity::error, Severity::warning}) {
@@ -207,21 +207,22 @@ void write_verdict(Page& page, const Report& report) {
       counts.push_back(fmt::format("{} {}{}", count, name_of(severity), count > 1 ? "s" : ""));
     }
   }
-  const std::string lead = std::string(name_of(diagnosis.verdict)) + ": ";
-  if (diagnosis.verdict == Verdict::ok) {
-    page.line(lead, what_is_fine(report), Tone::good);
-  } else if (diagnosis.verdict == Verdict::unknown) {
+  if (diagnosis.verdict == Verdict::unknown) {
     const Unknown* cause = find_where(diagnosis.unknowns, std::mem_fn(&Unknown::decisive));
-    page.line(
-        lead,
-        "no error found" + (cause != nullptr ? ", but gpuwhy cannot tell " + cause->what : ""),
-        Tone::warning);
-  } else {
-    page.line(
-        lead,
-        listed(counts) + ". For more: gpuwhy explain " + name_of(diagnosis.findings.front().code),
-        diagnosis.verdict == Verdict::broken ? Tone::error : Tone::warning);
+    return "no error found" + (cause != nullptr ? ", but gpuwhy cannot tell " + cause->what : "");
   }
+  return diagnosis.verdict == Verdict::ok ? what_is_fine(report) : listed(counts);
+}
+
+void write_verdict(Page& page, const Report& report) {
+  const Verdict verdict = report.diagnosis.verdict;
+  std::string summary = verdict_summary(report);
+  if (verdict == Verdict::warning || verdict == Verdict::broken) {
+    summary += ". For more: gpuwhy explain " + name_of(report.diagnosis.findings.front().code);
+  }
+  const Tone tone = verdict == Verdict::broken ? Tone::error : Tone::warning;
+  page.line(std::string(name_of(verdict)) + ": ", summary,
+            verdict == Verdict::ok ? Tone::good : tone);
 }
 
 void write_surroundings(Page& page, const Report& report) {

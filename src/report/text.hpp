@@ -16,6 +16,8 @@ std::string codes_as_text(Terminal terminal);
 void write_finding(Page& page, const World& world, const Finding& finding);
 void write_loads(Page& page, const Report& report);
 void write_surroundings(Page& page, const Report& report);
+// Such as "1 error and 2 warnings".
+std::string verdict_summary(const Report& report);
 void write_verdict(Page& page, const Report& report);
 
 }  // namespace gpuwhy::report

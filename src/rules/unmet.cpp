@@ -97,7 +97,7 @@ Finding begin_finding(const Unmet& unmet) {
 }
 
 void end_finding(const Unmet& unmet, Finding& finding) {
-  std::vector<std::string> others;
+  std::vector<std::string>& others = finding.other_subjects;
   for (const Need* need : unmet.also) {
     add_once(others, Unmet{unmet.world, unmet.outcome, *need}.subject());
   }

@@ -234,11 +234,6 @@ FILLINGS_OF_MEANING = {
     "no-symbol": {"library": "libcublasLt.so.12", "symbol": "cublasLtCreate"},
     "no-version": {"library": "libstdc++.so.6", "symbol": "GLIBCXX_3.4.30"},
 }
-# Known faults: another pattern matches a part of these, and wins.
-SHADOWED = (
-    "Could not find cuda drivers on your machine",
-    "RuntimeError: Unable to initialize backend 'tpu'",
-)
 
 
 def filled(phrase, fillings):
@@ -270,7 +265,7 @@ def code_of(pattern):
 
 
 def examples():
-    """Each phrase of each pattern with its holes filled in, and the code that it must give."""
+    """Each phrase of each pattern with its placeholders filled in, and the code that it must give."""
     for path in sorted(PATTERNS.glob("*.toml")):
         for pattern in path.read_text().split("[[pattern]]")[1:]:
             means, phrases = field(pattern, "means"), field(pattern, "says")
@@ -284,7 +279,7 @@ def examples():
 
 
 def test_every_phrase_gives_its_code_and_leaves_no_hole_in_the_report():
-    expected = {example: code for example, code in examples() if example not in SHADOWED}
+    expected = dict(examples())
     given = {}
     assert len(expected) > 400
     for example in expected:
@@ -293,12 +288,6 @@ def test_every_phrase_gives_its_code_and_leaves_no_hole_in_the_report():
         assert result.status in (0, 1), example
         assert not re.search(r"\{[a-z_]+\}", result.text), example
     assert given == expected
-
-
-@pytest.mark.xfail(strict=True, raises=AssertionError, reason="another pattern wins")
-@pytest.mark.parametrize("example", SHADOWED)
-def test_a_phrase_that_contains_another_gives_its_own_code(example):
-    assert explain(example + "\n", "--json").first["code"] == dict(examples())[example]
 
 
 def test_scrambled_logs_never_crash_it():

@@ -2,10 +2,10 @@
 #include "../input_file.hpp"
 #include "../target.hpp"
 #include "formats/logs/decoder.hpp"
+#include "logs/analysis.hpp"
 #include "logs/log.hpp"
 #include "logs/log_file.hpp"
 #include "logs/ranking.hpp"
-#include "logs/read_log.hpp"
 #include "repair/offer_fixes.hpp"
 #include "report/json.hpp"
 #include "report/text.hpp"
@@ -24,7 +24,7 @@ void explain(std::string_view input) {
   if (!file) {
     return;
   }
-  const LogAnalysis log = logs::read_log(file->passages);
+  const auto log = logs::analyse(file->passages);
   Diagnosis diagnosis = logs::conclude(log, logs::rank_causes(log, "job.log"), {}, {});
   const std::vector<Outcome> outcomes{log.description.outcome};
   const report::Report report{log.description.world, outcomes, diagnosis, false, true};

@@ -1,6 +1,6 @@
 // Pasted output of pip list, collect_env and nvidia-smi can show a fault that no message names.
 #include "logs/incidents.hpp"
-#include "replay/framework.hpp"
+#include "packages/registry.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::logs {
@@ -17,9 +17,9 @@ const Match* release_of(const Log& log, const std::string& framework) {
 
 FrameworkUse framework_of(const Log& log, const std::string& name) {
   FrameworkUse use;
-  const replay::FrameworkKind* kind = replay::framework_kind(name);
+  const registry::Entry* entry = registry::find(name);
   use.name = name;
-  use.title = kind != nullptr ? kind->title : name;
+  use.title = entry != nullptr ? entry->title : name;
   use.title = name.empty() ? "the program" : use.title;
   if (const Match* release = name.empty() ? nullptr : release_of(log, name)) {
     use.version = release->text("version");
@@ -40,11 +40,9 @@ bool is_cpu_torch(const Log& log) {
 }  // namespace
 
 std::optional<Version> cuda_of(const Log& log, const std::string& framework) {
-  if (framework == "jax") {
-    return log.version("jax_cuda");
-  }
-  if (framework == "torch" && log.fact("torch_cuda") != nullptr) {
-    return log.version("torch_cuda");
+  if (const auto stated = log.version(framework + "_cuda");
+      stated && is_framework_or_backend(framework)) {
+    return stated;
   }
   const Match* release = framework.empty() ? nullptr : release_of(log, framework);
   if (release == nullptr) {
@@ -78,24 +76,25 @@ Gpu gpu_of(const Log& log) {
 }
 
 Hypothesis begin_hypothesis(const Log& log, const Incident& incident) {
-  Hypothesis reading;
-  reading.outcome.from_log = true;
-  reading.outcome.frameworks.push_back(framework_of(log, incident.framework));
-  reading.world.python.version = log.version("python").value_or(Version());
-  return reading;
+  Hypothesis hypothesis;
+  hypothesis.outcome.from_log = true;
+  hypothesis.outcome.frameworks.push_back(framework_of(log, incident.framework));
+  hypothesis.world.python.version = log.version("python").value_or(Version());
+  return hypothesis;
 }
 
-Incident describe_set_up(const Log& log) {
+Incident described_environment(const Log& log) {
   Incident incident{.weight = Incident::Weight::description, .framework = "", .quotes = {}};
-  Hypothesis& reading = incident.hypotheses.emplace_back(begin_hypothesis(log, incident));
-  Outcome& outcome = reading.outcome;
+  Hypothesis& hypothesis = incident.hypotheses.emplace_back(begin_hypothesis(log, incident));
+  Outcome& outcome = hypothesis.outcome;
   outcome.frameworks.clear();
   // A framework that is installed but takes no part in the failure is no concern.
-  const bool names_one = std::ranges::any_of(log.packages(), replay::framework_kind);
-  for (const replay::FrameworkKind& kind : replay::framework_kinds()) {
-    const std::string name(kind.module);
+  const bool names_one = std::ranges::any_of(log.packages(), is_framework_or_backend);
+  for (const registry::Entry& entry : registry::entries()) {
+    const std::string& name = entry.name;
     const Match* release = release_of(log, name);
-    if (has(log.packages(), name) || (release != nullptr && !names_one)) {
+    if ((is_framework_or_backend(name) && has(log.packages(), name)) ||
+        (entry.is_framework() && release != nullptr && !names_one)) {
       outcome.frameworks.push_back(framework_of(log, name));
       outcome.frameworks.back().cpu_only = name == "torch" && is_cpu_torch(log);
       if (release != nullptr) {
@@ -103,11 +102,11 @@ Incident describe_set_up(const Log& log) {
       }
     }
   }
-  // pip prints what it takes away before what it installs, so the last word counts.
+  // pip prints what it removes before what it installs, so the last mention counts.
   const Matches& releases = log.all("release");
   for (auto each = releases.rbegin();
-       each != releases.rend() && reading.world.packages.size() < kMostReleases; ++each) {
-    Package& package = reading.world.packages.emplace_back();
+       each != releases.rend() && hypothesis.world.packages.size() < kMostReleases; ++each) {
+    Package& package = hypothesis.world.packages.emplace_back();
     package.name = (*each)->text("name");
     package.version = (*each)->text("version");
   }
