@@ -1,4 +1,4 @@
-"""docs/codes.md: each rule's explanation, with the messages that lead to it."""
+"""docs/codes.md: each rule's explanation, with the messages that caption to it."""
 
 import re
 import textwrap
@@ -9,16 +9,16 @@ from manual.asking import rules
 from manual.messages import ROOT, messages
 
 INTRODUCTION = """\
-<!-- Written by scripts/update_manual.py from src/rules and data/patterns. Edit those. -->
+<!-- Written by scripts/update_manual.py from data/codes.toml and data/patterns. Edit those. -->
 
 # Codes
 
-Search this page for a few words of your error, or give the whole log to
-[`gpuwhy explain`](logs.md), which also weighs the lines round it. `gpuwhy explain CODE` prints a
-code's explanation.
+Search this page for a few words of your error, or give the complete log to
+[`gpuwhy explain`](logs.md), which also takes the other lines into account.
+`gpuwhy explain CODE` prints a code's explanation.
 
-A message stands under its likeliest cause, in the wordings that gpuwhy knows. `...` is text that
-varies, and the names and numbers are examples.
+Each message is listed under its likeliest cause, in the wordings that gpuwhy knows. `...` is text
+that varies, and the names and numbers are examples.
 
 | Code | Meaning |
 |---|---|"""
@@ -50,8 +50,10 @@ def section(rule: dict[str, str], by_code: dict[str, Groups]) -> list[str]:
     parts = [f"## {rule['code']}", f"**{as_markdown(rule['title'])}.**"]
     parts += (wrapped(as_markdown(each)) for each in rule["explanation"].split("\n\n"))
     for others, texts in sorted(groups.items(), key=lambda group: (len(group[0]), group[0])):
-        lead = f"This, or else {' or '.join(map(link, others))}:" if others else "Messages:"
-        parts += [wrapped(lead), "\n".join(["```text", *dict.fromkeys(texts), "```"])]
+        caption = "Messages:"
+        if others:
+            caption = f"Messages that can also mean {' or '.join(map(link, others))}:"
+        parts += [wrapped(caption), "\n".join(["```text", *dict.fromkeys(texts), "```"])]
     behind = [code for code in by_code if any(rule["code"] in others for others in by_code[code])]
     if behind:
         parts.append(wrapped(f"See also the messages of {', '.join(map(link, sorted(behind)))}."))

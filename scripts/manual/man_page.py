@@ -16,14 +16,14 @@ gpuwhy \\- say why a Python program cannot use its NVIDIA GPU, and repair it"""
 DESCRIPTION = """\
 gpuwhy replays a program's start-up on the real files, without importing anything. It says which
 CUDA libraries the program will load, why it will fail, and how to repair that without root.
-The replay uses gpuwhy's own variables, so run it in the shell or the job that will run the program.
-With no command, it runs check."""
+The replay uses the environment variables that gpuwhy was started with, so run it in the shell or
+the job that will run the program. With no command, it runs check."""
 LAUNCH_STATUS = (
     "run and trace pass on their command's status. Their own failures are 125, 126 and 127, as in "
     "env(1)."
 )
 VARIABLES = [
-    ("GPUWHY_DEADLINE", "How many seconds the driver or another child may take; 20 by default"),
+    ("GPUWHY_DEADLINE", "How many seconds the driver or a child process may take; 20 by default"),
     ("NO_COLOR", "Turns colour off"),
 ]
 FILES = [
@@ -71,10 +71,10 @@ def man_page(gpuwhy: Path) -> str:
         for entry in entries_of("".join(sections.values())):
             takers[entry].append(name)
     shared = [(term, f"{text}. For {', '.join(names)}") for (term, text), names in takers.items()]
-    lines += [".SH FURTHER FLAGS", *tagged(sorted(shared, key=lambda each: each[0].split()[0]))]
+    lines += [".SH SHARED FLAGS", *tagged(sorted(shared, key=lambda each: each[0].split()[0]))]
     lines += [".SH EXIT STATUS", *tagged(entries_of(overview["Exit status"]))]
     lines += [".PP", roff(LAUNCH_STATUS)]
-    lines += [".SH CODES", "gpuwhy explain CODE says more of each."]
+    lines += [".SH CODES", "gpuwhy explain CODE explains each of these."]
     lines += tagged([(rule["code"], rule["title"]) for rule in rules(gpuwhy)])
     lines += [".SH ENVIRONMENT", *tagged(VARIABLES), ".SH FILES", *tagged(FILES)]
     lines += [

@@ -13,7 +13,7 @@ else:
     import tomli as tomllib
 
 ROOT = Path(__file__).resolve().parent.parent.parent
-HOLE = re.compile(r"\{([^}]*)\}")
+PLACEHOLDER = re.compile(r"\{([^}]*)\}")
 # The first four name no cause. The others need fitting examples, which are in WELL_KNOWN.
 LEFT_OUT = ("fact", "aside", "crash", "gpu-works", "no-symbol", "no-version", "old-ptxas")
 QUOTES = ("'", '"', "`")
@@ -31,7 +31,7 @@ EXAMPLES = {
     "left": "41.50 MiB",
     "free": "41.50 MiB",
 }
-# Where what fills a hole decides the cause, or is what people search for.
+# Where what fills a placeholder decides the cause, or is what people search for.
 WELL_KNOWN = [
     *(
         f"{name}: cannot open shared object file"
@@ -56,9 +56,9 @@ WELL_KNOWN = [
 def spell(phrase: str, variant: int, examples: dict[str, str]) -> str:
     braces = iter("{}" * len(phrase))
 
-    def fill(hole: re.Match[str]) -> str:
-        inside = re.sub(r"^[a-z_]+=", "", hole[1])
-        if inside != hole[1] or "|" in inside:
+    def fill(placeholder: re.Match[str]) -> str:
+        inside = re.sub(r"^[a-z_]+=", "", placeholder[1])
+        if inside != placeholder[1] or "|" in inside:
             choices = inside.split("|")
             if "" in choices:
                 # An optional part is shown at its longest, unless it is a lone quotation mark.
@@ -66,7 +66,7 @@ def spell(phrase: str, variant: int, examples: dict[str, str]) -> str:
             return choices[variant if variant < len(choices) else 0]
         return next(braces) if inside == "brace" else examples.get(inside, "...")
 
-    return " ".join(HOLE.sub(fill, phrase.replace("{...}", " ... ")).split())
+    return " ".join(PLACEHOLDER.sub(fill, phrase.replace("{...}", " ... ")).split())
 
 
 def spellings(phrase: str, examples: dict[str, str]) -> list[str]:

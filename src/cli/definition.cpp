@@ -150,7 +150,7 @@ void add_nodes(Flags& flags) {
 void add_hide(Flags& flags) {
   flags
       .add("--hide", "WORD", flags.options.hidden,
-           "Also keep this word out of what is to be posted")
+           "Also redact this word from the snapshot, Markdown or HTML")
       ->check(not_empty);
 }
 
@@ -165,11 +165,11 @@ void add_forms(Flags& flags, Forms forms) {
   };
   flags.under(kReport).add("--json", options.json, "Short for --format json");
   if (forms == Forms::plain) {
-    flags.add_choice("--format", "text|json", "The output's form", choose);
+    flags.add_choice("--format", "text|json", "The output format", choose);
     return;
   }
   flags.add_choice("--format", "text|json|markdown|html",
-                   "The output's form. Markdown and HTML are to be posted, and hide your names",
+                   "The output format. Markdown and HTML are for sharing, and redact private names",
                    choose);
   add_hide(flags);
 }
@@ -193,8 +193,9 @@ void add_all_loads(Flags& flags) {
 }
 
 void add_unsafe_fixes(Flags& flags) {
-  flags.add("--unsafe-fixes", flags.options.unsafe_fixes,
-            "Also use a repair that may not work, such as one that mixes two majors of CUDA");
+  flags.add(
+      "--unsafe-fixes", flags.options.unsafe_fixes,
+      "Also use a repair that may not work, such as one that mixes two major versions of CUDA");
 }
 
 void define_check(Flags& flags) {
@@ -224,7 +225,7 @@ void define_explain(Flags& flags) {
       .add("FILE", "FILE|CODE", flags.options.name,
            "A log, - to paste one, or a code. Without it a pipe is read, or the codes are listed");
   add_environment(flags);
-  flags.describe("--python", "Also look in this environment, to name the guilty file");
+  flags.describe("--python", "Also look in this environment, to find the file at fault");
   add_from(flags);
   add_forms(flags, Forms::also_to_post);
   add_verdict(flags);
@@ -236,7 +237,8 @@ void define_run(Flags& flags) {
   add_unsafe_fixes(flags);
   add_ignore(flags);
   add_environment(flags);
-  flags.describe("--python", "The Python that the command will use, where it does not show that");
+  flags.describe("--python",
+                 "The Python that the command will use, if its command line does not show it");
 }
 
 void define_fix(Flags& flags) {
@@ -245,7 +247,7 @@ void define_fix(Flags& flags) {
   flags.under(kOwn).add("--apply", options.apply,
                         "Make the change, after asking. Without this, nothing is changed");
   flags.add("-y,--yes", options.yes, "Do not ask");
-  flags.add("--undo", options.undo, "Take back the last change")->excludes("--apply");
+  flags.add("--undo", options.undo, "Revert the last repair")->excludes("--apply");
   add_unsafe_fixes(flags);
   add_environment(flags);
   add_from(flags);
@@ -281,7 +283,8 @@ void define_plan(Flags& flags) {
 
 void define_probe(Flags& flags) {
   add_script(flags);
-  flags.under(kOwn).add("--pool", flags.options.pool, "Take the framework's memory pool first");
+  flags.under(kOwn).add("--pool", flags.options.pool,
+                        "First allocate the memory that the framework would preallocate");
   add_environment(flags);
   add_forms(flags, Forms::plain);
   add_verdict(flags);
@@ -289,7 +292,8 @@ void define_probe(Flags& flags) {
 
 void define_trace(Flags& flags) {
   add_environment(flags);
-  flags.describe("--python", "The Python that the command will use, where it does not show that");
+  flags.describe("--python",
+                 "The Python that the command will use, if its command line does not show it");
   add_forms(flags, Forms::plain);
   flags
       .add("-o,--output", "FILE", flags.options.output,
@@ -303,7 +307,7 @@ void define_snapshot(Flags& flags) {
   add_script(flags);
   flags.under(kOwn)
       .add("-o,--output", "FILE", flags.options.output,
-           "Write it here. The default is gpuwhy-snapshot.json, or the pipe")
+           "Write it here. The default is gpuwhy-snapshot.json, or standard output if redirected")
       ->check(not_empty);
   add_hide(flags);
   add_environment(flags);
@@ -314,7 +318,7 @@ void define_diff(Flags& flags) {
   flags.under(kArguments)
       .add_input("A", "A snapshot, an interpreter or an environment's directory")
       ->required();
-  flags.add_input("B", "Another. The default is the python on PATH");
+  flags.add_input("B", "The other side. The default is the python on PATH");
   flags.under(kOwn).add("--imports", "MODULES", flags.options.imports,
                         "Compare the start-up of these, such as jax,torch");
   flags.add("--all", flags.options.all_loads, "Also list the differences that change nothing");
@@ -352,17 +356,17 @@ const std::vector<Definition>& definitions() {
       {which,
        define_which,
        {"which",
-        "Show which copy of a library or of ptxas wins, and why",
+        "Show which copy of a library or of ptxas is used, and why",
         {"gpuwhy which cudnn train.py"}}},
       {run,
        define_run,
        {"run",
-        "Start a command with its variables repaired, and change no file",
+        "Start a command with repaired environment variables; change no file",
         {"gpuwhy run -- python train.py", "gpuwhy run --print -- python train.py"}}},
       {fix,
        define_fix,
        {"fix",
-        "Show, make or take back a lasting repair of the environment",
+        "Show, apply or undo a permanent repair of the environment",
         {"gpuwhy fix train.py", "gpuwhy fix train.py --apply", "gpuwhy fix --undo"}}},
       {plan,
        define_plan,

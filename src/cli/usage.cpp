@@ -92,7 +92,7 @@ void write_overview(Page& page) {
   write_entry(page, "0", "No error was found", 1);
   write_entry(page, "1", "At least one error was found", 1);
   write_entry(page, "2", "Bad usage, or input that cannot be read", 1);
-  write_entry(page, "3", "No error, but something decisive could not be seen", 1);
+  write_entry(page, "3", "No error was found, but a fact that is needed to say ok is unknown", 1);
 }
 
 }  // namespace

@@ -5,7 +5,7 @@
 // earlier, among harmless errors and once for each rank, or not at all. So a table from message to
 // answer is not enough, and a log is read in four steps:
 //
-// 1. Match (log.cpp). Each pattern of data/patterns is sought in the text. Most report an error.
+// 1. Match (log.cpp). Each pattern of data/patterns is matched on the text. Most report an error.
 //    Others give facts: a traceback's frames, versions from `pip list`, the free memory.
 // 2. Interpret (*_incidents.cpp, exceptions.cpp). Each error becomes an Incident, with a Hypothesis
 //    for each possible cause: the part of a World and an Outcome that a replay would have given,

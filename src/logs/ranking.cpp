@@ -13,7 +13,7 @@ using Weight = Incident::Weight;
 constexpr size_t kMostQuotes = 6;
 constexpr size_t kMostCauses = 4;
 
-// Quotations stand first, in the order of the log.
+// Quotations come first, in the order of the log.
 void add_quotes(Finding& finding, const std::vector<Quote>& quotes, const std::string& file) {
   std::vector<Evidence>& evidence = finding.evidence;
   for (const Quote& quote : quotes) {

@@ -265,7 +265,7 @@ def code_of(pattern):
 
 
 def examples():
-    """Each phrase of each pattern with its placeholders filled in, and the code that it must give."""
+    """Each phrase with its placeholders filled in, and the code that it must give."""
     for path in sorted(PATTERNS.glob("*.toml")):
         for pattern in path.read_text().split("[[pattern]]")[1:]:
             means, phrases = field(pattern, "means"), field(pattern, "says")

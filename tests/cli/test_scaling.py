@@ -1,6 +1,6 @@
 """Ten times the input may cost at most ten times the processor time and the memory.
 
-With -s it prints the figures of docs/speed.md.
+With -s it prints the figures of docs/figures.md.
 """
 
 import shutil

@@ -65,7 +65,7 @@ def in_a_job(toy):
 
 
 def broken(toy):
-    """An old cuDNN on LD_LIBRARY_PATH, which both `run` and `fix` can cure."""
+    """An old cuDNN on LD_LIBRARY_PATH, which both `run` and `fix` can repair."""
     in_a_job(toy)
     toy.put_first("LD_LIBRARY_PATH", toy.cudnn("old", "8.3.2").parent)
     toy.write("job.out", LOG)

@@ -26,7 +26,7 @@ CANNOT_RUN = {
 }
 # Blocks of plain text, which hold nothing to run.
 PLAIN_TEXT = {
-    "codes.md": "messages, which are made from the signs",
+    "codes.md": "messages, which are made from the patterns",
     "ARCHITECTURE.md": "a drawing",
 }
 START_PROCESS_4711 = """

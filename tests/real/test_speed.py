@@ -11,7 +11,7 @@ from outputs import add_nvidia_smi, peer_variables, run_offline
 from peers import PEERS
 from sandbox import CHECKOUT, Sandbox
 
-# docs/speed.md says where the time goes.
+# docs/figures.md says where the time goes.
 KNOWN_SHORTFALL = ("conda-both-2024", "gpuwhy is not 50 times faster than env-doctor check")
 
 

@@ -111,10 +111,14 @@ def or_invalid(expected):
         return "invalid"
 
 
-@pytest.mark.parametrize("kind", [order, admits, requirement])
+KINDS = [order, admits, requirement]
+CASES_OF_EACH = 20000
+
+
+@pytest.mark.parametrize("kind", KINDS)
 def test_agrees_with_packaging(kind):
     chance = random.Random(440)
-    cases = [kind(chance) for _ in range(20000)]
+    cases = [kind(chance) for _ in range(CASES_OF_EACH)]
     questions = "".join("\t".join([kind.__name__, *words]) + "\n" for words, _ in cases)
     answers = subprocess.check_output(
         [BUILD / "tests/requirements_answer"], input=questions, text=True

@@ -1,4 +1,4 @@
-"""Runs gpuwhy and its peers on the real cases that lack outputs, and writes docs/scoreboard.md."""
+"""Runs gpuwhy and its peers on the real cases that lack outputs, and writes docs/figures.md."""
 
 import argparse
 import os
@@ -11,7 +11,7 @@ from installs import INSTALLS, WORKSPACE
 from outputs import HERE, TOOLS, collect, missing_tools
 from page import render
 
-PAGE = HERE.parents[1] / "docs/scoreboard.md"
+PAGE = HERE.parents[1] / "docs/figures.md"
 # A scoreboard counts only what a real run confirms.
 CONFIRMED = [case for case in CASES if not case.documented]
 
@@ -51,7 +51,9 @@ def main():
     names = set(arguments.names or INSTALLS)
     chosen = [case for case in CONFIRMED if names & {case.name, case.install}]
     failed = [] if arguments.judge_only else run_cases(chosen, arguments.again)
-    PAGE.write_text(render(CONFIRMED))
+    section = render(CONFIRMED)
+    heading = section.partition("\n")[0]
+    PAGE.write_text(PAGE.read_text().partition(heading)[0] + section)
     return f"Could not run: {', '.join(failed)}" if failed else 0
 
 
