@@ -13,7 +13,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 option(BUILD_TESTING "Build the tests" ON)
 option(GPUWHY_STATIC "Link statically where the toolchain can" ON)
-option(GPUWHY_UNITY "Compile each directory as one unit" ON)
+option(GPUWHY_UNITY "Compile related directories as one unit" ON)
 option(GPUWHY_WERROR "Treat compiler warnings as errors" OFF)
 set(GPUWHY_NOTICES "" CACHE FILEPATH "The notices of the linked libraries, to install with the program")
 
@@ -41,7 +41,7 @@ target_compile_options(gpuwhy-audit PRIVATE -O2 -fno-builtin -fno-exceptions -fn
 target_link_options(gpuwhy-audit PRIVATE -s -nostdlib -fno-sanitize=all LINKER:-z,defs)
 target_link_libraries(gpuwhy-audit PRIVATE gpuwhy_options)
 
-file(GLOB_RECURSE embedded CONFIGURE_DEPENDS data/*.toml data/*.tsv data/*.ptx src/*.py
+file(GLOB_RECURSE embedded CONFIGURE_DEPENDS data/*.toml data/*.css data/*.tsv data/*.ptx src/*.py
      share/bash-completion/* share/fish/* share/zsh/*)
 gpuwhy_embed(embedded_source ${embedded} ${PROJECT_BINARY_DIR}/gpuwhy-helper
              ${PROJECT_BINARY_DIR}/libgpuwhy-audit.so)
@@ -52,15 +52,16 @@ add_custom_target(gpuwhy_layers
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${PROJECT_SOURCE_DIR}/cmake/CheckNames.cmake
   COMMENT "Checking the layers")
 
-# Each directory of src/ is compiled as one unit, so that a template is generated once for it and
-# not once for each file. Names in anonymous namespaces must therefore differ within a directory.
+# Each argument names directories of src/ that are compiled as one unit, so that a template is
+# generated once for them all. Names in their anonymous namespaces must therefore differ.
 function(gpuwhy_library name kind)
   add_library(${name} ${kind})
-  foreach(directory IN LISTS ARGN)
-    file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${directory}/*.cpp)
+  foreach(unit IN LISTS ARGN)
+    string(REGEX REPLACE "([a-z]+)-?" "src/\\1/*.cpp;" patterns ${unit})
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
     list(FILTER sources EXCLUDE REGEX "(main|/helper_[a-z]+)\\.cpp$")
     target_sources(${name} PRIVATE ${sources})
-    set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${directory})
+    set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${unit})
   endforeach()
   set_target_properties(${name} PROPERTIES UNITY_BUILD ${GPUWHY_UNITY} UNITY_BUILD_MODE GROUP)
   target_precompile_headers(${name} PRIVATE <algorithm> <chrono> <functional> <map> <memory>
@@ -74,12 +75,12 @@ endfunction()
 
 # These directories hold much of the code and take little of the time, so a release makes them small.
 # They need a target of their own, as a precompiled header fits one level of optimisation.
-gpuwhy_library(gpuwhy_cold OBJECT system model rules logs observe remote repair apply plan snapshot
-               report cli)
+gpuwhy_library(gpuwhy_cold OBJECT system-remote-apply model-rules-logs-observe repair-plan-snapshot
+               report-cli)
 # At -Os, GCC 12 takes a guarded read of an optional for one of an unset value.
 target_compile_options(gpuwhy_cold PRIVATE $<$<CONFIG:Release>:-Os>
                        $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
-gpuwhy_library(gpuwhy_core STATIC util formats packages inventory replay)
+gpuwhy_library(gpuwhy_core STATIC util-formats packages-inventory-replay)
 target_sources(gpuwhy_core PRIVATE ${embedded_source} $<TARGET_OBJECTS:gpuwhy_cold>)
 set_source_files_properties(src/util/libraries.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
                             SKIP_PRECOMPILE_HEADERS ON)

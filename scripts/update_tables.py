@@ -5,9 +5,10 @@ names the frameworks that have a release newer than the one that the tables were
 import argparse
 import html
 import re
-import tomllib
 import urllib.request
 from pathlib import Path
+
+import tomllib
 
 PACKAGES = Path(__file__).resolve().parent.parent / "data/packages"
 OLDEST_PYTHON = 7

@@ -7,7 +7,7 @@ from pathlib import Path
 from manual.asking import ask, rules
 
 OPENING = """\
-.\\" Written by scripts/update_manual.py from src/cli/definition.cpp. Edit that.
+.\\" Written by scripts/update_manual.py from data/commands.toml. Edit that.
 .TH GPUWHY 1 "" gpuwhy "User Commands"
 .nh
 .ad l

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "apply/journal.hpp"
-#include "cli/repairing.hpp"
+#include "cli/examination.hpp"
 
 namespace gpuwhy::cli {
 

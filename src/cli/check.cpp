@@ -1,6 +1,5 @@
 #include "cli/commands.hpp"
 #include "cli/examination.hpp"
-#include "cli/repairing.hpp"
 #include "model/serialiser.hpp"
 #include "replay/replay.hpp"
 #include "replay/which.hpp"

@@ -1,7 +1,6 @@
 #include "cli/commands.hpp"
 
 #include "cli/completion.hpp"
-#include "cli/nodes.hpp"
 #include "cli/snapshot.hpp"
 #include "inventory/choose_python.hpp"
 #include "inventory/tool_environment.hpp"

@@ -29,4 +29,10 @@ Result<inventory::Inventory> open_inventory(const Options& options, const Variab
 Reply reply_with(const report::Report& report, const Options& options, report::Terminal terminal,
                  Explorer* explorer = nullptr);
 
+// `--on`: each machine fills a World, and this one judges them all.
+Result<Reply> ask_nodes(const Options& options, const Variables& variables,
+                        report::Terminal terminal);
+// The other end.
+Result<Reply> answer_as_node(const Options& options, const Variables& variables);
+
 }  // namespace gpuwhy::cli

@@ -1,12 +1,12 @@
 #include <cstdio>
 
 #include "cli/commands.hpp"
-#include "cli/repairing.hpp"
+#include "cli/examination.hpp"
 #include "logs/analysis.hpp"
 #include "logs/log.hpp"
 #include "logs/log_file.hpp"
 #include "logs/ranking.hpp"
-#include "repair/offer_fixes.hpp"
+#include "repair/repair.hpp"
 #include "replay/replay.hpp"
 #include "report/json.hpp"
 #include "report/text.hpp"

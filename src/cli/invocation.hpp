@@ -2,6 +2,7 @@
 // starts.
 #pragma once
 
+#include "cli/options.hpp"
 #include "cli/usage.hpp"
 
 namespace gpuwhy::cli {
@@ -28,5 +29,8 @@ size_t count_arguments(const std::vector<std::string>& words);
 std::string hint_for_script(const std::string& script);
 // For a word that the command has no place for.
 std::string complaint_about(const std::string& word, const Invocation& invocation);
+
+// Each flag is checked alone and against those that it excludes or needs.
+Result<Options> read_flags(const Invocation& invocation);
 
 }  // namespace gpuwhy::cli

@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "cli/commands.hpp"
-#include "cli/repairing.hpp"
+#include "cli/examination.hpp"
 #include "inventory/deadline.hpp"
 #include "system/cleanup.hpp"
 #include "system/this_process.hpp"

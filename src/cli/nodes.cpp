@@ -1,8 +1,8 @@
-#include "cli/nodes.hpp"
+#include "cli/commands.hpp"
 
 #include <list>
 
-#include "cli/repairing.hpp"
+#include "cli/examination.hpp"
 #include "cli/snapshot.hpp"
 #include "inventory/choose_python.hpp"
 #include "inventory/machine.hpp"
@@ -52,8 +52,8 @@ std::vector<std::string> activation_of(const std::string& python, const Variable
   return lines;
 }
 
-remote::RemoteJob errand_for(const Options& options, const std::string& python,
-                             const Variables& variables) {
+remote::RemoteJob job_for(const Options& options, const std::string& python,
+                          const Variables& variables) {
   std::vector<std::string> arguments{takes_snapshot(options) ? "snapshot" : "check", "--as-node"};
   const auto add = [&](const std::string& flag, const std::string& value) {
     if (!value.empty()) {
@@ -129,12 +129,12 @@ std::string to_post(const report::Cluster& cluster, const Options& options, Iden
   identity.secrets.insert(identity.secrets.begin(), options.hidden.begin(), options.hidden.end());
   report::Page overview({});
   report::write_overview(overview, cluster);
-  const report::Section nodes{"nodes: the rest of this report is of " + worst->names.front(),
+  const report::Section nodes{"nodes", "the rest of this report is of " + worst->names.front(),
                               overview.lines()};
   report::Posting posting = report::posting_of(
       shown, replay::all_searches(explorer, shown.outcomes), Redactor(identity), &nodes);
   posting.verdict = cluster.verdict();
-  posting.headline = std::string(name_of(cluster.verdict())) + ": " + report::headline_of(cluster);
+  posting.headline = report::headline_of(cluster);
   return options.posting == Options::Posting::html ? report::as_html(posting)
                                                    : report::as_markdown(posting);
 }
@@ -207,7 +207,7 @@ Result<Reply> ask_nodes(const Options& options, const Variables& variables,
   }
   const auto python = python_here(options, variables);
   const auto answers = remote::run_on_nodes(
-      *destinations, errand_for(options, python ? python->path : options.request.python, variables),
+      *destinations, job_for(options, python ? python->path : options.request.python, variables),
       std::chrono::seconds(options.timeout), variables, say);
   if (!answers) {
     return failure(answers.error());

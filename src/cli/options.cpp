@@ -2,7 +2,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/completion.hpp"
-#include "cli/definition.hpp"
+#include "cli/invocation.hpp"
 #include "model/code.hpp"
 #include "system/this_process.hpp"
 #include "util/text.hpp"

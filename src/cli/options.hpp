@@ -13,13 +13,14 @@ enum ExitStatus { kFine = 0, kBroken = 1, kCouldNotWork = 2, kUndecided = 3 };
 enum LaunchStatus { kOwnFailure = 125, kCannotStart = 126, kNoSuchCommand = 127 };
 
 struct Options {
+  // In the order of data/commands.toml.
   enum class Command {
     check,
-    which,
     explain,
-    plan,
+    which,
     run,
     fix,
+    plan,
     probe,
     trace,
     snapshot,

@@ -7,7 +7,7 @@
 #include <fmt/format.h>
 
 #include "cli/commands.hpp"
-#include "cli/repairing.hpp"
+#include "cli/examination.hpp"
 #include "inventory/machine.hpp"
 #include "plan/conda_choice.hpp"
 #include "replay/replay.hpp"

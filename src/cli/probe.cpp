@@ -4,10 +4,9 @@
 
 #include "cli/commands.hpp"
 #include "cli/examination.hpp"
-#include "cli/repairing.hpp"
 #include "observe/probe_faults.hpp"
 #include "observe/probe_plan.hpp"
-#include "report/probe_text.hpp"
+#include "report/text.hpp"
 #include "rules/diagnose.hpp"
 
 namespace gpuwhy::cli {

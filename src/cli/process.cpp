@@ -1,6 +1,6 @@
 // `check --pid` and `which --pid`.
 #include "cli/commands.hpp"
-#include "cli/repairing.hpp"
+#include "cli/examination.hpp"
 #include "observe/replay_seen.hpp"
 #include "observe/running_process.hpp"
 #include "replay/replay.hpp"

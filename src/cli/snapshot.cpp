@@ -3,9 +3,8 @@
 #include <fmt/format.h>
 
 #include "cli/commands.hpp"
-#include "cli/repairing.hpp"
+#include "cli/examination.hpp"
 #include "inventory/machine.hpp"
-#include "repair/offer_fixes.hpp"
 #include "replay/replay.hpp"
 #include "rules/diagnose.hpp"
 #include "snapshot/identity.hpp"

@@ -2,7 +2,7 @@
 #include <cstdio>
 
 #include "cli/commands.hpp"
-#include "cli/repairing.hpp"
+#include "cli/examination.hpp"
 #include "cli/trace_diagnosis.hpp"
 #include "inventory/launch.hpp"
 #include "inventory/versions.hpp"

@@ -1,5 +1,5 @@
-// The command line as plain values, read from its one definition in definition.cpp. The help, the
-// shells' completions and the man page are made from these.
+// The command line as plain values, read from its one definition in data/commands.toml. The help,
+// the shells' completions and the man page are made from these.
 #pragma once
 
 #include <string>
@@ -11,12 +11,16 @@
 namespace gpuwhy::cli {
 
 struct Argument {
+  std::string key;
   std::vector<std::string> flags{};  // Such as "-o" and "--output". None where it goes by position.
   std::string value;                 // Such as "FILE" or "text|json". Empty for a switch.
   std::string help;
   std::string heading;  // Empty where it is hidden.
   bool required = false;
   bool repeats = false;
+  std::string check;
+  std::vector<std::string> excludes;
+  std::string needs;
 };
 
 struct Command {

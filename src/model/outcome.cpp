@@ -39,19 +39,19 @@ const std::vector<Gpu>& Outcome::gpus() const {
   return driver_answer() != nullptr ? driver_answer()->gpus : none;
 }
 
-std::string_view name_of(FoundBy found_by) {
-  switch (found_by) {
-    case FoundBy::program: return "program";
-    case FoundBy::path: return "path";
-    case FoundBy::preload: return "ld_preload";
-    case FoundBy::rpath: return "rpath";
-    case FoundBy::library_path: return "ld_library_path";
-    case FoundBy::runpath: return "runpath";
-    case FoundBy::cache: return "ld.so.cache";
-    case FoundBy::unseen: return "";
-    case FoundBy::default_directory: break;
+const Driver* driver_of(const World& world, const std::vector<Outcome>& outcomes) {
+  for (const Outcome& outcome : outcomes) {
+    if (const Driver* answer = outcome.driver_answer()) {
+      return answer;
+    }
   }
-  return "default";
+  return world.machine.assumed ? &*world.machine.assumed : nullptr;
+}
+
+std::string_view name_of(FoundBy found_by) {
+  constexpr std::array kNames{"program", "path",        "ld_preload", "rpath", "ld_library_path",
+                              "runpath", "ld.so.cache", "default",    ""};
+  return kNames.at(static_cast<size_t>(found_by));
 }
 
 std::string describe(const Place& place) {

@@ -248,6 +248,9 @@ struct Outcome {
   [[nodiscard]] const std::vector<Gpu>& gpus() const;
 };
 
+// The driver that one of these start-ups reached or that was assumed, or null.
+const Driver* driver_of(const World& world, const std::vector<Outcome>& outcomes);
+
 std::string_view name_of(FoundBy found_by);
 // "the RPATH of /x/liby.so", "LD_LIBRARY_PATH", ...
 std::string describe(const Place& place);

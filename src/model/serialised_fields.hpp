@@ -6,55 +6,32 @@
 
 namespace gpuwhy::snapshot_fields {
 
-template <typename Enum>
-using Names = std::vector<std::pair<Enum, std::string_view>>;
+// In the order of the values.
 
-inline Names<FileKind> names_of(FileKind /*kind*/) {
-  using enum FileKind;
-  return {{absent, "absent"},       {regular, "regular"},
-          {directory, "directory"}, {dangling_link, "dangling_link"},
-          {link_loop, "link_loop"}, {special, "special"},
-          {forbidden, "forbidden"}};
+constexpr auto names_of(FileKind /*kind*/) {
+  return std::array{"absent",    "regular", "directory", "dangling_link",
+                    "link_loop", "special", "forbidden"};
 }
 
-inline Names<python::Reach> names_of(python::Reach /*kind*/) {
-  using enum python::Reach;
-  return {{always, "always"},
-          {conditional, "conditional"},
-          {in_function, "in_function"},
-          {conditional_in_function, "conditional_in_function"}};
+constexpr auto names_of(python::Reach /*kind*/) {
+  return std::array{"always", "conditional", "in_function", "conditional_in_function"};
 }
 
-inline Names<python::Statement::Kind> names_of(python::Statement::Kind /*kind*/) {
-  using enum python::Statement::Kind;
-  return {{import, "import"},
-          {prepend_path, "prepend_path"},
-          {append_path, "append_path"},
-          {set_variable, "set_variable"},
-          {default_variable, "default_variable"},
-          {unset_variable, "unset_variable"},
-          {load_library, "load_library"},
-          {call, "call"}};
+constexpr auto names_of(python::Statement::Kind /*kind*/) {
+  return std::array{"import",           "prepend_path",   "append_path",  "set_variable",
+                    "default_variable", "unset_variable", "load_library", "call"};
 }
 
-inline Names<GpuTarget::Reach> names_of(GpuTarget::Reach /*kind*/) {
-  using enum GpuTarget::Reach;
-  return {{usual, "usual"}, {exact, "exact"}, {family, "family"}};
+constexpr auto names_of(GpuTarget::Reach /*kind*/) {
+  return std::array{"usual", "exact", "family"};
 }
 
-inline Names<Gpu::Mode> names_of(Gpu::Mode /*kind*/) {
-  using enum Gpu::Mode;
-  return {{shared, "shared"}, {prohibited, "prohibited"}, {exclusive, "exclusive"}};
+constexpr auto names_of(Gpu::Mode /*kind*/) {
+  return std::array{"shared", "", "prohibited", "exclusive"};
 }
 
-inline Names<SearchEntry::Origin> names_of(SearchEntry::Origin /*kind*/) {
-  using enum SearchEntry::Origin;
-  return {{program, "program"},
-          {pythonpath, "pythonpath"},
-          {standard_library, "standard_library"},
-          {user_site, "user_site"},
-          {site, "site"},
-          {pth_file, "pth_file"}};
+constexpr auto names_of(SearchEntry::Origin /*kind*/) {
+  return std::array{"program", "pythonpath", "standard_library", "user_site", "site", "pth_file"};
 }
 
 void fields(auto& at, python::Piece& it) { at("text", it.text)("is_variable", it.is_variable); }

@@ -98,8 +98,7 @@ struct Writer {
     } else if constexpr (std::is_same_v<Value, Version>) {
       return value.text();
     } else if constexpr (std::is_enum_v<Value>) {
-      const auto names = names_of(value);
-      return find_where(names, [&](const auto& each) { return each.first == value; })->second;
+      return names_of(value).at(static_cast<size_t>(value));
     } else if constexpr (std::is_scalar_v<Value>) {
       return value;
     } else if constexpr (Optional<Value>) {
@@ -202,12 +201,12 @@ struct Reader {
     if constexpr (std::is_enum_v<Value>) {
       const auto names = names_of(value);
       // The recordings of release 0.1 have numbers.
-      const auto* found = find_where(names, [&](const auto& each) {
-        return !layout.is_packed && object.is_number() ? object == static_cast<int>(each.first)
-                                                       : each.second == text();
-      });
-      expect(found != nullptr, "one of the known words");
-      value = found->first;
+      const auto index =
+          !layout.is_packed && object.is_number_unsigned()
+              ? object.get<size_t>()
+              : static_cast<size_t>(std::ranges::find(names, text()) - names.begin());
+      expect(index < names.size() && *names.at(index) != '\0', "one of the known words");
+      value = static_cast<Value>(index);
     } else if constexpr (std::is_scalar_v<Value>) {
       expect(object.is_number_integer() && object >= std::numeric_limits<Value>::min() &&
                  object <= std::numeric_limits<Value>::max() / 2,

@@ -2,7 +2,6 @@
 
 #include <stdexcept>
 
-#include "model/faults.hpp"
 #include "util/embedded.hpp"
 #include "util/text.hpp"
 #include "util/toml.hpp"

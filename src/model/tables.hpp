@@ -65,4 +65,26 @@ const CudaRelease* cuda_release(const Version& cuda);
 // The newest that a driver of this version supports. Null for one newer than the table.
 const CudaRelease* cuda_of_driver(const Version& driver);
 
+// data/faults.toml explains the fields.
+struct Releases {
+  std::string name;
+  VersionRange range;
+};
+
+struct Fault {
+  std::string kind;
+  Releases subject;
+  Releases framework;
+  Releases with;
+  VersionRange gpus;
+  bool several = false;
+  bool warning = false;
+  std::string effect;
+  std::string install;
+  std::string remedy;
+  std::string symptom;
+};
+
+const std::vector<Fault>& faults();
+
 }  // namespace gpuwhy::tables

@@ -1,7 +1,5 @@
 #include "model/world.hpp"
 
-#include <array>
-
 #include "formats/packaging/metadata.hpp"
 #include "util/text.hpp"
 

@@ -11,7 +11,6 @@
 #include "formats/elf/fatbin.hpp"
 #include "formats/python/code.hpp"
 #include "model/hardware.hpp"
-#include "model/hook.hpp"
 #include "util/file_kind.hpp"
 #include "util/variables.hpp"
 #include "util/version.hpp"
@@ -166,6 +165,24 @@ struct Facts {
   Table<Tool> tools;
   Table<Driver> drivers;
   Table<std::vector<std::string>> requirements;
+};
+
+// A launch repair that lives inside an environment. src/replay/start_up_hook.py carries it out.
+struct Hook {
+  struct Setting {
+    std::string name;
+    std::optional<std::string> when;  // It is changed only from this value, the one that failed.
+    std::optional<std::string> value;
+  };
+  std::vector<std::string> preloads;  // What a library needs comes before it.
+  std::vector<std::string> triggers;  // They are loaded just before the first of these modules.
+  std::vector<Setting> settings;
+  std::vector<std::string> tool_directories;  // Put first in PATH.
+  std::vector<std::string> hidden;            // Taken out of sys.path.
+
+  [[nodiscard]] bool empty() const {
+    return preloads.empty() && settings.empty() && tool_directories.empty() && hidden.empty();
+  }
 };
 
 struct World {

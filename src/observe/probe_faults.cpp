@@ -71,8 +71,7 @@ Code code_for(const ProbePlan& plan, const ProbeStep& step) {
 Fix fix_for(Code code, const ProbeStep& step) {
   const std::string name(name_of(step.kind));
   if (code == Code::memory_exhausted) {
-    return Manual{"end what holds its memory, or choose another GPU with CUDA_VISIBLE_DEVICES",
-                  FixKind::launch};
+    return advice_for(code);
   }
   if (code == Code::memory_preallocation) {
     return rules::growing_pool(step.framework);

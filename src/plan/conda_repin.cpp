@@ -1,4 +1,4 @@
-#include "plan/conda_repin.hpp"
+#include "plan/repin.hpp"
 
 #include "packages/conda_solver.hpp"
 #include "repair/alternatives.hpp"

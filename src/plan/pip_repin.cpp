@@ -1,6 +1,5 @@
-#include "plan/pip_repin.hpp"
+#include "plan/repin.hpp"
 
-#include "packages/conda_solver.hpp"
 #include "packages/registry.hpp"
 #include "repair/alternatives.hpp"
 #include "util/text.hpp"

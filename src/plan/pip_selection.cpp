@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "packages/conda_solver.hpp"
 #include "packages/registry.hpp"
 #include "util/text.hpp"
 

@@ -2,9 +2,9 @@
 
 #include "packages/registry.hpp"
 #include "plan/conda_plan.hpp"
-#include "plan/pip_repin.hpp"
 #include "plan/pip_selection.hpp"
 #include "plan/planned_simulator.hpp"
+#include "plan/repin.hpp"
 #include "repair/alternatives.hpp"
 #include "repair/search.hpp"
 #include "rules/diagnose.hpp"
@@ -164,7 +164,7 @@ PlanRepairs find_repairs(const Target& target, const Manifest& manifest, const S
   constexpr size_t kMostFurtherChanges = 2;
   PlannedSimulator simulator(target, selection.wanted, conda, manifest.files.empty(), ignored);
   const Attempt start{{}, simulator.simulate({})};
-  std::vector<Scope> scopes{{.may_replace_frameworks = false}};
+  std::vector<SearchScope> scopes{{.may_replace_frameworks = false}};
   for (const int major : kCudaMajors) {
     if (const auto& supported = target.machine.machine.assumed->cuda;
         !supported || supported->part(0) >= major) {
@@ -173,7 +173,7 @@ PlanRepairs find_repairs(const Target& target, const Manifest& manifest, const S
   }
   PlanRepairs repairs;
   std::vector<TrialPointer> seen;
-  for (const Scope& scope : start.trial ? scopes : std::vector<Scope>()) {
+  for (const SearchScope& scope : start.trial ? scopes : std::vector<SearchScope>()) {
     const SearchResult result = search(simulator, start, scope);
     repairs.ran_out = repairs.ran_out || result.ran_out;
     if (result.found.empty() || has(seen, result.found.front().trial)) {

@@ -1,9 +1,7 @@
 #include "plan/planned_simulator.hpp"
 
-#include "plan/conda_repin.hpp"
 #include "repair/alternatives.hpp"
 #include "rules/diagnose.hpp"
-#include "util/text.hpp"
 
 namespace gpuwhy::repair {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "packages/registry.hpp"
 #include "plan/conda_choice.hpp"
-#include "plan/pip_repin.hpp"
+#include "plan/repin.hpp"
 #include "repair/simulator.hpp"
 
 namespace gpuwhy::repair {

@@ -6,7 +6,6 @@
 #include "packages/conda_solver.hpp"
 #include "packages/planned_source.hpp"
 #include "packages/registry.hpp"
-#include "replay/framework.hpp"
 #include "replay/replay.hpp"
 #include "rules/diagnose.hpp"
 #include "util/text.hpp"

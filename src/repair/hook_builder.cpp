@@ -1,4 +1,4 @@
-#include "repair/hook_builder.hpp"
+#include "repair/repair.hpp"
 
 #include "model/tables.hpp"
 #include "repair/candidates.hpp"

@@ -1,9 +1,7 @@
 #include "repair/installed.hpp"
 
-#include "formats/packaging/metadata.hpp"
 #include "packages/registry.hpp"
 #include "repair/alternatives.hpp"
-#include "repair/forecast.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::repair {

@@ -1,8 +1,6 @@
-#include <array>
-
 #include "model/tables.hpp"
 #include "repair/candidates.hpp"
-#include "rules/advice.hpp"
+#include "rules/unmet.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::repair {

@@ -1,4 +1,4 @@
-#include "repair/mixed_cuda.hpp"
+#include "repair/search.hpp"
 
 #include <set>
 

@@ -1,5 +1,3 @@
-#include "repair/offer_fixes.hpp"
-
 #include "packages/registry.hpp"
 #include "repair/candidates.hpp"
 #include "repair/repair.hpp"

@@ -2,14 +2,11 @@
 
 #include <re2/re2.h>
 
-#include "formats/packaging/metadata.hpp"
 #include "model/tables.hpp"
 #include "packages/registry.hpp"
 #include "repair/alternatives.hpp"
 #include "repair/wheel_choice.hpp"
 #include "util/text.hpp"
-
-#include <array>
 
 namespace gpuwhy::repair {
 namespace {

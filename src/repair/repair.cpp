@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "repair/hook_builder.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::repair {

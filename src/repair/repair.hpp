@@ -26,4 +26,12 @@ Repair permanent_repair(InstalledSimulator& simulator, bool unsafe_too,
 // Gives a fix the installer's own steps, with their commands.
 Fix finished(InstalledSimulator& simulator, const Attempt& attempt);
 
+// A finding that the simulator's own replay does not meet, as from a log, keeps its advice in
+// words. Gives what the search left open.
+std::vector<Unknown> offer_fixes(InstalledSimulator& simulator, std::vector<Finding>& findings);
+
+// The hook whose replay, with the fix's packages, is as clean as the fix's own. It includes any
+// that is in place already. Absent where there is none, as when LD_PRELOAD is at fault.
+std::optional<Hook> hook_for(InstalledSimulator& simulator, const Attempt& attempt);
+
 }  // namespace gpuwhy::repair

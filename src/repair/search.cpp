@@ -3,7 +3,6 @@
 #include "formats/packaging/metadata.hpp"
 #include "packages/registry.hpp"
 #include "repair/candidates.hpp"
-#include "repair/mixed_cuda.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::repair {
@@ -54,7 +53,7 @@ bool is_fault_of_build(const Finding& finding) {
 
 class Search {
  public:
-  Search(Simulator& simulator, const Attempt& start, const Scope& scope)
+  Search(Simulator& simulator, const Attempt& start, const SearchScope& scope)
       : simulator_(simulator),
         start_(start),
         scope_(scope),
@@ -326,7 +325,7 @@ class Search {
 
   Simulator& simulator_;
   const Attempt& start_;
-  const Scope& scope_;
+  const SearchScope& scope_;
   int end_;
   size_t most_frameworks_ = SIZE_MAX;
   std::vector<std::vector<std::string>> hopeless_;  // Pins that are wrong beside any others.
@@ -351,7 +350,7 @@ const Finding* first_new_fault(const Trial& before, const Trial& after) {
   });
 }
 
-SearchResult search(Simulator& simulator, const Attempt& start, const Scope& scope,
+SearchResult search(Simulator& simulator, const Attempt& start, const SearchScope& scope,
                     const std::function<bool(Attempt&)>& will_do) {
   Search walk(simulator, start, scope);
   return scope.fault != nullptr ? walk.for_one_fault(will_do) : walk.for_all_faults();

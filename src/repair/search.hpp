@@ -35,7 +35,7 @@ inline constexpr int kReplayBudget = 128;
 
 enum class Reach { launch, packages_too };
 
-struct Scope {
+struct SearchScope {
   const Finding* fault = nullptr;  // One of the start's. Null for all of them at once.
   Reach reach = Reach::packages_too;
   bool may_replace_frameworks = true;
@@ -63,7 +63,7 @@ struct SearchResult {
 };
 
 // It ends early at a safe fix that `will_do`.
-SearchResult search(Simulator& simulator, const Attempt& start, const Scope& scope,
+SearchResult search(Simulator& simulator, const Attempt& start, const SearchScope& scope,
                     const std::function<bool(Attempt&)>& will_do = {});
 
 // What `after` finds that `before` did not, or not as gravely. Null where there is nothing.
@@ -71,5 +71,8 @@ const Finding* first_new_fault(const Trial& before, const Trial& after);
 
 // What to say of a search that ran out without a fix.
 Unknown out_of_budget(const Finding& finding);
+
+// Such as "CUDA 11 and 12". Empty where `after` mixes nothing that `before` did not.
+std::string newly_mixed(const Trial& before, const Trial& after);
 
 }  // namespace gpuwhy::repair

@@ -16,15 +16,6 @@ const FrameworkUse* Trial::framework(std::string_view name) const {
   return outcome != nullptr ? outcome->framework(name) : nullptr;
 }
 
-const Driver* Trial::driver() const {
-  const Outcome* outcome =
-      find_where(outcomes, [](const Outcome& each) { return each.driver_answer() != nullptr; });
-  if (outcome != nullptr) {
-    return outcome->driver_answer();
-  }
-  return world.machine.assumed ? &*world.machine.assumed : nullptr;
-}
-
 TrialPointer Simulator::simulate(const Fix& fix) {
   const PackageRequest request = fix.packages();
   std::string key;

@@ -23,7 +23,7 @@ struct Trial {
   // The finding with the same code and subject, or null.
   [[nodiscard]] const Finding* finding_like(const Finding& other) const;
   [[nodiscard]] const FrameworkUse* framework(std::string_view name) const;
-  [[nodiscard]] const Driver* driver() const;
+  [[nodiscard]] const Driver* driver() const { return driver_of(world, outcomes); }
 };
 
 using TrialPointer = std::shared_ptr<const Trial>;

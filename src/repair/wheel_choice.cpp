@@ -1,7 +1,5 @@
 #include "repair/wheel_choice.hpp"
 
-#include <array>
-
 #include "packages/registry.hpp"
 #include "repair/alternatives.hpp"
 #include "repair/installed.hpp"

@@ -2,44 +2,11 @@
 #include <fmt/format.h>
 
 #include "report/shareable.hpp"
+#include "util/embedded.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::report {
 namespace {
-
-constexpr const char* kStyle = R"(
-:root { color-scheme: light dark; --page: #f6f7f9; --card: #fff; --ink: #1b2028; --soft: #586272;
-  --rule: #d3d8e0; --good: #17703a; --bad: #b9222d; --warn: #8a5a00; --tone: var(--soft) }
-@media (prefers-color-scheme: dark) { :root { --page: #12151a; --card: #1b2028; --ink: #e6e9ee;
-  --soft: #9ba5b4; --rule: #3b4452; --good: #5dce85; --bad: #ff8585; --warn: #e5b54f } }
-* { box-sizing: border-box }
-body { margin: 0 auto; padding: 1.5rem 1rem; max-width: 72rem; background: var(--page);
-  color: var(--ink); font: 15px/1.5 system-ui, sans-serif; overflow-wrap: anywhere }
-.ok, .wins { --tone: var(--good) } .broken, .error { --tone: var(--bad) }
-.warning, .unknown { --tone: var(--warn) }
-h1 { font-size: 1.6rem; line-height: 1.25; margin: 0 0 1rem } h2 { font-size: 1.1rem; margin: 1.8rem 0 .6rem }
-h3 { font-size: 1rem; margin: 0 0 .6rem } b { color: var(--tone) } p { margin: .3rem 0 }
-small, footer, h3 span { color: var(--soft); font-weight: normal } footer { margin-top: 2rem; font-size: .85rem }
-section, details { background: var(--card); border: 1px solid var(--rule); border-radius: 8px;
-  padding: .8rem 1rem; margin: .6rem 0 }
-section[class] { border-left: 4px solid var(--tone) } summary { cursor: pointer; font-weight: 600 }
-details section { border-width: 1px 0 0; border-radius: 0; padding: .8rem 0 0 }
-code, pre { font: .85rem/1.5 ui-monospace, monospace }
-pre { margin: 0; padding: .15rem .6rem; white-space: pre-wrap; background: var(--page) }
-.row { display: grid; grid-template-columns: 6.5rem 1fr; margin: .1rem 0 } .row span:first-child { color: var(--soft) }
-.way ol, .way ul { list-style: none; margin: 0; padding: 0; display: flex; flex-wrap: wrap }
-.way ol { gap: .5rem 0 } .way ol li { display: flex; align-items: center; min-width: 0 }
-.way ol code, .way ul li { border: 1px solid var(--rule); border-radius: 6px; padding: .35rem .6rem }
-.way ol li::after { content: "\2192"; padding: 0 .5rem; color: var(--soft) }
-.way ol li:last-child::after { content: "\2935" }
-.way ul { gap: .5rem; margin-top: .6rem } .way ul small { display: block }
-.way ul li { flex: 1 1 24rem; min-width: 0; border: 2px solid var(--tone) }
-.way ul .loses { --tone: var(--soft); border: 1px dashed var(--soft) }
-@media (max-width: 44rem) { .way ol { gap: 0 } .way ul { margin: 0 }
-  .way ol li { flex: 100%; flex-direction: column; align-items: stretch }
-  .way ol li:nth-child(n)::after { content: "\2193"; text-align: center }
-  .row { grid-template-columns: 1fr } .row span + span { padding-left: .8rem } }
-)";
 
 std::string safe(std::string_view text) {
   std::string result;
@@ -50,9 +17,9 @@ std::string safe(std::string_view text) {
   return result;
 }
 
-// What comes before the colon takes the colour.
-std::string heading(const std::string& title) {
-  return fmt::format("<b>{}:</b> {}", safe(before(title, ": ")), safe(after(title, ": ")));
+// The label takes the colour.
+std::string heading(std::string_view label, const std::string& title) {
+  return fmt::format("<b>{}:</b> {}", safe(label), safe(title));
 }
 
 std::string of_lines(const std::vector<Page::Line>& lines) {
@@ -122,17 +89,18 @@ std::string as_html(const Posting& posting) {
       "<meta name=viewport content=\"width=device-width, initial-scale=1\">\n"
       "<meta http-equiv=Content-Security-Policy "
       "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
-      "<title>gpuwhy: {0}</title>\n<style>{1}</style>\n<body><h1 class={0}>{2}</h1>\n",
-      name_of(posting.verdict), kStyle, heading(posting.headline));
+      "<title>gpuwhy: {0}</title>\n<style>\n{1}</style>\n<body><h1 class={0}>{2}</h1>\n",
+      name_of(posting.verdict), embedded::file("data/report.css"),
+      heading(name_of(posting.verdict), posting.headline));
   const auto add = [&](std::string_view style, const Section& section) {
     html += fmt::format("<section class={}><h3>{}</h3>\n{}</section>\n", style,
-                        heading(section.title), of_lines(section.lines));
+                        heading(section.label, section.title), of_lines(section.lines));
   };
   for (const auto& [severity, finding] : posting.findings) {
     add(name_of(severity), finding);
   }
   for (const Section& unknown : posting.unknowns) {
-    add(unknown.title.starts_with("unknown") ? "unknown" : "note", unknown);
+    add(unknown.label == "unknown" ? "unknown" : "note", unknown);
   }
   const std::string environment = posting.environment.lines.empty()
                                       ? ""

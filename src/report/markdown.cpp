@@ -53,7 +53,7 @@ std::string folded(const Section& section) {
 }
 
 Section of_rivals(const std::vector<Way>& ways) {
-  Section section{"Copies that win and lose", {}};
+  Section section{"", "Copies that win and lose", {}};
   const auto add = [&](const char* label, const WhichCopy& each) {
     section.lines.push_back(
         {label, each.path + (each.about.empty() ? "" : "  (" + each.about + ")")});
@@ -77,7 +77,9 @@ Section of_rivals(const std::vector<Way>& ways) {
 }  // namespace
 
 std::string as_markdown(const Posting& posting) {
-  std::string text = "### gpuwhy says " + prose(posting.headline) + "\n\n";
+  std::string text = "### gpuwhy says " +
+                     prose(std::string(name_of(posting.verdict)) + ": " + posting.headline) +
+                     "\n\n";
   bool is_cut = false;
   const auto add = [&](const std::string& part) {
     const bool fits = text.size() + part.size() <= kLongest;
@@ -85,10 +87,10 @@ std::string as_markdown(const Posting& posting) {
     is_cut = is_cut || !fits;
   };
   for (const auto& [severity, finding] : posting.findings) {
-    add("**" + prose(finding.title) + "**\n\n" + block(finding.lines));
+    add("**" + prose(finding.label + ": " + finding.title) + "**\n\n" + block(finding.lines));
   }
   for (const Section& unknown : posting.unknowns) {
-    add("**" + prose(unknown.title) + "**\n\n" + block(unknown.lines));
+    add("**" + prose(unknown.label + ": " + unknown.title) + "**\n\n" + block(unknown.lines));
   }
   std::vector<Section> rest{posting.environment, of_rivals(posting.ways)};
   rest.insert(rest.end(), posting.details.begin(), posting.details.end());

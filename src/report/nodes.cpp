@@ -22,7 +22,7 @@ Tone tone_of(Verdict verdict) {
                                 : (verdict == Verdict::broken ? Tone::error : Tone::warning);
 }
 
-std::string label_of(const NodeGroup& group) {
+std::string group_name(const NodeGroup& group) {
   return group.names.size() > 2
              ? fmt::format("{} and {} more", group.names.front(), group.names.size() - 1)
              : listed(group.names);
@@ -38,7 +38,7 @@ void write_differences(Page& page, const NodeGroup& odd, const NodeGroup& usual)
   const bool has_main = std::ranges::any_of(all, is_main);
   for (const Contrast& each : all) {
     if (has_main ? is_main(each) : each.matters) {
-      write_contrast(page, each, label_of(odd), label_of(usual));
+      write_contrast(page, each, group_name(odd), group_name(usual));
     }
   }
 }
@@ -96,7 +96,7 @@ void write_overview(Page& page, const Cluster& cluster) {
   for (const NodeGroup& group : cluster.groups) {
     if (&group != &cluster.groups.back()) {
       page.gap();
-      page.paragraph("What sets " + label_of(group) + " apart:");
+      page.paragraph("What sets " + group_name(group) + " apart:");
       write_differences(page, group, cluster.groups.back());
     }
   }

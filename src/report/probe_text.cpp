@@ -1,4 +1,4 @@
-#include "report/probe_text.hpp"
+#include "report/text.hpp"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "report/repair_text.hpp"
+#include "report/text.hpp"
 
 #include <fmt/format.h>
 
@@ -42,14 +42,6 @@ std::vector<std::string> ways_on(const Finding& finding, const World& world) {
     ways.push_back("--unsafe-fixes would try this: " + summary_of(*possible));
   }
   return ways;
-}
-
-void write_heading(Page& page, const Finding& finding) {
-  page.line(fmt::format("{}[{}]: ", name_of(finding.severity), name_of(finding.code)),
-            finding.message, finding.severity == Severity::error ? Tone::error : Tone::warning);
-  if (!finding.only_if.empty()) {
-    page.row("only if", finding.only_if);
-  }
 }
 
 void write_hook(Page& page, const World& world, const Hook& hook) {
@@ -111,8 +103,7 @@ std::string launch_notes(const repair::Repair& repair, const World& world) {
   for (const Finding& finding : repair.left) {
     // A CPU build beside a framework that has the GPU may well be meant.
     if (finding.severity == Severity::error || !finding.fixes.empty()) {
-      note(fmt::format("{}[{}]: {}", name_of(finding.severity), name_of(finding.code),
-                       finding.message) +
+      note(label_of(finding) + ": " + finding.message +
            (finding.only_if.empty() ? "" : ", if " + finding.only_if));
       for (const std::string& way : ways_on(finding, world)) {
         note("  " + way);

@@ -19,15 +19,6 @@ std::string shortened(const World& world, const std::string& text) {
   return site.empty() ? text : replaced(text, site + "/", std::string(base_name(site)) + "/");
 }
 
-const Driver* Report::driver() const {
-  for (const Outcome& outcome : outcomes) {
-    if (const Driver* answer = outcome.driver_answer()) {
-      return answer;
-    }
-  }
-  return world.machine.assumed ? &*world.machine.assumed : nullptr;
-}
-
 std::vector<std::pair<const FrameworkUse*, const Outcome*>> Report::frameworks() const {
   std::vector<std::pair<const FrameworkUse*, const Outcome*>> found;
   for (const Outcome& outcome : outcomes) {

@@ -22,8 +22,7 @@ struct Report {
   const std::vector<ProbeStep>* steps = nullptr;
   const Observation* observation = nullptr;  // Its loads then stand for the predicted ones.
 
-  // The driver that a start-up reached or that was assumed, or null.
-  [[nodiscard]] const Driver* driver() const;
+  [[nodiscard]] const Driver* driver() const { return driver_of(world, outcomes); }
   // Each framework once, with the first outcome that it is in. For a log, the first that fails.
   [[nodiscard]] std::vector<std::pair<const FrameworkUse*, const Outcome*>> frameworks() const;
   // One for each scenario. Those that may never happen count only where they fail.

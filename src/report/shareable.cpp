@@ -4,7 +4,6 @@
 
 #include "model/tables.hpp"
 #include "packages/registry.hpp"
-#include "report/seen_text.hpp"
 #include "report/text.hpp"
 #include "snapshot/privacy.hpp"
 #include "util/text.hpp"
@@ -16,7 +15,7 @@ template <typename Write>
 Section section_of(std::string title, Write write) {
   Page page({});
   write(page);
-  return {std::move(title), page.lines()};
+  return {"", std::move(title), page.lines()};
 }
 
 // Those that hold the GPU are counted from 1, as in a snapshot.
@@ -38,7 +37,8 @@ void renumber_processes(const World& world, std::string& text) {
 // Its first line becomes its title.
 Section of_finding(const World& world, const Finding& finding) {
   Section section = section_of("", [&](Page& page) { write_finding(page, world, finding); });
-  section.title = section.lines.front().lead + section.lines.front().body;
+  section.label = finding.instead_of ? "or else" : label_of(finding);
+  section.title = section.lines.front().body;
   section.lines.erase(section.lines.begin());
   return section;
 }
@@ -130,7 +130,7 @@ void for_each_text(Posting& posting, Visit visit) {
       visit(line.body);
     }
   };
-  const auto in_contender = [&](WhichCopy& copy) {
+  const auto in_copy = [&](WhichCopy& copy) {
     visit(copy.path);
     visit(copy.about);
     visit(copy.reason);
@@ -145,9 +145,9 @@ void for_each_text(Posting& posting, Visit visit) {
     visit(way.name);
     visit(way.users);
     std::ranges::for_each(way.steps, visit);
-    std::ranges::for_each(way.losers, in_contender);
+    std::ranges::for_each(way.losers, in_copy);
     if (way.winner) {
-      in_contender(*way.winner);
+      in_copy(*way.winner);
     }
   }
 }
@@ -158,7 +158,7 @@ Posting posting_of(const Report& report, const std::vector<WhichSearch>& searche
                    Redactor redactor, const Section* foreword) {
   Posting posting;
   posting.verdict = report.diagnosis.verdict;
-  posting.headline = std::string(name_of(posting.verdict)) + ": " + verdict_summary(report);
+  posting.headline = verdict_summary(report);
   if (foreword != nullptr) {
     posting.findings.emplace_back(Severity::note, *foreword);
   }
@@ -168,8 +168,8 @@ Posting posting_of(const Report& report, const std::vector<WhichSearch>& searche
   }
   for (const Unknown& unknown : report.diagnosis.unknowns) {
     posting.unknowns.push_back(
-        section_of((unknown.decisive ? "unknown: " : "not known: ") + unknown.what,
-                   [&](Page& page) { page.paragraph(unknown.why); }));
+        section_of(unknown.what, [&](Page& page) { page.paragraph(unknown.why); }));
+    posting.unknowns.back().label = unknown.decisive ? "unknown" : "not known";
   }
   for (const WhichSearch& search : searches) {
     posting.ways.push_back(way_of(search, report));

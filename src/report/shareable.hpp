@@ -9,6 +9,7 @@
 namespace gpuwhy::report {
 
 struct Section {
+  std::string label;  // Such as "unknown", for a title that has one.
   std::string title;
   std::vector<Page::Line> lines;
 };
@@ -26,7 +27,7 @@ struct Way {
 // What both forms show, with the words of the text form.
 struct Posting {
   Verdict verdict = Verdict::ok;
-  std::string headline;
+  std::string headline;  // It follows the verdict.
   std::vector<std::pair<Severity, Section>> findings;
   std::vector<Section> unknowns;
   std::vector<Way> ways;  // Those at fault first.

@@ -4,13 +4,12 @@
 
 #include "model/tables.hpp"
 #include "report/fix_text.hpp"
-#include "report/seen_text.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::report {
 namespace {
 
-std::string label_of(const Evidence& evidence) {
+std::string row_label(const Evidence& evidence) {
   if (evidence.label != kQuoted) {
     return evidence.label;
   }
@@ -159,23 +158,31 @@ void write_search(Page& page, const WhichSearch& search, const World& world) {
 
 }  // namespace
 
+std::string label_of(const Finding& finding) {
+  return fmt::format("{}[{}]", name_of(finding.severity), name_of(finding.code));
+}
+
+void write_heading(Page& page, const Finding& finding) {
+  const Tone tone = finding.severity == Severity::error ? Tone::error : Tone::warning;
+  page.line(label_of(finding) + ": ", finding.message,
+            finding.severity == Severity::note ? Tone::bold : tone);
+  if (!finding.only_if.empty()) {
+    page.row("only if", finding.only_if);
+  }
+}
+
 void write_finding(Page& page, const World& world, const Finding& finding) {
   if (finding.instead_of) {
     write_alternative(page, finding);
     return;
   }
-  const Tone tone = finding.severity == Severity::error ? Tone::error : Tone::warning;
   page.gap();
-  page.line(fmt::format("{}[{}]: ", name_of(finding.severity), name_of(finding.code)),
-            finding.message, finding.severity == Severity::note ? Tone::bold : tone);
   for (const Evidence& evidence : finding.evidence) {
-    page.make_room_for(label_of(evidence));
+    page.make_room_for(row_label(evidence));
   }
-  if (!finding.only_if.empty()) {
-    page.row("only if", finding.only_if);
-  }
+  write_heading(page, finding);
   for (const Evidence& evidence : finding.evidence) {
-    page.row(label_of(evidence), shortened(world, evidence.text));
+    page.row(row_label(evidence), shortened(world, evidence.text));
   }
   if (!finding.symptom.empty()) {
     page.row("symptom", "\"" + finding.symptom + "\"");

@@ -1,6 +1,5 @@
 #include "rules/compilers.hpp"
 
-#include "rules/advice.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::rules {

@@ -1,5 +1,3 @@
-#include <fmt/format.h>
-
 #include "model/tables.hpp"
 #include "packages/catalogue.hpp"
 #include "rules/advice.hpp"

@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include "model/tables.hpp"
-#include "rules/advice.hpp"
 #include "rules/kernels.hpp"
 #include "rules/known_faults.hpp"
 #include "rules/rule.hpp"

@@ -2,9 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "model/faults.hpp"
 #include "model/tables.hpp"
-#include "rules/advice.hpp"
 #include "rules/evidence.hpp"
 #include "util/text.hpp"
 

@@ -5,7 +5,6 @@
 #include "model/tables.hpp"
 #include "packages/registry.hpp"
 #include "packages/requirements.hpp"
-#include "repair/offer_fixes.hpp"
 #include "repair/repair.hpp"
 #include "replay/framework.hpp"
 #include "replay/replay.hpp"

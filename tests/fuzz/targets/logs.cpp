@@ -6,7 +6,7 @@
 #include "logs/log.hpp"
 #include "logs/log_file.hpp"
 #include "logs/ranking.hpp"
-#include "repair/offer_fixes.hpp"
+#include "repair/repair.hpp"
 #include "report/json.hpp"
 #include "report/text.hpp"
 #include "util/text.hpp"

@@ -11,7 +11,7 @@
 #include "../target.hpp"
 #include "formats/logs/decoder.hpp"
 #include "model/serialiser.hpp"
-#include "repair/offer_fixes.hpp"
+#include "repair/repair.hpp"
 #include "replay/replay.hpp"
 #include "report/json.hpp"
 #include "report/text.hpp"
