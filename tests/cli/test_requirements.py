@@ -66,9 +66,9 @@ def test_a_bound_chooses_among_the_releases(toy):
 
 def test_a_snapshot_holds_them_too(toy):
     toy.torch()
-    toy.package("sglang", "0.3.5", requires=["torch<2", "numpy @ https://ann:secret@host/n.whl"])
+    toy.package("sglang", "0.3.5", requires=["torch<2", "numpy @ https://ann:hunter2@host/n.whl"])
     assert toy.run("snapshot", "-o", "taken.json").status == 0
-    assert "secret" not in (toy.root / "taken.json").read_text()
+    assert "hunter2" not in (toy.root / "taken.json").read_text()
     result = toy.check("--from", "taken.json", *ON_H100)
     assert any("sglang 0.3.5" in each["text"] for each in result.first["evidence"])
 
