@@ -6,46 +6,15 @@
 
 #include "logs/incidents.hpp"
 #include "util/text.hpp"
+#include "util/toml.hpp"
 
 namespace gpuwhy::logs {
 namespace {
 
-// They only pass on the failure of another process or of another exception.
-constexpr std::array kWrappers{"ChildFailedError",       "CalledProcessError",
-                               "ProcessRaisedException", "ProcessExitedException",
-                               "RayTaskError",           "Error"};
-constexpr std::array kOrdinary{"ValueError",
-                               "KeyError",
-                               "TypeError",
-                               "IndexError",
-                               "NameError",
-                               "AttributeError",
-                               "AssertionError",
-                               "FileNotFoundError",
-                               "FileExistsError",
-                               "ModuleNotFoundError",
-                               "ConnectionError",
-                               "HTTPError",
-                               "URLError",
-                               "IsADirectoryError",
-                               "NotADirectoryError",
-                               "ZeroDivisionError",
-                               "SyntaxError",
-                               "IndentationError",
-                               "UnboundLocalError",
-                               "RecursionError",
-                               "OverflowError",
-                               "JSONDecodeError",
-                               "UnicodeDecodeError",
-                               "UnicodeEncodeError",
-                               "ValidationError",
-                               "InvalidArgumentError",
-                               "UnpicklingError",
-                               "PicklingError",
-                               "ConcretizationTypeError",
-                               "TracerArrayConversionError",
-                               "TracerBoolConversionError",
-                               "UnexpectedTracerError"};
+bool is_of_kind(const char* kind, const Match& exception) {
+  static const toml::table names = toml_nodes::data_table("data/exceptions.toml");
+  return has(toml_nodes::texts(names[kind]), exception.text("name"));
+}
 
 bool mentions_gpu(const Log& log, const Match& exception) {
   static const RE2 kWords(
@@ -67,7 +36,7 @@ bool is_skew(const Log& log, const Match& exception) {
     return frame->values.contains("importing");
   });
   return !absent && (log.inside(exception, "missing-name") != nullptr ||
-                     (importing && has(kOrdinary, exception.text("name"))));
+                     (importing && is_of_kind("ordinary", exception)));
 }
 
 }  // namespace
@@ -75,8 +44,7 @@ bool is_skew(const Log& log, const Match& exception) {
 void add_exception(const Log& log, LogAnalysis& analysis) {
   const Match* ordinary = nullptr;
   for (const Match* exception : log.all("exception")) {
-    const std::string name = exception->text("name");
-    if (has(kWrappers, name) || log.follows(*exception, "noise") ||
+    if (is_of_kind("wrappers", *exception) || log.follows(*exception, "noise") ||
         log.follows(*exception, "aside")) {
       continue;
     }
@@ -87,7 +55,7 @@ void add_exception(const Log& log, LogAnalysis& analysis) {
           Incident::Weight::symptom));
       return;
     }
-    if (has(kOrdinary, name) && !mentions_gpu(log, *exception)) {
+    if (is_of_kind("ordinary", *exception) && !mentions_gpu(log, *exception)) {
       ordinary = ordinary != nullptr ? ordinary : exception;
     } else if (!analysis.unexplained_exception &&
                (ordinary == nullptr || mentions_gpu(log, *exception))) {

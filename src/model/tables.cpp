@@ -2,7 +2,6 @@
 
 #include <stdexcept>
 
-#include "util/embedded.hpp"
 #include "util/text.hpp"
 #include "util/toml.hpp"
 
@@ -11,61 +10,46 @@ namespace {
 
 using namespace toml_nodes;
 
-std::optional<Version> look_up(const std::map<std::string, Version>& table,
-                               const std::string& key) {
-  return table.contains(key) ? std::optional(table.at(key)) : std::nullopt;
+// Each element of an array of tables in a file of data/.
+template <typename Convert>
+auto read_rows(std::string_view path, const char* name, Convert convert) {
+  const toml::table table = data_table(path);
+  std::vector<std::invoke_result_t<Convert, Node>> rows;
+  std::ranges::transform(elements(table[name]), std::back_inserter(rows), convert);
+  return rows;
 }
 
-struct Gpus {
-  std::vector<GpuModel> models;
-  std::map<std::string, Version> first_toolkits;
+const std::vector<CudaRelease>& cuda_releases() {
+  static const auto rows = read_rows("data/cuda.toml", "release", [](Node entry) {
+    return CudaRelease{version(entry["cuda"]), version(entry["driver"]), version(entry["ptx"]),
+                       version(entry["runs_on"]), version(entry["gpus"])};
+  });
+  return rows;
+}
 
-  Gpus() {
-    const toml::table table = data_table("data/gpus.toml");
-    for (const Node entry : elements(table["capability"])) {
-      first_toolkits[text(entry["number"])] = version(entry["toolkit"]);
-      for (const auto& [name, gib] : members(entry["gib"])) {
-        models.push_back({name, version(entry["number"]), gib.value_or(0)});
-      }
-    }
-  }
-};
+const std::vector<std::pair<Version, Version>>& first_toolkits() {
+  static const auto rows = read_rows("data/gpus.toml", "capability", [](Node entry) {
+    return std::pair(version(entry["number"]), version(entry["toolkit"]));
+  });
+  return rows;
+}
 
-struct CudaReleases {
-  std::vector<CudaRelease> releases;
-
-  CudaReleases() {
-    const toml::table table = data_table("data/cuda.toml");
-    for (const Node entry : elements(table["release"])) {
-      releases.push_back({version(entry["cuda"]), version(entry["driver"]), version(entry["ptx"]),
-                          version(entry["runs_on"]), version(entry["gpus"])});
-    }
-  }
-};
-
-struct Faults {
-  std::vector<Fault> faults;
-
-  Faults() {
-    const auto range = [](Node pair, size_t first) {
-      return VersionRange{version(pair[first]), Version::parse(text(pair[first + 1]))};
-    };
-    const auto named = [&](Node triple) { return Releases{text(triple[0]), range(triple, 1)}; };
-    const toml::table table = data_table("data/faults.toml");
-    for (const Node entry : elements(table["fault"])) {
-      faults.push_back({text(entry["kind"]), named(entry["subject"]), named(entry["framework"]),
-                        named(entry["with"]), range(entry["gpus"], 0),
-                        entry["several"].value_or(false), entry["warning"].value_or(false),
-                        text(entry["effect"]), text(entry["install"]), text(entry["remedy"]),
-                        text(entry["symptom"])});
-    }
-  }
-};
-
-template <typename Table>
-const Table& parsed() {
-  static const Table table;
-  return table;
+Fault read_fault(Node entry) {
+  const auto range = [](Node pair, size_t first) {
+    return VersionRange{version(pair[first]), Version::parse(text(pair[first + 1]))};
+  };
+  const auto named = [&](Node triple) { return Releases{text(triple[0]), range(triple, 1)}; };
+  return {text(entry["kind"]),
+          named(entry["subject"]),
+          named(entry["framework"]),
+          named(entry["with"]),
+          range(entry["gpus"], 0),
+          entry["several"].value_or(false),
+          entry["warning"].value_or(false),
+          text(entry["effect"]),
+          text(entry["install"]),
+          text(entry["remedy"]),
+          text(entry["symptom"])};
 }
 
 // "RTX4090", "rtx-4090" and "RTX 4090" all give " rtx 4090 ".
@@ -77,19 +61,20 @@ std::string spaced_words(std::string_view name) {
   return " " + join(words(replaced(text, "0ti", "0 ti"), " -_"), " ") + " ";
 }
 
-std::vector<Family> read_families() {
-  std::vector<Family> found;
-  const toml::table table = data_table("data/libraries.toml");
-  for (const Node entry : elements(table["library"])) {
-    std::map<int, std::string> suffixes;
-    for (const auto& [major, suffix] : members(entry["suffix"])) {
-      suffixes[std::stoi(major)] = text(suffix);
-    }
-    found.push_back({text(entry["key"]), text(entry["title"]), texts(entry["files"]),
-                     text(entry["wheel"]), entry["keeps_suffix"].value_or(false),
-                     text(entry["folder"]), texts(entry["conda"]), suffixes, texts(entry["ask"])});
+Family read_family(Node entry) {
+  std::map<int, std::string> suffixes;
+  for (const auto& [major, suffix] : members(entry["suffix"])) {
+    suffixes[std::stoi(major)] = text(suffix);
   }
-  return found;
+  return {text(entry["key"]),
+          text(entry["title"]),
+          texts(entry["files"]),
+          text(entry["wheel"]),
+          entry["keeps_suffix"].value_or(false),
+          text(entry["directory"]),
+          texts(entry["conda"]),
+          suffixes,
+          texts(entry["ask"])};
 }
 
 }  // namespace
@@ -110,7 +95,7 @@ bool Family::is_own_package(std::string_view name) const {
 }
 
 const std::vector<Family>& families() {
-  static const std::vector<Family> table = read_families();
+  static const std::vector<Family> table = read_rows("data/libraries.toml", "library", read_family);
   return table;
 }
 
@@ -147,13 +132,21 @@ const Family* family_of(std::string_view file) {
 
 void read_all() {
   families();
-  parsed<Gpus>();
-
-  parsed<CudaReleases>();
-  parsed<Faults>();
+  first_toolkits();
+  cuda_releases();
+  faults();
 }
 
-const std::vector<GpuModel>& gpu_models() { return parsed<Gpus>().models; }
+const std::vector<GpuModel>& gpu_models() {
+  static std::vector<GpuModel> models;
+  const toml::table table = models.empty() ? data_table("data/gpus.toml") : toml::table();
+  for (const Node entry : elements(table["capability"])) {
+    for (const auto& [name, gib] : members(entry["gib"])) {
+      models.push_back({name, version(entry["number"]), gib.value_or(0)});
+    }
+  }
+  return models;
+}
 
 const GpuModel* gpu_model(std::string_view given) {
   const std::string name = spaced_words(given);
@@ -170,7 +163,9 @@ const GpuModel* gpu_model(std::string_view given) {
 }
 
 std::optional<Version> first_toolkit_for(const Version& capability) {
-  return look_up(parsed<Gpus>().first_toolkits, capability.text());
+  const auto* row =
+      find_where(first_toolkits(), [&](const auto& each) { return each.first == capability; });
+  return row != nullptr ? std::optional(row->second) : std::nullopt;
 }
 
 std::string cuda_to_look_for(const Version& capability, bool gpu_is_too_old) {
@@ -181,12 +176,12 @@ std::string cuda_to_look_for(const Version& capability, bool gpu_is_too_old) {
 }
 
 const CudaRelease* cuda_release(const Version& cuda) {
-  return find_where(parsed<CudaReleases>().releases,
+  return find_where(cuda_releases(),
                     [&](const CudaRelease& each) { return each.cuda == cuda.first(2); });
 }
 
 const CudaRelease* cuda_of_driver(const Version& driver) {
-  const std::vector<CudaRelease>& releases = parsed<CudaReleases>().releases;
+  const std::vector<CudaRelease>& releases = cuda_releases();
   if (driver.first(1) > releases.back().driver) {
     return nullptr;
   }
@@ -197,6 +192,9 @@ const CudaRelease* cuda_of_driver(const Version& driver) {
   return newest;
 }
 
-const std::vector<Fault>& faults() { return parsed<Faults>().faults; }
+const std::vector<Fault>& faults() {
+  static const std::vector<Fault> rows = read_rows("data/faults.toml", "fault", read_fault);
+  return rows;
+}
 
 }  // namespace gpuwhy::tables
