@@ -25,6 +25,19 @@ add_library(gpuwhy_options INTERFACE)
 target_compile_options(gpuwhy_options INTERFACE -Wall -Wextra -Wshadow -Wconversion
                                                 $<$<BOOL:${GPUWHY_WERROR}>:-Werror>)
 
+# The library that `trace` injects has no C++ runtime with which to read the registry.
+file(GLOB registry CONFIGURE_DEPENDS data/packages/*.toml)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${registry})
+set(package_variables "")
+foreach(file IN LISTS registry)
+  file(READ ${file} text)
+  if(text MATCHES "variable_prefixes = \\[([^]]*\")")
+    string(APPEND package_variables "${CMAKE_MATCH_1},\n")
+  endif()
+endforeach()
+file(CONFIGURE OUTPUT generated/package_variables.inc CONTENT "${package_variables}")
+target_include_directories(gpuwhy_options INTERFACE ${PROJECT_BINARY_DIR}/generated)
+
 add_executable(gpuwhy-helper src/system/helper_main.cpp src/system/helper_probe.cpp
                              src/system/helper_start.cpp)
 target_include_directories(gpuwhy-helper PRIVATE src)

@@ -18,6 +18,7 @@ from typing import Any
 from conda_channel import Build, Channel, name_in
 from layouts import JUDGED_KERNELS, NVIDIA_LIBRARY, Layout, digest, summarise
 from pypi import cached
+from settings import Settings
 
 MOST_BUILDS = 512  # Of one package; src/packages/catalogue.hpp has the same number.
 OF_THE_TARGET = ("python", "python_abi", "__cuda")
@@ -103,9 +104,8 @@ def generalised(layout: Layout, build: Build, is_shared: bool) -> Layout:
 
 
 class CondaCatalogue:
-    def __init__(self, settings: list[dict[str, Any]], address: str, cache: Path) -> None:
-        self.cache = cache
-        self.packages = {name: package for package in settings for name in package["names"]}
+    def __init__(self, packages: Settings, address: str, cache: Path) -> None:
+        self.packages, self.cache = packages, cache
         channel = Channel(address, cache)
         self.builds = [
             build
@@ -146,9 +146,9 @@ class CondaCatalogue:
         self.layouts[digest(layout)] = layout
         self.layout_of |= dict.fromkeys(group, digest(layout))
 
-    def rows(self) -> Iterator[list[str]]:
-        """A "?" marks what only constrains."""
-        known = {*(each.name for each in self.builds), *OF_THE_TARGET}
+    def rows(self, others: set[str]) -> Iterator[list[str]]:
+        """A "?" marks what only constrains. `others` are in the catalogue already."""
+        known = {*(each.name for each in self.builds), *others, *OF_THE_TARGET}
         for build in self.builds:
             yield [
                 f"conda:{build.name}",

@@ -5,7 +5,7 @@
 #include "cli/invocation.hpp"
 #include "model/code.hpp"
 #include "model/tables.hpp"
-#include "replay/framework.hpp"
+#include "packages/registry.hpp"
 #include "util/embedded.hpp"
 #include "util/text.hpp"
 
@@ -53,8 +53,8 @@ void offer_values(const std::string& value, Answer& answer) {
     } else if (kind.starts_with("CODE")) {
       offer_codes(answer);
     } else if (kind == "MODULES") {
-      for (const replay::FrameworkKind& framework : replay::framework_kinds()) {
-        answer.offer(framework.module, framework.title);
+      for (const registry::Entry& framework : registry::with_start_up()) {
+        answer.offer(framework.starts_at, framework.title);
       }
     } else if (kind == "GPU") {
       for (const tables::GpuModel& model : tables::gpu_models()) {

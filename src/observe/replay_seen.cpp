@@ -42,9 +42,9 @@ Result<Outcome> replay_as_seen(Explorer& explorer, const SeenProcess& process,
   }
   std::vector<Unknown> unknowns;
   for (const std::string& name : others) {
-    if (replay::framework_kind(name)->often_idle && seen.size() > 1) {
+    if (registry::started_by(name)->often_idle && seen.size() > 1) {
       unknowns.push_back(
-          {"whether " + std::string(replay::framework_kind(name)->title) + " can use the GPU",
+          {"whether " + registry::started_by(name)->title + " can use the GPU",
            "it is loaded, but libraries often import it for other ends. To check it: "
            "--imports " +
                name});
@@ -70,9 +70,9 @@ Result<Outcome> replay_as_seen(Explorer& explorer, const SeenProcess& process,
 void survey_installed(Explorer& explorer, const SeenProcess& process,
                       std::vector<Outcome>& outcomes) {
   const bool uses_cuda = !process.nvidia_files().empty();
-  for (const replay::FrameworkKind& kind : replay::framework_kinds()) {
-    const std::string module(kind.module);
-    if (kind.stands_alone && is_installed_package(replay::ModuleFinder(explorer).find(module))) {
+  for (const registry::Entry& entry : registry::with_start_up()) {
+    const std::string module(entry.starts_at);
+    if (entry.is_framework() && is_installed_package(replay::ModuleFinder(explorer).find(module))) {
       outcomes.push_back(*replay::replay(explorer, {.imports = {module}, .surveys = true}));
       outcomes.back().only_if = uses_cuda ? "the process imports " + module : "";
     }
@@ -157,17 +157,13 @@ bool is_covered(const SeenProcess& process, const SeenProcess& other) {
 std::vector<std::string> frameworks_in(const SeenProcess& process) {
   std::vector<std::string> modules;
   for (const SeenLibrary& library : process.libraries) {
-    for (const replay::FrameworkKind& kind : replay::framework_kinds()) {
-      const std::string module(kind.module);
+    for (const registry::Entry& entry : registry::with_start_up()) {
+      const std::string& module = entry.name;
       const std::string directory =
-          "/" +
-          (registry::find(module)->has_part(registry::find(module)->pypi.core)
-               ? registry::find(module)->pypi.core
-               : module) +
-          "/";
+          "/" + (entry.has_part(entry.pypi.core) ? entry.pypi.core : module) + "/";
       // A project or an environment may have such a name too. Only torch is often elsewhere: in a
       // checkout, or in conda's lib, where this one file is all that a failed import leaves.
-      if (kind.stands_alone &&
+      if (entry.is_framework() &&
           (contains(library.opened_as, "-packages" + directory) ||
            contains(library.opened_as, "/lib/lib" + module + "_global_deps"))) {
         add_once(modules, module);

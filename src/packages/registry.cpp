@@ -1,5 +1,7 @@
 #include "packages/registry.hpp"
 
+#include <stdexcept>
+
 #include "formats/packaging/metadata.hpp"
 #include "util/text.hpp"
 #include "util/toml.hpp"
@@ -41,6 +43,57 @@ OnPypi read_pypi(Node node, const std::string& module) {
   return pypi;
 }
 
+Step read_step(Node node) {
+  using enum Step::Verb;
+  static constexpr std::array<std::pair<std::string_view, Step::Verb>, 18> kVerbs{
+      {{"only_one_of", only_one_of},
+       {"cuda_from_file", cuda_from_file},
+       {"cuda_from_requirement", cuda_from_requirement},
+       {"cuda_from_links", cuda_from_links},
+       {"cuda_from_mention", cuda_from_mention},
+       {"import", import},
+       {"import_numpy", import_numpy},
+       {"extension", extension},
+       {"caller", caller},
+       {"search", search},
+       {"open", open},
+       {"preload_wheels", preload_wheels},
+       {"load", load},
+       {"load_for_cuda", load_for_cuda},
+       {"driver", driver},
+       {"cudnn", cudnn},
+       {"triton_tools", triton_tools},
+       {"leave_gpu", leave_gpu}}};
+  const auto* verb = find_where(kVerbs, [&](const auto& each) { return bool{node[each.first]}; });
+  if (verb == nullptr) {
+    const toml::source_region& where = node.node()->source();
+    throw std::invalid_argument(*where.path + ":" + std::to_string(where.begin.line) +
+                                ": unknown step");
+  }
+  const Node value = node[verb->first];
+  return {.verb = verb->second,
+          .values = value.is_array() ? texts(value) : std::vector{text(value)},
+          .releases = releases(node),
+          .if_set = text(node["if_set"]),
+          .if_mentioned = text(node["if_mentioned"]),
+          .symptom = text(node["symptom"]),
+          .only_for = text(node["only_for"]),
+          .file = text(node["file"]),
+          .after = text(node["after"]),
+          .variable = text(node["variable"]),
+          .install = texts(node["install"]),
+          .optional = node["optional"].value_or(false),
+          .global = node["global"].value_or(false),
+          .nearest = node["nearest"].value_or(false),
+          .tells_cuda = node["tells_cuda"].value_or(false)};
+}
+
+std::vector<Step> read_steps(Node node) {
+  std::vector<Step> steps;
+  std::ranges::transform(elements(node), std::back_inserter(steps), read_step);
+  return steps;
+}
+
 Entry read_entry(const std::string& module, Node file) {
   static const Table<Role> roles{{"framework", Role::framework},
                                  {"backend", Role::backend},
@@ -56,6 +109,13 @@ Entry read_entry(const std::string& module, Node file) {
   entry.companion_of = text(file["companion_of"]);
   entry.often_idle = file["often_idle"].value_or(false);
   entry.has_extensions = file["has_extensions"].value_or(false);
+  entry.takes_cuda_device = file["takes_cuda_device"].value_or(false);
+  entry.library_directory = text(file["library_directory"]);
+  entry.starts_at = file["starts_at"].value_or(module);
+  entry.replaces = text(file["replaces"]);
+  entry.at_import = read_steps(file["at_import"]);
+  entry.at_first_use = read_steps(file["at_first_use"]);
+  entry.later = read_steps(file["later"]);
   entry.variable_prefixes = texts(file["variable_prefixes"]);
   entry.variables = texts(file["variables"]);
   entry.symbols = texts(file["symbols"]);
@@ -66,8 +126,10 @@ Entry read_entry(const std::string& module, Node file) {
   entry.pool_grow = texts(file["pool"]["grow"]);
   entry.pypi = read_pypi(file["pypi"], module);
   const Node conda = file["conda"];
-  entry.conda = {text(conda["name"]), texts(conda["aliases"]), texts(conda["metapackages"]),
-                 texts(conda["parts"]), texts(conda["foreign"])};
+  entry.conda = {
+      text(conda["name"]),     conda["core"].value_or(conda["name"].value_or(entry.pypi.name)),
+      texts(conda["aliases"]), texts(conda["metapackages"]),
+      texts(conda["parts"]),   texts(conda["foreign"])};
   for (const Node behaviour : elements(file["behaviour"])) {
     entry.behaviours[text(behaviour["name"])] = releases(behaviour);
   }
@@ -137,6 +199,18 @@ const Entry* find(std::string_view module) {
 const Entry* of_module(std::string_view module) {
   return find_where(entries(), [&](const Entry& each) {
     return each.name == module || matches_any(each.other_modules, module);
+  });
+}
+
+std::vector<std::reference_wrapper<const Entry>> with_start_up() {
+  std::vector<std::reference_wrapper<const Entry>> found;
+  std::ranges::copy_if(entries(), std::back_inserter(found), &Entry::has_start_up);
+  return found;
+}
+
+const Entry* started_by(std::string_view module) {
+  return find_where(entries(), [&](const Entry& each) {
+    return each.starts_at == module && each.has_start_up();
   });
 }
 

@@ -3,6 +3,7 @@
 
 #include "model/code.hpp"
 #include "model/world.hpp"
+#include "packages/step.hpp"
 
 namespace gpuwhy::registry {
 
@@ -34,6 +35,7 @@ struct OnPypi {
 
 struct OnConda {
   std::string name;
+  std::string core;
   std::vector<std::string> aliases;
   std::vector<std::string> metapackages;
   std::vector<std::string> parts;
@@ -58,6 +60,13 @@ struct Entry {
   std::string companion_of;
   bool often_idle = false;
   bool has_extensions = false;
+  bool takes_cuda_device = false;
+  std::string library_directory;
+  std::string starts_at;
+  std::string replaces;
+  std::vector<Step> at_import;
+  std::vector<Step> at_first_use;
+  std::vector<Step> later;
   std::vector<std::string> variable_prefixes;
   std::vector<std::string> variables;
   std::vector<std::string> symbols;
@@ -71,6 +80,7 @@ struct Entry {
   std::map<Version, Version> xla_like;
 
   [[nodiscard]] bool is_framework() const { return role == Role::framework; }
+  [[nodiscard]] bool has_start_up() const { return is_framework() || !at_import.empty(); }
   // Whether this distribution installs its module.
   [[nodiscard]] bool is_wheel(std::string_view wheel) const;
   [[nodiscard]] bool has_part(std::string_view wheel) const;
@@ -83,11 +93,15 @@ struct Entry {
 };
 
 const std::vector<Entry>& entries();
+// Those whose start-up is replayed from steps or from C++, and not from their Python sources.
+std::vector<std::reference_wrapper<const Entry>> with_start_up();
 
 // Each of these gives null where there is none.
 const Entry* find(std::string_view module);
 // The one that has this top-level module, as its own or among its others.
 const Entry* of_module(std::string_view module);
+// The one whose start-up an import of this dotted name runs.
+const Entry* started_by(std::string_view module);
 // The one that this distribution installs, or is a part of.
 const Entry* of_wheel(std::string_view wheel);
 // The one that this package of conda's is, or is an alias of.

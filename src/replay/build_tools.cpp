@@ -71,14 +71,14 @@ void check_host_compiler(Process& process, const std::string& toolkit, const Ver
     const auto& limits = process.explorer().literals(header, "gcc versions later than ");
     const auto newest = limits.empty() ? std::nullopt : Version::parse(limits.front());
     if (version && newest && version->first(1) > *newest) {
-      process.object({.code = Code::toolkit_mismatch,
-                      .subject = "gcc",
-                      .message = fmt::format("nvcc {} accepts GCC up to {}, but will get {}",
-                                             nvcc.text(), newest->text(), version->text()),
-                      .fixes = {from_conda(process, "gxx=" + newest->text(),
-                                           "then set CC and CXX to its compilers")},
-                      .symptom = "unsupported GNU version",
-                      .path = compiler});
+      process.add_problem({.code = Code::toolkit_mismatch,
+                           .subject = "gcc",
+                           .message = fmt::format("nvcc {} accepts GCC up to {}, but will get {}",
+                                                  nvcc.text(), newest->text(), version->text()),
+                           .fixes = {from_conda(process, "gxx=" + newest->text(),
+                                                "then set CC and CXX to its compilers")},
+                           .symptom = "unsupported GNU version",
+                           .path = compiler});
       return;
     }
   }
@@ -89,12 +89,12 @@ void check_host_compiler(Process& process, const std::string& toolkit, const Ver
 void require_triton_tools(Process& process, bool certain) {
   const auto lacks = [&](const std::string& subject, const std::string& what, const Fix& fix,
                          const char* symptom) {
-    process.object({.code = Code::compiler_missing,
-                    .subject = subject,
-                    .message = "Triton needs " + what + " to start a kernel, and finds none",
-                    .fixes = {fix},
-                    .symptom = symptom,
-                    .fatal = certain});
+    process.add_problem({.code = Code::compiler_missing,
+                         .subject = subject,
+                         .message = "Triton needs " + what + " to start a kernel, and finds none",
+                         .fixes = {fix},
+                         .symptom = symptom,
+                         .fatal = certain});
   };
   // Triton runs CC as one word, so "ccache gcc" is no compiler to it.
   const std::string chosen = process.variable("CC");
@@ -140,7 +140,7 @@ void require_extension_tools(Process& process, const Version& cuda) {
       process.explorer().is_file(nvcc) ? process.explorer().tool(nvcc).version : std::nullopt;
   // Its extensions may be plain C++, which needs no toolkit.
   if (!version) {
-    process.object(
+    process.add_problem(
         {.code = Code::compiler_missing,
          .subject = "nvcc",
          .message =
@@ -149,14 +149,15 @@ void require_extension_tools(Process& process, const Version& cuda) {
          .symptom = "CUDA_HOME environment variable is not set",
          .fatal = false});
   } else if (version->part(0) != cuda.part(0)) {
-    process.object({.code = Code::toolkit_mismatch,
-                    .subject = "nvcc",
-                    .message = fmt::format(
-                        "torch extensions will be built with nvcc {}, but torch is for CUDA {}",
-                        version->text(), cuda.text()),
-                    .fixes = {toolkit_for(process, cuda)},
-                    .symptom = "mismatches the version that was used to compile",
-                    .path = nvcc});
+    process.add_problem(
+        {.code = Code::toolkit_mismatch,
+         .subject = "nvcc",
+         .message =
+             fmt::format("torch extensions will be built with nvcc {}, but torch is for CUDA {}",
+                         version->text(), cuda.text()),
+         .fixes = {toolkit_for(process, cuda)},
+         .symptom = "mismatches the version that was used to compile",
+         .path = nvcc});
   } else {
     check_host_compiler(process, toolkit, *version);
   }

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "model/tables.hpp"
+#include "packages/registry.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::replay {
@@ -24,8 +25,9 @@ void add_package_directories(Explorer& explorer, const std::string& site,
       for (const std::string& inner : explorer.listing(join_path(site, "nvidia"))) {
         directories.push_back(join_path(site, name).append(inner).append("lib"));
       }
-    } else if (name == "torch/") {
-      directories.push_back(join_path(site, "torch/lib"));
+    } else if (const registry::Entry* entry = registry::find(before(name, "/"));
+               entry != nullptr && !entry->library_directory.empty()) {
+      directories.push_back(join_path(site, name + entry->library_directory));
     } else if (name.ends_with(".libs/")) {
       directories.push_back(join_path(site, name));
     }

@@ -47,15 +47,16 @@ void check_dependents(Process& process, const std::string& framework, const Vers
       const auto pinned =
           requirement_name(requirement) == framework ? pinned_series(requirement) : std::nullopt;
       if (pinned && pinned->first(2) != release.first(2)) {
-        process.object({.subject = other.name,
-                        .message = other.label() + " is made for " + framework + " " +
-                                   pinned->text() + ", not for " + label,
-                        .fixes = {Replace{other.name,
-                                          "the release of " + other.name + " for this " + framework,
-                                          "\"" + requirement + "\""}},
-                        .path = other.metadata,
-                        .fatal = is_tied && module,
-                        .confidence = is_tied ? Confidence::likely : Confidence::possible});
+        process.add_problem(
+            {.subject = other.name,
+             .message = other.label() + " is made for " + framework + " " + pinned->text() +
+                        ", not for " + label,
+             .fixes = {Replace{other.name,
+                               "the release of " + other.name + " for this " + framework,
+                               "\"" + requirement + "\""}},
+             .path = other.metadata,
+             .fatal = is_tied && module,
+             .confidence = is_tied ? Confidence::likely : Confidence::possible});
       }
     }
   }

@@ -4,23 +4,13 @@
 
 namespace gpuwhy::replay {
 
-const std::vector<FrameworkKind>& framework_kinds() {
-  static const std::vector<FrameworkKind> kinds{
-      {"jax", "JAX", make_jax},
-      {.module = "torch", .title = "PyTorch", .make = make_torch, .has_extensions = true},
-      {.module = "tensorflow", .title = "TensorFlow", .make = make_tensorflow, .often_idle = true},
-      {.module = "cupy", .title = "CuPy", .make = make_cupy, .often_idle = true},
-      {"onnxruntime", "ONNX Runtime", make_onnxruntime},
-      {"ctranslate2", "CTranslate2", make_ctranslate2},
-      {"bitsandbytes", "bitsandbytes", make_bitsandbytes},
-      {.module = "triton", .title = "Triton", .make = make_triton, .stands_alone = false},
-  };
-  return kinds;
-}
-
-const FrameworkKind* framework_kind(std::string_view module) {
-  return find_where(framework_kinds(),
-                    [&](const FrameworkKind& kind) { return kind.module == module; });
+std::unique_ptr<Framework> make_framework(Process& process, const Module& module,
+                                          const registry::Entry& entry) {
+  static const Table<decltype(&make_jax)> in_code{
+      {"jax", make_jax}, {"torch", make_torch}, {"tensorflow", make_tensorflow}};
+  const auto found = in_code.find(entry.name);
+  return found != in_code.end() ? found->second(process, module)
+                                : make_from_steps(process, module, entry);
 }
 
 std::string Framework::constant(const std::string& file, const std::string& name) {
@@ -49,28 +39,6 @@ FrameworkUse Framework::describe_package(const Package* package) {
   use.build = package != nullptr ? package->label() : std::string(base_name(directory()));
   use.from_conda = package != nullptr && package->conda;
   return use;
-}
-
-void Framework::object_to_sharing(std::initializer_list<std::string_view> wheel_names, bool fatal,
-                                  const char* symptom) {
-  std::vector<std::string> names;
-  for (const std::string_view name : wheel_names) {
-    if (package({name}, "") != nullptr) {
-      names.emplace_back(name);
-    }
-  }
-  if (names.size() > 1) {
-    process_.object(
-        {.code = Code::library_overwritten,
-         .subject = std::string(base_name(directory())),
-         .message = listed(names) + " write the same files" +
-                    (fatal ? ", and the one without CUDA came last" : ""),
-         // The last is the one for a GPU, or for the newest CUDA.
-         .fixes = {Fix(Remove{{names.begin(), names.end() - 1}}).then(Reinstall{{names.back()}})},
-         .symptom = symptom,
-         .path = directory(),
-         .fatal = fatal});
-  }
 }
 
 std::optional<ObjectId> Framework::require_extension(const std::string& dotted_name,

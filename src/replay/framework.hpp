@@ -1,8 +1,10 @@
-// A framework's sources are never followed. Its file in frameworks/ lists its start-up steps.
+// A framework's sources are never followed. Its start-up steps are in data/packages, or, where
+// they are too intricate for that, in frameworks/.
 #pragma once
 
 #include <memory>
 
+#include "packages/registry.hpp"
 #include "replay/process.hpp"
 
 namespace gpuwhy::replay {
@@ -40,9 +42,7 @@ class Framework {
   const Package* package(std::initializer_list<std::string_view> wheel_names,
                          std::string_view conda_name);
   FrameworkUse describe_package(const Package* package);
-  // Objects where more than one of these wheels, which all write this module, is installed.
-  void object_to_sharing(std::initializer_list<std::string_view> wheel_names, bool fatal,
-                         const char* symptom);
+
   // Imports an extension module that the framework cannot do without.
   std::optional<ObjectId> require_extension(const std::string& dotted_name, OpenMode mode = {});
   // NumPy's core, which brings the C++ runtime and a BLAS with it.
@@ -53,21 +53,8 @@ class Framework {
   const Module& module_;
 };
 
-struct FrameworkKind {
-  std::string_view module;
-  std::string_view title;
-  std::unique_ptr<Framework> (*make)(Process&, const Module&);
-  // Whether a program would use it without another framework. The others are checked only if
-  // imported.
-  bool stands_alone = true;
-  // Libraries often import it for other ends than the GPU, such as reading data sets.
-  bool often_idle = false;
-  // Once it is imported, the kernels in other packages' extension modules will run too.
-  bool has_extensions = false;
-};
-
-const std::vector<FrameworkKind>& framework_kinds();
-const FrameworkKind* framework_kind(std::string_view module);
+std::unique_ptr<Framework> make_framework(Process& process, const Module& module,
+                                          const registry::Entry& entry);
 
 // A checkout named torch, or what an uninstall leaves behind, is no framework.
 inline bool is_installed_package(const Module* module) {
@@ -77,10 +64,7 @@ inline bool is_installed_package(const Module* module) {
 std::unique_ptr<Framework> make_jax(Process& process, const Module& module);
 std::unique_ptr<Framework> make_torch(Process& process, const Module& module);
 std::unique_ptr<Framework> make_tensorflow(Process& process, const Module& module);
-std::unique_ptr<Framework> make_cupy(Process& process, const Module& module);
-std::unique_ptr<Framework> make_onnxruntime(Process& process, const Module& module);
-std::unique_ptr<Framework> make_ctranslate2(Process& process, const Module& module);
-std::unique_ptr<Framework> make_triton(Process& process, const Module& module);
-std::unique_ptr<Framework> make_bitsandbytes(Process& process, const Module& module);
+std::unique_ptr<Framework> make_from_steps(Process& process, const Module& module,
+                                           const registry::Entry& entry);
 
 }  // namespace gpuwhy::replay

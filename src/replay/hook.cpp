@@ -111,7 +111,7 @@ void HookReplay::before_import(const std::string& module) {
   if (!has(hook_.triggers, module)) {
     return;
   }
-  process_.act_for(std::string(kHookModule), {}, Phase::import);
+  process_.attribute_to(std::string(kHookModule), {}, Phase::import);
   for (const std::string& path : std::exchange(hook_.preloads, {})) {
     if (!process_.open_with_ctypes(path)) {
       break;

@@ -50,10 +50,10 @@ void ImportWalk::import_companion(const std::string& name, bool used) {
   }
   const Started& importer = started_.back();
   ImportChain chain = importer.chain;
-  chain.push_back({{process_.modules().find(importer.name)->file, 1}, name});
-  start_framework(*framework_kind(name), *module, chain);
+  chain.push_back({{process_.modules().find(importer.entry.name)->file, 1}, name});
+  start_framework(*registry::find(name), chain);
   started_.back().bystander = !used;
-  process_.act_for(importer.name, importer.chain, Phase::import);
+  process_.attribute_to(importer.entry.name, importer.chain, Phase::import);
 }
 
 Location ImportWalk::location_of(const Frame& frame, int line) const {
@@ -83,7 +83,7 @@ void ImportWalk::run_program(const Program& program) {
 
 bool ImportWalk::import_named(const std::string& module) {
   imported_directly_.insert(top_level_of(module));
-  import_module(module, {.trail = ImportTrail().then({{}, module})});
+  import_module(module, {.own_code = true, .trail = ImportTrail().then({{}, module})});
   return process_.modules().find(top_level_of(module)) != nullptr;
 }
 
@@ -91,7 +91,7 @@ bool ImportWalk::runs_now(const Statement& statement, const Frame& frame) {
   if (statement.kind == Statement::Kind::load_library && !statement.value) {
     for (Started& started : started_) {
       if (started.framework->loads_for_others(statement.name)) {
-        process_.act_for(frame.top_level, frame.trail.chain(), Phase::import);
+        process_.attribute_to(frame.top_level, frame.trail.chain(), Phase::import);
         started.framework->load_for(frame.top_level);
       }
     }
@@ -106,7 +106,7 @@ bool ImportWalk::runs_now(const Statement& statement, const Frame& frame) {
     if (statement.kind == Statement::Kind::load_library) {
       load_their_own_.insert(frame.top_level);
     } else if (frame.own_code && !edits_path && registry::variable_matters(statement.name)) {
-      process_.admit_unknown(
+      process_.add_unknown(
           {"whether " + describe(location_of(frame, statement.line)) + " changes " + statement.name,
            "that line may never run, so it was left out"});
     }
@@ -129,8 +129,8 @@ bool ImportWalk::run(const python::Code& code, const Frame& frame) {
     process_.hints().mentioned.insert(code.notable_names.begin(), code.notable_names.end());
   }
   if (code.problem && frame.own_code) {
-    process_.admit_unknown({"what " + describe(location_of(frame, code.problem->line)) + " imports",
-                            code.problem->what, true});
+    process_.add_unknown({"what " + describe(location_of(frame, code.problem->line)) + " imports",
+                          code.problem->what, true});
   }
   std::set<int> failed_tries;
   for (const Statement& statement : code.statements) {
@@ -171,7 +171,7 @@ bool ImportWalk::run_import(const Statement& statement, const Frame& frame) {
   if (const auto done = executed_.find(name); done != executed_.end() && statement.names.empty()) {
     return done->second;
   }
-  Importer importer{frame.top_level, frame.guarded || statement.tried_in != 0};
+  Importer importer{frame.top_level, frame.guarded || statement.tried_in != 0, frame.own_code};
   const auto reach_for = [&](const std::string& module) {
     importer.trail =
         frame.trail.then({location_of(frame, statement.line), module, statement.reach});
@@ -199,32 +199,50 @@ bool ImportWalk::import_module(const std::string& name, const Importer& importer
     if (module == nullptr) {
       break;
     }
+    if (const registry::Entry* entry = registry::started_by(prefix);
+        entry != nullptr && is_installed_package(module)) {
+      import_framework(*entry, importer);
+      break;
+    }
     const auto [state, first_time] = executed_.try_emplace(prefix, true);
-    const FrameworkKind* kind = is_installed_package(module) ? framework_kind(prefix) : nullptr;
-    if (first_time && kind != nullptr) {
-      ImportChain chain = importer.trail.chain();
-      chain.back().module = prefix;
-      start_framework(*kind, *module, chain);
-    } else if (first_time) {
+    if (first_time) {
       hook_.before_import(prefix);
       check_shadowing(process_, prefix, *module);
       process_.hints().imported.insert(top_level_of(prefix));
       state->second = execute(prefix, *module, importer);
     }
-    for (Started& started : started_) {
-      started.bystander = started.bystander && started.name != prefix;
-    }
-    if (kind != nullptr || !state->second || module->root.origin == Origin::standard_library) {
+    if (!state->second || module->root.origin == Origin::standard_library) {
       return state->second;
     }
   }
   return true;
 }
 
+void ImportWalk::import_framework(const registry::Entry& entry, const Importer& importer) {
+  // Libraries import the GPU part of a CPU package just in case, or to ask whether there is a GPU.
+  if (entry.starts_at != entry.name && !importer.own_code) {
+    return;
+  }
+  const registry::Entry* successor =
+      find_where(registry::entries(), [&](const registry::Entry& each) {
+        return each.replaces == entry.name &&
+               is_installed_package(process_.modules().find(each.name));
+      });
+  const registry::Entry& chosen = successor != nullptr ? *successor : entry;
+  if (executed_.try_emplace(chosen.starts_at, true).second) {
+    ImportChain chain = importer.trail.chain();
+    chain.back().module = entry.starts_at;
+    start_framework(chosen, chain);
+  }
+  for (Started& started : started_) {
+    started.bystander = started.bystander && &started.entry != &chosen;
+  }
+}
+
 bool ImportWalk::execute(const std::string& name, const Module& module, const Importer& importer) {
   // The standard library's sources lead only to its own extensions: ssl to _ssl, and so on.
   if (module.root.origin == Origin::standard_library) {
-    process_.act_for(name, importer.trail.chain(), Phase::import);
+    process_.attribute_to(name, importer.trail.chain(), Phase::import);
     static_cast<void>(
         process_.import_extension(module.kind == Module::Kind::extension ? name : "_" + name));
     return true;
@@ -244,11 +262,10 @@ bool ImportWalk::execute(const std::string& name, const Module& module, const Im
 }
 
 bool ImportWalk::load_extension(const std::string& name, const Importer& importer) {
-  process_.act_for(top_level_of(name), importer.trail.chain(), Phase::import);
+  process_.attribute_to(top_level_of(name), importer.trail.chain(), Phase::import);
   const Opened opened = *process_.import_extension(name);
-  if (opened && std::ranges::any_of(started_, [](const Started& each) {
-        return framework_kind(each.name)->has_extensions;
-      })) {
+  if (opened && std::ranges::any_of(
+                    started_, [](const Started& each) { return each.entry.has_extensions; })) {
     process_.note_kernels(*opened);
   }
   // A package that hides the failure of its torch extension still loses what that provides.
@@ -282,7 +299,7 @@ void ImportWalk::apply(const Statement& statement, const Frame& frame) {
       if (const auto name = evaluate(process_, statement.value)) {
         ImportChain chain = frame.trail.chain();
         chain.push_back({location_of(frame, statement.line), *name});
-        process_.act_for(frame.top_level, chain, Phase::import);
+        process_.attribute_to(frame.top_level, chain, Phase::import);
         static_cast<void>(process_.open_with_ctypes(*name, {.global = statement.global}));
       } else {
         load_their_own_.insert(frame.top_level);
@@ -299,16 +316,16 @@ void ImportWalk::apply(const Statement& statement, const Frame& frame) {
   }
 }
 
-void ImportWalk::start_framework(const FrameworkKind& kind, const Module& module,
-                                 const ImportChain& chain) {
+void ImportWalk::start_framework(const registry::Entry& entry, const ImportChain& chain) {
+  const Module& module = *process_.modules().find(entry.name);
   Started& started =
-      started_.emplace_back(Started{std::string(kind.module), kind.make(process_, module), chain});
-  hook_.before_import(started.name);
-  process_.act_for(started.name, chain, Phase::import);
-  check_shadowing(process_, started.name, module);
+      started_.emplace_back(Started{entry, make_framework(process_, module, entry), chain});
+  hook_.before_import(entry.name);
+  process_.attribute_to(entry.name, chain, Phase::import);
+  check_shadowing(process_, entry.name, module);
   FrameworkUse imported = started.framework->import();
-  imported.name = started.name;
-  imported.title = kind.title;
+  imported.name = entry.name;
+  imported.title = entry.title;
   imported.directory = module.directories.front();
   imported.chain = chain;
   imported.step = process_.next_step();
@@ -317,7 +334,7 @@ void ImportWalk::start_framework(const FrameworkKind& kind, const Module& module
 
 void ImportWalk::use(Started& started) {
   if (!started.bystander && !std::exchange(started.used, true)) {
-    process_.act_for(started.name, started.chain, Phase::first_use);
+    process_.attribute_to(started.entry.name, started.chain, Phase::first_use);
     started.framework->first_use();
   }
 }
@@ -332,30 +349,30 @@ void ImportWalk::finish() {
     }
   }
   const auto may_be_idle = [&](const Started& each) {
-    return framework_kind(each.name)->often_idle &&
-           (!imported_directly_.contains(each.name) || each.framework->is_set_aside());
+    return each.entry.often_idle &&
+           (!imported_directly_.contains(each.entry.name) || each.framework->is_set_aside());
   };
   const bool another_is_used = std::ranges::any_of(started_, [&](const Started& each) {
-    return !each.bystander && framework_kind(each.name)->stands_alone && !may_be_idle(each);
+    return !each.bystander && each.entry.is_framework() && !may_be_idle(each);
   });
   for (Started& started : started_) {
     started.bystander = started.bystander || (another_is_used && may_be_idle(started));
     use(started);
   }
   for (Started& started : started_) {
-    process_.act_for(started.name, started.chain, Phase::later);
+    process_.attribute_to(started.entry.name, started.chain, Phase::later);
     if (started.bystander) {
       std::erase_if(process_.outcome().frameworks,
-                    [&](const FrameworkUse& each) { return each.name == started.name; });
+                    [&](const FrameworkUse& each) { return each.name == started.entry.name; });
     } else {
       started.framework->later_use();
     }
   }
   for (FrameworkUse& framework : process_.outcome().frameworks) {
-    // With two frameworks, the text "cuda" is taken to be meant for torch, whose word it is.
     framework.asked_for_gpu =
         framework.asked_for_gpu ||
-        (asks_for_cuda_ && (framework.name == "torch" || started_.size() == 1));
+        (asks_for_cuda_ &&
+         (registry::find(framework.name)->takes_cuda_device || started_.size() == 1));
   }
 }
 

@@ -38,10 +38,11 @@ class ImportWalk {
   struct Importer {
     std::string top_level{};
     bool guarded = false;
+    bool own_code = false;
     ImportTrail trail{};
   };
   struct Started {
-    std::string name;
+    const registry::Entry& entry;
     std::unique_ptr<Framework> framework;
     ImportChain chain;
     bool used = false;
@@ -57,7 +58,8 @@ class ImportWalk {
 
   bool runs_now(const python::Statement& statement, const Frame& frame);
   void apply(const python::Statement& statement, const Frame& frame);
-  void start_framework(const FrameworkKind& kind, const Module& module, const ImportChain& chain);
+  void start_framework(const registry::Entry& entry, const ImportChain& chain);
+  void import_framework(const registry::Entry& entry, const Importer& importer);
   void import_companion(const std::string& name, bool used);
   void use(Started& started);
   [[nodiscard]] Location location_of(const Frame& frame, int line) const;

@@ -20,7 +20,7 @@ bool Process::start() {
   return !failure;
 }
 
-void Process::act_for(std::string module, ImportChain chain, Phase phase) {
+void Process::attribute_to(std::string module, ImportChain chain, Phase phase) {
   module_ = std::move(module);
   chain_ = std::move(chain);
   phase_ = phase;
@@ -106,8 +106,8 @@ bool Process::require(Need need, const Opened& opened) {
     return false;
   }
   if (opened && need.range && !need.got->release.version && need.got->release.child_error.empty()) {
-    admit_unknown({"whether " + need.got->path + " is " + need.range->in_words(),
-                   "neither its name, its package nor the library itself tells its version", true});
+    add_unknown({"whether " + need.got->path + " is " + need.range->in_words(),
+                 "neither its name, its package nor the library itself tells its version", true});
   }
   const auto is_repeat = [&](const Need& earlier) {
     return earlier.framework == need.framework && earlier.name == need.name &&
@@ -162,12 +162,12 @@ std::optional<Pool> Process::begin_pool() {
   return pool;
 }
 
-void Process::object(Problem problem) {
+void Process::add_problem(Problem problem) {
   problem.framework = module_;
   problem.step = next_step();
   outcome_.problems.push_back(std::move(problem));
 }
 
-void Process::admit_unknown(const Unknown& unknown) { add_once(outcome_.unknowns, unknown); }
+void Process::add_unknown(const Unknown& unknown) { add_once(outcome_.unknowns, unknown); }
 
 }  // namespace gpuwhy::replay

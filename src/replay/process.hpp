@@ -14,7 +14,8 @@ namespace gpuwhy::replay {
 struct Hints {
   std::set<std::string> mentioned;  // Notable names in the user's own code.
   std::set<std::string> imported;
-  bool surveying = false;  // There is no program, so any installed package may be imported.
+  bool surveying = false;       // There is no program, so any installed package may be imported.
+  bool has_rocm_build = false;  // A framework is built for AMD's GPUs, and so are its backends.
 };
 
 class Process {
@@ -39,7 +40,7 @@ class Process {
   }
 
   // What follows is done for this top-level module, which these imports led to.
-  void act_for(std::string module, ImportChain chain, Phase phase);
+  void attribute_to(std::string module, ImportChain chain, Phase phase);
   // The program ends here. What follows is still judged, as the user's next problem.
   void crash() { crashed_ = true; }
   int next_step() { return ++step_; }
@@ -63,8 +64,8 @@ class Process {
   void note_kernels(ObjectId id);
   // An empty pool on the first GPU. Absent where that GPU's memory is not known.
   std::optional<Pool> begin_pool();
-  void object(Problem problem);
-  void admit_unknown(const Unknown& unknown);
+  void add_problem(Problem problem);
+  void add_unknown(const Unknown& unknown);
 
   Hints& hints() { return hints_; }
   [[nodiscard]] bool program_mentions(const std::string& name) const {

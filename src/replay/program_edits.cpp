@@ -6,11 +6,11 @@
 namespace gpuwhy::replay {
 namespace {
 
-void admit_computed(Process& process, const std::optional<Location>& own_line,
-                    const std::string& deed) {
+void report_computed(Process& process, const std::optional<Location>& own_line,
+                     const std::string& deed) {
   if (own_line) {
-    process.admit_unknown({"what " + describe(*own_line) + " " + deed,
-                           "the value is computed, so that line was left out"});
+    process.add_unknown({"what " + describe(*own_line) + " " + deed,
+                         "the value is computed, so that line was left out"});
   }
 }
 
@@ -43,13 +43,13 @@ void edit_variable(Process& process, const python::Statement& statement,
   } else if (const auto value = evaluate(process, statement.value)) {
     variables[statement.name] = *value;
     if (own_line && statement.name == "LD_LIBRARY_PATH") {
-      process.admit_unknown(
+      process.add_unknown(
           {"whether " + describe(*own_line) + " is meant for this process",
            "LD_LIBRARY_PATH set from Python acts only on child processes. For this one, set it "
            "before Python starts"});
     }
   } else {
-    admit_computed(process, own_line, "sets " + statement.name + " to");
+    report_computed(process, own_line, "sets " + statement.name + " to");
   }
 }
 
@@ -57,7 +57,7 @@ void edit_path(Process& process, const python::Statement& statement,
                const std::optional<Location>& own_line) {
   const auto entry = evaluate(process, statement.value);
   if (!entry) {
-    admit_computed(process, own_line, "adds to sys.path");
+    report_computed(process, own_line, "adds to sys.path");
     return;
   }
   const std::string directory = normal_path(join_path(process.world().working_directory, *entry));

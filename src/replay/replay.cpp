@@ -26,19 +26,33 @@ bool uses_nvidia_library(const Outcome& outcome) {
   });
 }
 
+bool bundles_libraries(const std::string& framework) {
+  return !registry::find(framework)->library_directory.empty();
+}
+
+// A snapshot names the installed packages, but not the user's own modules.
+bool may_be_unrecorded(Explorer& explorer, const std::vector<std::string>& imports) {
+  ModuleFinder modules(explorer);
+  const std::string* missing = find_where(imports, [&](const std::string& name) {
+    return modules.find(std::string(before(name, "."))) == nullptr;
+  });
+  return !explorer.gaps().empty() ||
+         (missing != nullptr && registry::started_by(*missing) == nullptr);
+}
+
 void check_installed_frameworks(Explorer& explorer, std::vector<Outcome>& outcomes) {
   std::vector<std::string> installed;
   ModuleFinder modules(explorer);
-  for (const FrameworkKind& kind : framework_kinds()) {
-    if (kind.stands_alone && is_installed_package(modules.find(std::string(kind.module)))) {
-      installed.emplace_back(kind.module);
+  for (const registry::Entry& entry : registry::with_start_up()) {
+    if (entry.is_framework() && is_installed_package(modules.find(entry.starts_at))) {
+      installed.emplace_back(entry.starts_at);
       outcomes.push_back(*replay(explorer, {.imports = {installed.back()}, .surveys = true}));
     }
   }
   for (const std::string& first : installed) {
     for (const std::string& second : installed) {
       // The others bring no copy of a library that a second framework could be given.
-      if (first != second && (first == "torch" || second == "torch")) {
+      if (first != second && (bundles_libraries(first) || bundles_libraries(second))) {
         outcomes.push_back(*replay(explorer, {.imports = {first, second}}));
         outcomes.back().only_if =
             std::string("a program imports ").append(first).append(", then ").append(second);
@@ -55,10 +69,10 @@ void check_installed_frameworks(Explorer& explorer, std::vector<Outcome>& outcom
   }
 }
 
-void admit_unresolved_imports(Outcome& outcome, bool checks_all) {
+void report_unresolved_imports(Outcome& outcome, bool checks_all) {
   std::vector<std::string> others;
   for (const std::string& name : outcome.unresolved_imports) {
-    if (framework_kind(name) != nullptr) {
+    if (registry::started_by(name) != nullptr) {
       outcome.unknowns.push_back(
           {"how " + name + " will start",
            "the program imports it, but it is not installed in this Python. Install it, or name "
@@ -89,7 +103,7 @@ Result<void> check_program(Explorer& explorer, Scenario scenario, std::vector<Ou
   }
   const bool reaches_framework = !outcomes.back().frameworks.empty();
   const bool checks_all = !reaches_framework && !outcomes.front().unresolved_imports.empty();
-  admit_unresolved_imports(outcomes.front(), checks_all);
+  report_unresolved_imports(outcomes.front(), checks_all);
   if (checks_all) {
     check_installed_frameworks(explorer, outcomes);
   } else if (!reaches_framework && !uses_nvidia_library(outcomes.back()) &&
@@ -123,7 +137,7 @@ Result<Outcome> replay(Explorer& explorer, const Scenario& scenario) {
     }
     walk.finish();
     if (!scenario.opens.empty()) {
-      process.act_for("python", {}, Phase::first_use);
+      process.attribute_to("python", {}, Phase::first_use);
       process.require({.name = scenario.opens}, process.open_with_ctypes(scenario.opens));
     }
   }
@@ -146,12 +160,7 @@ Result<std::vector<Outcome>> predict(Explorer& explorer, const std::vector<std::
   if (!scenario.runs_program && imports.empty()) {
     check_installed_frameworks(explorer, outcomes);
   } else if (auto checked = check_program(explorer, scenario, outcomes); !checked) {
-    // A snapshot names the installed packages, but not the user's own modules.
-    const auto is_lacking = [&](const std::string& name) {
-      return framework_kind(name) == nullptr && checked.error().ends_with(" " + name);
-    };
-    if (explorer.is_live() ||
-        (explorer.gaps().empty() && std::ranges::none_of(imports, is_lacking))) {
+    if (explorer.is_live() || !may_be_unrecorded(explorer, imports)) {
       return failure(checked.error());
     }
     outcomes.assign(1, {});
@@ -201,7 +210,7 @@ Result<std::vector<Outcome>> predict_for_log(Explorer& explorer,
     }
     // A snapshot may hold no more than the frameworks among them.
     if (std::erase_if(scenario.imports, [](const std::string& name) {
-          return framework_kind(name) == nullptr;
+          return registry::started_by(name) == nullptr;
         }) == 0) {
       break;
     }

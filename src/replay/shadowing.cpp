@@ -12,13 +12,12 @@ using Origin = SearchEntry::Origin;
 void check_pip_over_conda(Process& process, const std::string& name, const Module& module) {
   const World& world = process.world();
   const std::string& wheel = registry::find(name)->pypi.core;
-  const std::string& conda =
-      registry::find(name)->conda.name.empty() ? wheel : registry::find(name)->conda.name;
+  const std::string& conda = registry::find(name)->conda.core;
   const Package* used = world.package_in(module.root.path, wheel, conda);
   const Package* recorded = world.package_in(module.root.path, "", conda);
   if (used != nullptr && recorded != nullptr && !used->conda &&
       Version::parse(used->version) != Version::parse(recorded->version)) {
-    process.object(
+    process.add_problem(
         {.code = Code::library_overwritten,
          .subject = wheel,
          .message = "pip has put " + used->label() + " over conda's " + recorded->label(),
@@ -31,7 +30,7 @@ void check_pip_over_conda(Process& process, const std::string& name, const Modul
 }  // namespace
 
 void check_shadowing(Process& process, const std::string& name, const Module& module) {
-  if (framework_kind(name) == nullptr) {
+  if (registry::started_by(name) == nullptr) {
     return;
   }
   const Interpreter& python = process.world().python;
@@ -58,7 +57,7 @@ void check_shadowing(Process& process, const std::string& name, const Module& mo
     fix = DropPathEntry{"PYTHONPATH", module.root.path,
                         process.world().without_directory("PYTHONPATH", module.root.path)};
   }
-  process.object(
+  process.add_problem(
       {.code = Code::package_shadowed,
        .subject = name,
        .message = "the " + name + " in " + module.root.path + " hides the environment's own",

@@ -49,8 +49,8 @@ class Recorder {
     }
     for (const Imports& order : orders()) {
       const bool is_usual = order.size() <= 2 && std::ranges::all_of(order, [](const auto& name) {
-                              const auto* kind = replay::framework_kind(name);
-                              return kind != nullptr && kind->stands_alone;
+                              const auto* entry = registry::started_by(name);
+                              return entry != nullptr && entry->is_framework();
                             });
       static_cast<void>(of_start_up(order, is_usual));
     }
@@ -81,8 +81,8 @@ class Recorder {
         packages.push_back(name);
       }
     };
-    for (const replay::FrameworkKind& kind : replay::framework_kinds()) {
-      add_if_installed(std::string(kind.module));
+    for (const registry::Entry& entry : registry::with_start_up()) {
+      add_if_installed(entry.starts_at);
     }
     std::vector<Imports> all;
     add_orders(packages, {}, packages.size() <= kMostForAllOrders ? packages.size() : 2, all);

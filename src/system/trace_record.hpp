@@ -22,9 +22,11 @@ enum class Record : char {
   closed = 'C'
 };
 
-// Only environment variables that start like this are recorded. The rest may hold secrets.
+// Only environment variables that start like this are recorded. The rest may hold secrets. The
+// build writes the included file from the `variable_prefixes` of data/packages.
 inline constexpr std::array kTracedVariables{
-    "PATH=", "HOME=", "CC=",    "LD_",      "PYTHON", "VIRTUAL_ENV=", "CONDA_PREFIX=", "CUDA_",
-    "XLA_",  "JAX_",  "TORCH_", "PYTORCH_", "TF_",    "TRITON_",      "BNB_"};
+    "PATH=", "HOME=", "CC=", "LD_", "PYTHON", "VIRTUAL_ENV=", "CONDA_PREFIX=", "CUDA_",
+#include "package_variables.inc"
+};
 
 }  // namespace gpuwhy::system

@@ -24,10 +24,11 @@ class Jax : public Framework {
     FrameworkUse use;
     build_ = read_jax_build(process(), directory());
     if (!build_) {
-      process().object({.subject = "jaxlib",
-                        .message = "jax is installed without jaxlib",
-                        .fixes = {Replace{"jax", "jax with a CUDA extra", "", "\"jax[cuda12]\""}},
-                        .symptom = "jax requires jaxlib to be installed"});
+      process().add_problem(
+          {.subject = "jaxlib",
+           .message = "jax is installed without jaxlib",
+           .fixes = {Replace{"jax", "jax with a CUDA extra", "", "\"jax[cuda12]\""}},
+           .symptom = "jax requires jaxlib to be installed"});
       process().crash();
       return use;
     }
@@ -61,7 +62,7 @@ class Jax : public Framework {
     }
     // After a failed check JAX goes on with the CPU, and what follows is only the next problem.
     if (!check_versions(true)) {
-      process().act_for("jax", process().chain(), Phase::later);
+      process().attribute_to("jax", process().chain(), Phase::later);
     }
     if (build_->is_plugin()) {
       const Opened plugin = process().open(build_->plugin_directory + "/xla_cuda_plugin.so", *xla_);
@@ -134,21 +135,21 @@ class Jax : public Framework {
     if (!platforms().empty() && !asks_for_gpu()) {
       const std::string name =
           process().variable("JAX_PLATFORMS").empty() ? "JAX_PLATFORM_NAME" : "JAX_PLATFORMS";
-      process().object({.code = Code::setting_invalid,
-                        .subject = name,
-                        .message = name + " is \"" + process().variable(name) +
-                                   "\", which keeps JAX off the GPU",
-                        .fixes = {Manual{"if that is not meant, unset it", FixKind::launch}},
-                        .fatal = false});
+      process().add_problem({.code = Code::setting_invalid,
+                             .subject = name,
+                             .message = name + " is \"" + process().variable(name) +
+                                        "\", which keeps JAX off the GPU",
+                             .fixes = {Manual{"if that is not meant, unset it", FixKind::launch}},
+                             .fatal = false});
       return false;
     }
     if (!build_->cuda || !build_->cudnn) {
-      process().admit_unknown({"which CUDA and cuDNN " + build_->label + " needs",
-                               "its metadata does not say what it was built with", true});
+      process().add_unknown({"which CUDA and cuDNN " + build_->label + " needs",
+                             "its metadata does not say what it was built with", true});
       return false;
     }
     if (!xla_ && process().outcome().needs.empty()) {
-      process().admit_unknown(
+      process().add_unknown(
           {"how " + build_->label + " starts", "it has no extension module for this Python", true});
     }
     return xla_.has_value();
@@ -256,7 +257,7 @@ class Jax : public Framework {
   void start_backend() {
     started_ = true;
     if (!process().start_driver(*xla_)) {
-      process().act_for("jax", process().chain(), Phase::later);
+      process().attribute_to("jax", process().chain(), Phase::later);
     }
     const std::vector<Gpu>& gpus = process().outcome().gpus();
     const bool has_hopper = !gpus.empty() && gpus.front().capability >= Version{9};

@@ -26,7 +26,7 @@ bool check_jaxlib(Process& process, const JaxBuild& build, const std::string& ja
   if (!too_new && !(build.jaxlib < lowest)) {
     return true;
   }
-  process.object(
+  process.add_problem(
       {.subject = "jaxlib",
        .message = too_new ? fmt::format("jaxlib {} is newer than jax {}", build.jaxlib.text(),
                                         build.jax.text())
@@ -49,19 +49,19 @@ void check_plugin(Process& process, const JaxBuild& build) {
     // Before JAX tested this itself, its own extras could differ: jax 0.4.35 takes jaxlib 0.4.34.
     const bool tested = registry::behaves("jax.checks-plugin-release", build.jaxlib);
     if (version && version != build.jaxlib && (tested || version != build.jax)) {
-      process.object({.subject = package->name,
-                      .message = fmt::format("{} does not match jaxlib {}", package->label(),
-                                             build.jaxlib.text()),
-                      .fixes = {matching_parts(build)},
-                      .symptom = "is not compatible with the installed jaxlib version",
-                      .path = package->metadata,
-                      .confidence = tested ? Confidence::likely : Confidence::possible});
+      process.add_problem({.subject = package->name,
+                           .message = fmt::format("{} does not match jaxlib {}", package->label(),
+                                                  build.jaxlib.text()),
+                           .fixes = {matching_parts(build)},
+                           .symptom = "is not compatible with the installed jaxlib version",
+                           .path = package->metadata,
+                           .confidence = tested ? Confidence::likely : Confidence::possible});
       return;
     }
   }
   if (build.cuda->part(0) == 13 &&
       is_installed_package(process.modules().find("jax_plugins.xla_cuda12"))) {
-    process.object(
+    process.add_problem(
         {.subject = "jax-cuda12-plugin",
          .message =
              "JAX's plugins for CUDA 12 and for CUDA 13 are both installed, and either may win",

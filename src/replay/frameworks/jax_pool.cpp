@@ -32,12 +32,12 @@ bool check_settings(Process& process, const JaxBuild& build) {
   constexpr std::array kAllocators{"default", "bfc", "platform", "cuda_async", "vmm", "address"};
   const auto object = [&](const std::string& name, const char* what, const char* symptom,
                           std::optional<std::string> value = {}) {
-    process.object({.code = Code::setting_invalid,
-                    .subject = name,
-                    .message = name + " is \"" + process.variable(name) + "\", " + what,
-                    .fixes = {SetVariable{name, std::move(value)}},
-                    .symptom = symptom,
-                    .fatal = *symptom != '\0'});
+    process.add_problem({.code = Code::setting_invalid,
+                         .subject = name,
+                         .message = name + " is \"" + process.variable(name) + "\", " + what,
+                         .fixes = {SetVariable{name, std::move(value)}},
+                         .symptom = symptom,
+                         .fatal = *symptom != '\0'});
     return false;
   };
   if (const std::string value = process.variable("XLA_PYTHON_CLIENT_PREALLOCATE");
@@ -70,11 +70,12 @@ bool read_fraction(Process& process, const std::string& variable, Pool& pool) {
   if (!text.empty() && *end == '\0') {
     return pool.fraction > 0 && pool.fraction < kLargestFraction;
   }
-  process.object({.code = Code::setting_invalid,
-                  .subject = variable,
-                  .message = variable + " is \"" + text + "\", which JAX cannot read as a number",
-                  .fixes = {Fix(SetVariable{variable}).noting("or set it to a share such as 0.75")},
-                  .symptom = "could not convert string to float"});
+  process.add_problem(
+      {.code = Code::setting_invalid,
+       .subject = variable,
+       .message = variable + " is \"" + text + "\", which JAX cannot read as a number",
+       .fixes = {Fix(SetVariable{variable}).noting("or set it to a share such as 0.75")},
+       .symptom = "could not convert string to float"});
   return false;
 }
 

@@ -16,13 +16,14 @@ std::string imported_toolkit(Process& process, const JaxBuild& build) {
   }
   if (module->kind == Module::Kind::namespace_package &&
       behaves("jax.toolkit-needs-init-file", build.jax)) {
-    process.object({.subject = "jax",
-                    .message = "jax 0.4.35 cannot be imported beside this nvidia-cuda-nvcc-cu12, "
-                               "which has no __init__.py",
-                    .fixes = {Replace{
-                        "jax", "jax 0.4.36 or later, with the jaxlib and plugin that it asks for"}},
-                    .symptom = "expected str, bytes or os.PathLike object, not NoneType",
-                    .path = module->directories.front()});
+    process.add_problem(
+        {.subject = "jax",
+         .message = "jax 0.4.35 cannot be imported beside this nvidia-cuda-nvcc-cu12, "
+                    "which has no __init__.py",
+         .fixes = {Replace{"jax",
+                           "jax 0.4.36 or later, with the jaxlib and plugin that it asks for"}},
+         .symptom = "expected str, bytes or os.PathLike object, not NoneType",
+         .path = module->directories.front()});
     process.crash();
   }
   for (const std::string& directory : module->directories) {

@@ -35,7 +35,7 @@ class TensorFlow : public Framework {
       cuda_ = runtime->first(2);
       cudnn_major_ = lowest_required(package_, "nvidia-cudnn");
     } else if (has_kernels) {
-      process().admit_unknown({"which CUDA " + use.build + " needs", "its files do not say", true});
+      process().add_unknown({"which CUDA " + use.build + " needs", "its files do not say", true});
     }
     use.cuda = cuda_;
     use.cpu_only = !cuda_ && !has_kernels;
@@ -115,7 +115,7 @@ class TensorFlow : public Framework {
     const std::string variable = "TF_FORCE_GPU_ALLOW_GROWTH";
     const std::string growth = process().variable(variable);
     if (!growth.empty() && growth != "true" && growth != "false") {
-      process().object(
+      process().add_problem(
           {.code = Code::setting_invalid,
            .subject = variable,
            .message = variable + " is \"" + growth + "\", which TensorFlow ignores",

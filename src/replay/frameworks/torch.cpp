@@ -35,8 +35,8 @@ class Torch : public Framework {
     use.build += constant(versions, "hip").empty() ? "" : ", built for AMD's ROCm,";
     release_ = Version::parse(use.version).value_or(Version());
     if (use.version.empty()) {
-      process().admit_unknown({"what the torch in " + directory() + " was built for",
-                               "its version.py is missing or cannot be read", true});
+      process().add_unknown({"what the torch in " + directory() + " was built for",
+                             "its version.py is missing or cannot be read", true});
     }
 
     const bool all_global = !process().variable("TORCH_USE_RTLD_GLOBAL").empty();
@@ -238,7 +238,7 @@ class Torch : public Framework {
     const Version version =
         (opened ? process().load_of(*opened).release.version : std::nullopt).value_or(*cuda_);
     if (version < *first) {
-      process().object(
+      process().add_problem(
           {.code = Code::gpu_arch_unsupported,
            .subject = "NVRTC",
            .message = "PyTorch will get NVRTC " + version.text() +

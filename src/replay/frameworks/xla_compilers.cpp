@@ -86,7 +86,7 @@ void check_nvlink(Process& process, const Xla& xla, const ToolUse& ptxas) {
       directory != nullptr ? process.explorer().tool(*directory + "/nvlink").version : std::nullopt;
   const Version& compiler = *ptxas.chosen->tool.version;
   if (version && version->first(2) < compiler.first(2)) {
-    process.object(
+    process.add_problem(
         {.code = Code::ptxas_too_old,
          .subject = "nvlink",
          .message = xla.title + " will link with nvlink " + version->text() +
@@ -199,7 +199,7 @@ void require_libdevice(Process& process, const Xla& xla) {
         Manual{"add --xla_gpu_cuda_data_dir=DIRECTORY to XLA_FLAGS, for the directory that holds "
                "its nvvm/"});
   }
-  process.object(
+  process.add_problem(
       {.code = Code::libdevice_missing,
        .subject = "libdevice.10.bc",
        .message = xla.title + " finds no libdevice.10.bc, which it needs for " +
