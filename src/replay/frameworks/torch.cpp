@@ -30,9 +30,13 @@ class Torch : public Framework {
     use.version = constant(versions, "__version__");
     use.from_conda = package_ != nullptr && package_->conda;
     use.cuda = cuda_ = Version::parse(constant(versions, "cuda"));
-    use.cpu_only = !cuda_ && !use.version.empty();
+    const bool is_rocm = process().hints().has_rocm_build = !constant(versions, "hip").empty();
+    use.cpu_only = !cuda_ && !is_rocm && !use.version.empty();
     use.build = label_ = "torch " + use.version;
-    use.build += constant(versions, "hip").empty() ? "" : ", built for AMD's ROCm,";
+    if (is_rocm) {
+      process().add_unknown({"whether " + label_ + " can use the GPU",
+                             "it is built for ROCm, and gpuwhy does not judge AMD's GPUs", true});
+    }
     release_ = Version::parse(use.version).value_or(Version());
     if (use.version.empty()) {
       process().add_unknown({"what the torch in " + directory() + " was built for",
