@@ -146,9 +146,11 @@ class Steps : public Framework {
       return text;
     }
     const std::string name(before(text, "/"));
-    const std::string start = name == "$site"     ? site()
-                              : name == "$prefix" ? process().world().python.prefix
-                                                  : process().variable(name.substr(1));
+    const Variables own{{"$site", site()},
+                        {"$prefix", process().world().python.prefix},
+                        {"$cuda", cuda_directory_}};
+    const std::string start =
+        optional_value(own, name).value_or(process().variable(name.substr(1)));
     return start.empty() ? "" : start + text.substr(name.size());
   }
 
@@ -163,7 +165,7 @@ class Steps : public Framework {
 
   // What to hand to dlopen for this place of the search. Empty where it lacks the library.
   std::string find_in(const std::string& place, const std::string& name) {
-    const std::string stem(before(name, "*"));
+    const std::string stem(before(name, ".*"));
     if (place == "dlopen" || place == "ctypes" || place == "loaded" || contains(name, "/")) {
       return place != "loaded" || process().loader().find_loaded(stem) ? stem : "";
     }
@@ -179,8 +181,8 @@ class Steps : public Framework {
     }
     for (const std::string& each : directories) {
       if (stem == name ? explorer().is_file(join_path(each, name))
-                       : !explorer().listing(each, stem).empty()) {
-        return join_path(each, stem == name ? name : explorer().listing(each, stem).back());
+                       : !explorer().listing(each, stem + ".").empty()) {
+        return join_path(each, stem == name ? name : explorer().listing(each, stem + ".").back());
       }
     }
     return "";
@@ -214,10 +216,15 @@ class Steps : public Framework {
                            [&](const std::string& each) { return file_name(each); });
     std::erase(names, "");
     const auto opened = search_for(names, {.global = step.global});
+    if (opened && *opened && step.tells_cuda) {
+      const Object& object = process().loader().objects()[**opened];
+      cuda_directory_ = parent_of(object.path);
+      learn_cuda(major_in(object.library->elf->soname));
+    }
     if (!opened || step.optional) {
       return;
     }
-    const std::string name(before(names.front(), "*"));
+    const std::string name(before(names.front(), ".*"));
     if (!*opened && !step.install.empty() && opened->error().path.empty()) {
       return report_missing(step, name);
     }
@@ -226,9 +233,6 @@ class Steps : public Framework {
                        .only_for = step.only_for,
                        .finds_wheels = has(places_, "wheels")},
                       *opened);
-    if (*opened && step.tells_cuda) {
-      learn_cuda(major_in(process().loader().objects()[**opened].library->elf->soname));
-    }
   }
 
   void report_missing(const Step& step, const std::string& name) {
@@ -313,6 +317,7 @@ class Steps : public Framework {
   FrameworkUse use_;
   std::optional<ObjectId> caller_;  // The library whose code makes the next call to dlopen.
   std::vector<std::string> places_{"dlopen"};
+  std::string cuda_directory_;
   std::string imported_;
   bool seeks_cuda_ = false;
   bool overwritten_ = false;
