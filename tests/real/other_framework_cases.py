@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from case import Case
+from installs import run, wheel_part
 from layouts import (
     in_turn,
     installing,
@@ -39,6 +40,17 @@ for inner, lack in lacks.items():
 """
 
 
+def with_toolkit_in_cuda_home(sandbox):
+    """NVIDIA's wheels, laid out as a toolkit."""
+    toolkit = sandbox.folder / "toolkit"
+    run("cp", "-a", wheel_part("nvidia-cuda-nvcc-cu12==12.9.86") / "nvidia/cuda_nvcc", toolkit)
+    (toolkit / "nvvm/lib64/libnvvm.so").rename(toolkit / "nvvm/lib64/libnvvm.so.4")
+    runtime = wheel_part("nvidia-cuda-runtime-cu12==12.9.79") / "nvidia/cuda_runtime/lib"
+    run("cp", "-a", runtime, toolkit / "lib64")
+    sandbox.variables["CUDA_HOME"] = str(toolkit)
+
+
+NUMBA_KERNEL = "from numba import cuda\n"
 TF19 = "pypi-tensorflow-2.19"
 
 # These map further libraries in an order of their own, so only the verdict is held against them.
@@ -205,4 +217,38 @@ OTHER_FRAMEWORKS = [
             symptom="CUDA Setup failed",
         ),
     ]
+]
+OTHER_FRAMEWORKS += [
+    Case("numba-on-the-cpu", "pypi-numba", script="import numba\n"),
+    Case(
+        "numba-without-a-toolkit",
+        "pypi-numba",
+        script=NUMBA_KERNEL,
+        findings=("error library-missing libnvvm.so",),
+        symptom="libNVVM cannot be found",
+    ),
+    Case(
+        "numba-with-a-toolkit", "pypi-numba", script=NUMBA_KERNEL, prepare=with_toolkit_in_cuda_home
+    ),
+    Case(
+        "numba-cuda-12",
+        "pypi-numba",
+        script=NUMBA_KERNEL,
+        prepare=installing("numba-cuda[cu12]==0.30.4"),
+    ),
+    Case(
+        "numba-cuda-13",
+        "pypi-numba",
+        script=NUMBA_KERNEL,
+        prepare=installing("numba-cuda[cu13]==0.30.4"),
+    ),
+    Case(
+        "numba-cuda-without-its-extra",
+        "pypi-numba",
+        script=NUMBA_KERNEL,
+        prepare=installing("numba-cuda==0.30.4"),
+        findings=("error library-missing libcudart.so.13",),
+        symptom='Failure finding "libcudart.so',
+        compare_loads=False,
+    ),
 ]

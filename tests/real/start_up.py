@@ -70,6 +70,15 @@ def use_onnxruntime(onnxruntime):
     return bool(ctypes.CDLL(os.path.join(folder, "libonnxruntime_providers_cuda.so")))
 
 
+def use_numba(cuda):
+    def kernel(array):
+        array[0] = 1
+
+    types = sys.modules["numba"].types
+    cuda.compile_ptx(kernel, (types.float32[:],), cc=divmod(CAPABILITY, 10))
+    return cuda.is_available()
+
+
 class OrderOfImports:
     def __init__(self):
         self.names = []
@@ -85,10 +94,17 @@ USES = {
     "tensorflow": use_tensorflow,
     "cupy": use_cupy,
     "onnxruntime": use_onnxruntime,
+    "numba.cuda": use_numba,
 }
 order = OrderOfImports()
 sys.meta_path.insert(0, order)
 sys.path[0] = os.getcwd()
+
+
+def name_in_reports(module):
+    if module != "numba.cuda":
+        return module
+    return "numba_cuda" if "numba_cuda" in sys.modules[module].__file__ else "numba"
 
 
 @contextlib.contextmanager
@@ -110,7 +126,7 @@ with noting_errors():
     for framework in [] if "ctranslate2" in IMPORTS else list(order.names):
         with noting_errors():
             if framework in sys.modules and USES[framework](sys.modules[framework]):
-                truth["on_gpu"].append(framework)
+                truth["on_gpu"].append(name_in_reports(framework))
 note_mapped("first-use")
 if "START_UP_EXAMINER" in os.environ:
     examine_while_running(os.environ["START_UP_EXAMINER"])
