@@ -16,7 +16,6 @@ from docs.manual import (
 
 FOR_THE_READER_TO_MAKE = (
     "src/rules/launch_blocking.cpp",
-    "src/startup/frameworks/glimmer.cpp",
     "tests/recordings/gpu/",
 )
 for_every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
