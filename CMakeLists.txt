@@ -54,8 +54,8 @@ target_compile_options(gpuwhy-audit PRIVATE -O2 -fno-builtin -fno-exceptions -fn
 target_link_options(gpuwhy-audit PRIVATE -s -nostdlib -fno-sanitize=all LINKER:-z,defs)
 target_link_libraries(gpuwhy-audit PRIVATE gpuwhy_options)
 
-file(GLOB_RECURSE embedded CONFIGURE_DEPENDS data/*.toml data/*.css data/*.tsv data/*.ptx src/*.py
-     share/bash-completion/* share/fish/* share/zsh/*)
+file(GLOB_RECURSE embedded CONFIGURE_DEPENDS data/*.toml data/*.css data/*.tsv data/*.ptx data/*.sh
+     src/*.py share/bash-completion/* share/fish/* share/zsh/*)
 gpuwhy_embed(embedded_source ${embedded} ${PROJECT_BINARY_DIR}/gpuwhy-helper
              ${PROJECT_BINARY_DIR}/libgpuwhy-audit.so)
 

@@ -12,7 +12,7 @@ namespace gpuwhy::remote {
 
 using Progress = std::function<void(const std::string& message)>;
 
-// What the remote gpuwhy prints. The script in remote_run.cpp adds the prefix.
+// What the remote gpuwhy prints. data/remote_run.sh adds the prefix.
 std::string frame_answer(std::string_view answer);
 
 struct Node {

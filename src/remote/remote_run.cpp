@@ -6,6 +6,7 @@
 
 #include "system/files.hpp"
 #include "system/streaming_child.hpp"
+#include "util/embedded.hpp"
 #include "util/escaping.hpp"
 #include "util/text.hpp"
 
@@ -15,36 +16,6 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr size_t kMostAtOnce = 32;
-
-// bash reads no further than the closing brace, so the executable can follow the script. Its file
-// is unlinked before it is written. End of input means that the local gpuwhy has gone, and kills
-// the job.
-constexpr const char* kScript = R"sh({{
-gpuwhy_mark="gpuwhy-node ${{SLURMD_NODENAME:-.}}"
-printf '\n%s start %s\n' "$gpuwhy_mark" "${{SLURM_JOB_NUM_NODES:-1}}"
-for gpuwhy_directory in "${{TMPDIR:-/tmp}}" /dev/shm /var/tmp "$HOME"; do
-  gpuwhy_file=$(mktemp "$gpuwhy_directory/gpuwhy.XXXXXX" 2>/dev/null) || continue
-  chmod 700 "$gpuwhy_file" && [ -x "$gpuwhy_file" ] && exec 8>>"$gpuwhy_file" 9<"$gpuwhy_file"
-  command rm -f "$gpuwhy_file"
-  [ -e /proc/self/fd/9 ] && break
-done
-head -c {size} >&8 || {{ echo "$gpuwhy_mark say no directory there can hold a program"; exit 1; }}
-exec 8>&-
-set -m
-(
-  cd {directory} 2>/dev/null
-  for gpuwhy_line in {setup}; do
-    eval "$gpuwhy_line" || {{ echo "--setup failed with status $?"; exit 1; }}
-  done
-  exec /proc/self/fd/9 {arguments}
-) </dev/null 2>&1 | sed -u "s|^|$gpuwhy_mark say |" &
-gpuwhy_work=$(jobs -p %+)
-(cat; kill -KILL -- "-$gpuwhy_work") >/dev/null 2>&1 &
-wait "$gpuwhy_work"
-kill -- "-$!"
-exit 0
-}}
-)sh";
 
 std::string last_few(std::vector<std::string> messages) {
   constexpr size_t kFew = 3;
@@ -127,9 +98,10 @@ Result<std::vector<NodeAnswer>> run_on_nodes(const std::vector<Destination>& des
   if (!program) {
     return failure("cannot read gpuwhy's own file: " + program.error());
   }
-  const std::string script = fmt::format(
-      kScript, fmt::arg("size", program->bytes().size()), fmt::arg("directory", job.directory),
-      fmt::arg("setup", job.setup), fmt::arg("arguments", job.arguments));
+  const std::string script =
+      fmt::format("gpuwhy_size={} gpuwhy_start={} gpuwhy_setup=({}) gpuwhy_arguments=({})\n{}",
+                  program->bytes().size(), job.directory, job.setup, job.arguments,
+                  embedded::file("data/remote_run.sh"));
   std::vector<NodeAnswer> answers;
   std::list<Connection> active;
   // They are waited for together at the end, so that one that is slow to exit delays no other.

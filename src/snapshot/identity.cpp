@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "system/files.hpp"
+#include "util/embedded.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::inventory {
@@ -13,10 +14,11 @@ namespace {
 
 bool holds_secret(std::string_view name, std::string_view value) {
   constexpr size_t kShortest = 8;
-  constexpr std::array kWords{"TOKEN", "SECRET", "PASSWORD", "PASSWD", "KEY", "PASS"};
+  static const auto secret_words = embedded::list("data/redaction.toml", "secret_words");
   const std::vector<std::string> parts = words(name, "_");
   return value.size() >= kShortest && !value.starts_with('/') &&
-         std::ranges::any_of(kWords, [&](const char* word) { return has(parts, word); });
+         std::ranges::any_of(secret_words,
+                             [&](const std::string& word) { return has(parts, word); });
 }
 
 // A static program cannot ask the name service.

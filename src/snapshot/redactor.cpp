@@ -2,10 +2,12 @@
 
 #include <array>
 #include <cctype>
+#include <list>
 
 #include <fmt/format.h>
 #include <re2/re2.h>
 
+#include "util/embedded.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy {
@@ -13,13 +15,10 @@ namespace {
 
 constexpr const char* kHome = "/home/USER";
 
-// Accounts and hosts that name nobody, and that stand in paths for other reasons.
-constexpr std::array kCommonNames{
-    "admin",  "app",   "bin",    "conda",     "cuda",   "data",      "debian",     "dev",
-    "docker", "env",   "gpu",    "groups",    "home",   "host",      "jax",        "kubernetes",
-    "lib",    "linux", "local",  "localhost", "nobody", "nvidia",    "opt",        "python",
-    "root",   "torch", "shared", "software",  "tmp",    "linuxbrew", "tensorflow", "ubuntu",
-    "user",   "users", "usr",    "venv",      "var",    "pytorch",   "public",     "work"};
+bool is_common(std::string_view name) {
+  static const auto names = embedded::list("data/redaction.toml", "common_names");
+  return has(names, name);
+}
 
 const RE2& uuid_pattern() {
   // CUDA_VISIBLE_DEVICES takes any start of a GPU's UUID.
@@ -30,24 +29,10 @@ const RE2& uuid_pattern() {
 }
 
 void remove_credentials(std::string& text) {
-  struct Rule {
-    RE2 pattern;
-    const char* replacement;
-  };
-  static const std::array<Rule, 7> rules{
-      {{"(://)[^/\\s]+@", "\\1HIDDEN@"},
-       {"(://[^\\s?]+\\?)[^\\s\"']+", "\\1HIDDEN"},
-       {"(to host |closed by |reset by )\\S+( port)", "\\1HOST\\2"},
-       {"(://\\S+/t/)[^/\\s]+", "\\1HIDDEN"},
-       {"(?i)((?:token|secret|password|passwd|api[_-]?key|access[_-]?key|serial number)"
-        "[\"']?\\s*(?:=\\s*[\"']?|:\\s+[\"']?|:[\"'])|\\bbearer )[^\\s\"',=][^\\s\"',]*",
-        "\\1HIDDEN"},
-       {"\\b(?:hf_|gh[pousr]_|github_pat_|glpat-|sk-|pypi-|xox[abp]-)[A-Za-z0-9_-]*"
-        "[A-Za-z0-9]{20}[A-Za-z0-9_-]*",
-        "HIDDEN"},
-       {"\\bAKIA[A-Z0-9]{16}\\b", "HIDDEN"}}};
-  for (const Rule& rule : rules) {
-    RE2::GlobalReplace(&text, rule.pattern, rule.replacement);
+  static const auto pairs = embedded::pairs("data/redaction.toml", "credentials");
+  static const std::list<std::pair<RE2, std::string>> rules(pairs.begin(), pairs.end());
+  for (const auto& [pattern, replacement] : rules) {
+    RE2::GlobalReplace(&text, pattern, replacement);
   }
 }
 
@@ -110,8 +95,7 @@ Redactor::Redactor(const Identity& identity) {
   }
   for (const std::string& home : identity.homes) {
     // A service's home may be a directory of the system, such as /tmp.
-    if (home == "/root" || !has(kCommonNames, base_name(home)) ||
-        std::ranges::count(home, '/') > 2) {
+    if (home == "/root" || !is_common(base_name(home)) || std::ranges::count(home, '/') > 2) {
       homes_.push_back(home);
     }
   }
@@ -125,7 +109,7 @@ Redactor::Redactor(const Identity& identity) {
 void Redactor::add_name(const std::string& name, const std::string& kind) {
   const std::string text = folded(name);
   const bool is_stand_in = name.starts_with(kind) || name.starts_with("HIDDEN");
-  if (text.empty() || is_stand_in || has(kCommonNames, text) ||
+  if (text.empty() || is_stand_in || is_common(text) ||
       std::ranges::count(names_, text, &Name::text) > 0) {
     return;
   }

@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "util/text.hpp"
+#include "util/toml.hpp"
 
 namespace gpuwhy::embedded {
 
@@ -19,6 +20,22 @@ std::vector<File> files_in(std::string_view directory) {
   std::vector<File> found;
   std::ranges::copy_if(all_files(), std::back_inserter(found),
                        [&](const File& each) { return is_inside(each.path, directory); });
+  return found;
+}
+
+std::vector<std::string> list(std::string_view path, std::string_view key) {
+  const toml::table table = toml_nodes::data_table(path);
+  return toml_nodes::texts(toml_nodes::Node(table.at(key)));
+}
+
+std::vector<std::pair<std::string, std::string>> pairs(std::string_view path,
+                                                       std::string_view key) {
+  using namespace toml_nodes;
+  const toml::table table = data_table(path);
+  std::vector<std::pair<std::string, std::string>> found;
+  for (const Node pair : elements(Node(table.at(key)))) {
+    found.emplace_back(text(pair[0]), text(pair[1]));
+  }
   return found;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <span>
-#include <string_view>
+#include <string>
 #include <vector>
 
 namespace gpuwhy::embedded {
@@ -17,5 +17,9 @@ std::span<const File> all_files();
 // `path` must be one of them.
 std::string_view file(std::string_view path);
 std::vector<File> files_in(std::string_view directory);
+
+// An array of strings, or of pairs of strings, at the top level of one of the TOML files.
+std::vector<std::string> list(std::string_view path, std::string_view key);
+std::vector<std::pair<std::string, std::string>> pairs(std::string_view path, std::string_view key);
 
 }  // namespace gpuwhy::embedded

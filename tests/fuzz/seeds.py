@@ -108,20 +108,31 @@ TARGETS = {
     "binaries": (binaries, ["formats/elf/*"]),
     "python": (
         lambda: with_other_encodings(written("python")),
-        ["formats/python/*"],
+        ["formats/python/*", "../data/python.toml"],
     ),
     "packages": (
         lambda: written("packages"),
-        ["formats/shell/*", "formats/packaging/[cpr]*", "formats/packaging/metadata*"],
+        [
+            "formats/shell/*",
+            "formats/packaging/[cpr]*",
+            "formats/packaging/metadata*",
+            "../data/tools.toml",
+        ],
     ),
     "manifests": (
         lambda: with_other_encodings(written("manifests")),
-        ["formats/packaging/manifest*"],
+        ["formats/packaging/manifest*", "../data/tools.toml"],
     ),
-    "logs": (logs, ["formats/logs/*", "logs/*"]),
+    "logs": (logs, ["formats/logs/*", "logs/*", "../data/logs.toml"]),
     "records": (
         records,
-        ["apply/journal_r*", "inventory/driver*", "remote/protocol*", "snapshot/redactor*"],
+        [
+            "apply/journal_r*",
+            "inventory/driver*",
+            "remote/protocol*",
+            "snapshot/redactor*",
+            "../data/redaction.toml",
+        ],
     ),
     "snapshots": (snapshots, ["model/serialised_fields.hpp"]),
 }

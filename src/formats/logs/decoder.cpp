@@ -1,13 +1,13 @@
 #include "formats/logs/decoder.hpp"
 
-#include <array>
 #include <utility>
 
 #define ZLIB_CONST
 #include <zlib.h>
 
+#include "util/embedded.hpp"
+#include "util/escaping.hpp"
 #include "util/limits.hpp"
-#include "util/text.hpp"
 #include "util/unicode.hpp"
 
 namespace gpuwhy {
@@ -16,19 +16,12 @@ namespace {
 constexpr size_t kLongestMagic = 8;
 
 std::string refusal_of(std::string_view start) {
-  constexpr std::array<std::pair<std::string_view, const char*>, 8> kMagics{{
-      {"\177ELF", "a program or a library"},
-      {"PK\3\4", "a zip archive; unpack it first"},
-      {"\3757zXZ", "compressed with xz; pipe it through xzcat"},
-      {"\x28\xB5\x2F\xFD", "compressed with zstd; pipe it through zstdcat"},
-      {"BZh91AY", "compressed with bzip2; pipe it through bzcat"},
-      {"\x89PNG", "a picture; copy the text itself"},
-      {"\xFF\xD8\xFF", "a picture; copy the text itself"},
-      {"%PDF-", "a PDF; copy the text itself"},
-  }};
-  const auto* magic =
-      find_where(kMagics, [&](const auto& each) { return start.starts_with(each.first); });
-  return magic != nullptr ? std::string("it is ") + magic->second : "";
+  for (const auto& [magic, what] : embedded::pairs("data/logs.toml", "other_formats")) {
+    if (start.starts_with(unescaped(magic))) {
+      return "it is " + what;
+    }
+  }
+  return "";
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include <re2/re2.h>
 
+#include "util/embedded.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy {
@@ -21,6 +22,10 @@ struct RawLine {
   int cell = 0;
 };
 
+std::string one_of(std::string_view key) {
+  return "(?:" + join(embedded::list("data/logs.toml", key), "|") + ")";
+}
+
 // Undoes the markup that web pages, JSON records, journald and rich's boxes add.
 std::string plain(std::string line) {
   static const RE2 kQuotation(R"(^(?: ?> ?)+)", RE2::Latin1);
@@ -29,20 +34,7 @@ std::string plain(std::string line) {
       RE2::Latin1);
   // Editors take "libcuda.so" for an address, and make a link of it.
   static const RE2 kLink(R"(\[([^][]+)\]\(https?://[^ )]*\))", RE2::Latin1);
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 12> kSpellings{
-      {{"\\_", "_"},
-
-       {"\xC2\xA0", " "},
-       {"\xE2\x94\x82", " "},
-       {"\xE2\x80\x98", "'"},
-       {"\xE2\x80\x99", "'"},
-       {"&#39;", "'"},
-       {"&quot;", "\""},
-       {"&lt;", "<"},
-       {"&gt;", ">"},
-       {"\\'", "'"},
-       {"\\\"", "\""},
-       {"\\n", " "}}};
+  static const auto spellings = embedded::pairs("data/logs.toml", "spellings");
   if (line.starts_with('>') || line.starts_with(" >")) {
     RE2::Replace(&line, kQuotation, "");
   }
@@ -55,7 +47,7 @@ std::string plain(std::string line) {
     RE2::GlobalReplace(&line, kLink, "\\1");
   }
   if (line.find_first_of("\xC2\xE2&\\") != std::string::npos) {
-    for (const auto& [spelled, meant] : kSpellings) {
+    for (const auto& [spelled, meant] : spellings) {
       line = replaced(std::move(line), spelled, meant);
     }
   }
@@ -104,12 +96,8 @@ size_t wrapping_width(const std::vector<RawLine>& lines) {
   return width >= 30 && (longest.size() > 1 || has(kUsual, width)) ? width : 0;
 }
 
-// What Docker, journald, Ray, vLLM, torchrun, Slurm and pytest put before each line.
 std::string without_prefix(std::string line) {
-  static const RE2 kPrefix(
-      R"(^(?:[\w.-]+-\d+ +\| |\d{4}-\d\d-\d\dT[\d:.]+Z |\w{3} +\d+ [\d:]{8} \S+ \S+: |\(\w+ pid=[^)]*\) ?)"
-      R"(|\[(?:rank|default)\d+\]: ?| *\d+: |E {3,}|(?:ERROR|WARNING|INFO) \d\d-\d\d [\d:]+ \[[^]]*\] )+)",
-      RE2::Latin1);
+  static const RE2 kPrefix("^" + one_of("prefixes") + "+", RE2::Latin1);
   static const RE2 kRecord(R"re(^\{"log": ?"(.*?) ?", ?"stream":.*)re", RE2::Latin1);
   if (line.starts_with("{\"log\":")) {
     RE2::Replace(&line, kRecord, "\\1");
@@ -118,11 +106,8 @@ std::string without_prefix(std::string line) {
   return line;
 }
 
-// The time and place that glog and Python's logging write.
 std::string without_stamp(std::string line) {
-  static const RE2 kStamp(
-      R"(^(?:\s+|(?:ERROR:|WARNING:)?\d{4}-\d\d-\d\d [\d:.,]+(?:jax[\w.]+:\d+:)?|[IWEF]\d{4} [\d:.]+ +\d+ |[IWEF] |[\w/.-]+\.(?:cc|py):\d+\] )+)",
-      RE2::Latin1);
+  static const RE2 kStamp("^" + one_of("stamps") + "+", RE2::Latin1);
   RE2::Replace(&line, kStamp, "");
   return line;
 }
@@ -168,8 +153,7 @@ Quote LogText::quote(size_t begin, size_t end) const {
 
 bool LogText::is_source_code(size_t at) const {
   static const RE2 kInsideString(
-      R"((?:(?:raise \w+|warn\w*|print|log\w*\.\w+)\(\s*|(?:^|\s)(?:if|elif|assert) [^"']*|^[\s>-]*\d+ +|^ {4,})[fr]?(?:"[^"]*|'[^']*)$|^[\s>-]*\d+ +#)",
-      RE2::Latin1);
+      one_of("source_code") + R"([fr]?(?:"[^"]*|'[^']*)$|^[\s>-]*\d+ +#)", RE2::Latin1);
   return RE2::PartialMatch({text_.data() + line_start(at), at - line_start(at)}, kInsideString) ||
          contains(before(std::string_view(text_).substr(at, kLookAround), "\n"), "] PASSED");
 }

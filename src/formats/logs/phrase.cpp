@@ -1,8 +1,8 @@
 #include "formats/logs/phrase.hpp"
 
 #include <cctype>
-#include <map>
 
+#include "util/embedded.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy {
@@ -53,19 +53,9 @@ std::string literal(std::string_view text) {
 }
 
 std::string content_of(const std::string& name) {
-  static const std::vector<std::pair<std::string_view, std::string>> kinds{
-      {" ... ", R"((?s:.{0,160}?))"},
-      {" brace ", "[{}]"},
-      {" library ", R"([\w./+@~=-]*\.so(?:\.\d+)*)"},
-      {" file ptxas ", R"([\w./+@~=-]+)"},
-      {" number status sm ", R"(\d+)"},
-      {" visible ", R"([^"\n]*)"},
-      {" name symbol family ", R"(\w+(?:[.+@]+\w+)*)"},
-      {" free total used asked own own_total left room ",
-       R"(\d[\d,]*(?:\.\d+)?(?:\s*(?:[KMGT]i?B|bytes|[KMGTB]\b))?)"},
-  };
+  static const auto kinds = embedded::pairs("data/logs.toml", "placeholders");
   const auto* kind =
-      find_where(kinds, [&](const auto& each) { return contains(each.first, " " + name + " "); });
+      find_where(kinds, [&](const auto& each) { return has(words(each.first), name); });
   // Any other is a version, which Python may print as a tuple.
   return kind != nullptr ? kind->second : R"(\(\d+(?:,\s*\d+)+\)|\d+(?:\.\d+)*)";
 }
@@ -76,10 +66,7 @@ std::string expression_of(std::string_view phrase) {
   std::string expression = "(?i)";
   for (const Piece& piece : pieces_of(phrase)) {
     std::vector<std::string> choices;
-    choices.reserve(piece.choices.size());
-    for (const std::string& choice : piece.choices) {
-      choices.push_back(literal(choice));
-    }
+    std::ranges::transform(piece.choices, std::back_inserter(choices), literal);
     const bool kept = !piece.name.empty() && piece.name != "..." && piece.name != "number" &&
                       piece.name != "brace";
     expression += (kept ? "(?P<" + piece.name + ">" : "(?:") +

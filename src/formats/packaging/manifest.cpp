@@ -4,6 +4,7 @@
 #include <array>
 
 #include "formats/packaging/metadata.hpp"
+#include "util/embedded.hpp"
 #include "util/limits.hpp"
 #include "util/text.hpp"
 #include "util/unicode.hpp"
@@ -167,11 +168,7 @@ Result<void> ManifestReader::read_options(std::string_view text, const Wanted& p
 }
 
 Result<std::string_view> ManifestReader::read_option(std::string_view text, const Wanted& place) {
-  constexpr std::array kWithoutEffect{"--trusted-host",  "--no-binary",      "--only-binary",
-                                      "--prefer-binary", "--require-hashes", "--pre",
-                                      "--use-feature",   "--no-index",       "-U",
-                                      "--upgrade",       "--no-cache-dir",   "--no-build-isolation",
-                                      "--index-strategy"};
+  static const auto ignored = embedded::list("data/tools.toml", "ignored_pip_options");
   const size_t length =
       text.starts_with("--") ? std::min(text.find_first_of(" \t="), text.size()) : 2;
   const std::string_view option = text.substr(0, length);
@@ -207,7 +204,7 @@ Result<std::string_view> ManifestReader::read_option(std::string_view text, cons
       has_extra_index_ = true;
     }
     manifest_.lacks_pypi = !manifest_.only_index.empty() && !has_extra_index_;
-  } else if (!has(kWithoutEffect, option)) {
+  } else if (!has(ignored, option)) {
     return failure(not_understood(
         place, text, "it is not an option of a requirements file, or it lacks its value"));
   }

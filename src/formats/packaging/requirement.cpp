@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "formats/packaging/metadata.hpp"
+#include "util/embedded.hpp"
 #include "util/limits.hpp"
 #include "util/text.hpp"
 
@@ -79,21 +80,9 @@ class MarkerReader {
       rest_ = is_valid_ ? trimmed(rest_.substr(end + 1)) : "";
       return value;
     }
-    constexpr std::array kVariables{"python_version",
-                                    "python_full_version",
-                                    "implementation_version",
-                                    "platform_release",
-                                    "os_name",
-                                    "sys_platform",
-                                    "platform_system",
-                                    "platform_machine",
-                                    "platform_version",
-                                    "platform_python_implementation",
-                                    "python_implementation",
-                                    "implementation_name",
-                                    "extra"};
+    static const auto variables = embedded::list("data/tools.toml", "marker_variables");
     variable_ = replaced(std::string(take_while(rest_, kNameLetters)), ".", "_");
-    is_valid_ = is_valid_ && has(kVariables, variable_);
+    is_valid_ = is_valid_ && has(variables, variable_);
     return value_of(environment_, variable_ == "python_implementation"
                                       ? "platform_python_implementation"
                                       : variable_);

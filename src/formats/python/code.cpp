@@ -4,6 +4,7 @@
 #include <set>
 
 #include "formats/python/effects.hpp"
+#include "util/embedded.hpp"
 #include "util/limits.hpp"
 #include "util/text.hpp"
 
@@ -143,11 +144,11 @@ class Scanner {
   }
 
   void note_name(std::string_view owner, std::string_view name) {
-    if ((owner == "torch" && name == "compile") || (owner == "triton" && name == "jit")) {
-      add_once(code_.notable_names, std::string(owner).append(".").append(name));
-    } else if (name == "cpp_extension" || name == "preload_dlls" || name == "set_memory_growth" ||
-               name == "set_visible_devices") {
-      add_once(code_.notable_names, std::string(name));
+    static const auto notable = embedded::pairs("data/python.toml", "notable_names");
+    for (const auto& [attribute, module] : notable) {
+      if (name == attribute && (module.empty() || owner == module)) {
+        add_once(code_.notable_names, module.empty() ? attribute : module + "." + attribute);
+      }
     }
   }
 

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "util/embedded.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::python {
@@ -107,8 +108,7 @@ class EffectReader {
 
   // Returns whether the function is one of those that change what loads.
   bool read_call(const std::string& function, Tokens call) {
-    constexpr std::array kLoaders{"ctypes.CDLL", "ctypes.PyDLL", "ctypes.cdll.LoadLibrary",
-                                  "sys.setdlopenflags", "torch.ops.load_library"};
+    static const auto loaders = embedded::list("data/python.toml", "loaders");
     const Tokens inside = inside_brackets(call);
     std::vector<Tokens> arguments = split_outside_brackets(inside, ",");
     arguments.resize(std::max<size_t>(arguments.size(), 2));
@@ -127,7 +127,7 @@ class EffectReader {
     } else if (function == "importlib.import_module" || function == "__import__") {
       // A name that is not literal is recorded as empty.
       add(Kind::import, evaluator_.literal(arguments[0]).value_or(""));
-    } else if (has(kLoaders, function)) {
+    } else if (has(loaders, function)) {
       read_load(function, inside, arguments[0]);
     } else {
       return false;
@@ -136,9 +136,9 @@ class EffectReader {
   }
 
   static bool may_matter(std::string_view function) {
-    constexpr std::array<std::string_view, 7> kRoots{
-        "sys.", "os.environ.", "site.", "importlib.", "ctypes.", "torch.ops.", "__import__"};
-    return std::ranges::any_of(kRoots, [&](auto root) { return function.starts_with(root); });
+    static const auto prefixes = embedded::list("data/python.toml", "call_prefixes");
+    return std::ranges::any_of(prefixes,
+                               [&](const auto& each) { return function.starts_with(each); });
   }
 
   void read_calls(Tokens tokens) {

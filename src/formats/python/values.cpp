@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "util/embedded.hpp"
 #include "util/text.hpp"
 #include "util/version.hpp"
 
@@ -125,9 +126,7 @@ Value Evaluator::joined(const std::vector<Tokens>& parts, bool as_path, int dept
 }
 
 Value Evaluator::call(const std::string& function, Tokens arguments, int depth) const {
-  constexpr std::array kJoining{"os.path.join",    "pathlib.Path",    "str",
-                                "os.fspath",       "os.path.abspath", "os.path.realpath",
-                                "os.path.normpath"};
+  static const auto path_functions = embedded::list("data/python.toml", "path_functions");
   const std::vector<Tokens> parts = split_outside_brackets(arguments, ",");
   if (function == "platform.system") {
     return plain("Linux");
@@ -149,7 +148,7 @@ Value Evaluator::call(const std::string& function, Tokens arguments, int depth) 
     }
     return std::vector<Piece>{{*name, true}};
   }
-  return has(kJoining, function) ? joined(parts, true, depth) : std::nullopt;
+  return has(path_functions, function) ? joined(parts, true, depth) : std::nullopt;
 }
 
 Value Evaluator::take_atom(Tokens& tokens, int depth) const {

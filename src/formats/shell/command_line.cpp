@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "util/embedded.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy {
@@ -35,16 +36,10 @@ size_t read_short_options(const CommandLine& arguments, size_t at, PythonCall& c
 }
 
 bool is_switch_of_manager(const std::string& option) {
-  constexpr std::array kWithValue{"--no-extra", "--no-group", "--no-binary-package",
-                                  "--no-build-package"};
-  constexpr std::array kSwitches{
-      "--active",    "--frozen",  "--locked",    "--isolated", "--offline",
-      "--dev",       "--exact",   "--quiet",     "--verbose",  "--live-stream",
-      "--clean-env", "--as-is",   "--script",    "--module",   "--native-tls",
-      "--refresh",   "--upgrade", "--reinstall", "--only-dev", "-q",
-      "-v",          "-vv",       "-m",          "-s",         "-U"};
-  return has(kSwitches, option) || option.starts_with("--all-") ||
-         (option.starts_with("--no-") && !has(kWithValue, option));
+  static const auto with_value = embedded::list("data/tools.toml", "manager_exclusions");
+  static const auto switches = embedded::list("data/tools.toml", "manager_switches");
+  return has(switches, option) || option.starts_with("--all-") ||
+         (option.starts_with("--no-") && !has(with_value, option));
 }
 
 void read_manager_option(const std::string& option, const std::string& value, ManagedCall& call) {
@@ -86,10 +81,8 @@ PythonCall parse_python_call(const CommandLine& arguments) {
 
 std::optional<PythonCall> call_behind_launcher(const std::string& launcher,
                                                const CommandLine& arguments) {
-  constexpr std::array kLaunchers{
-      "torchrun",  "torch.distributed.run", "torch.distributed.launch",
-      "deepspeed", "accelerate-launch",     "accelerate.commands.launch"};
-  if (!has(kLaunchers, launcher) &&
+  static const auto launchers = embedded::list("data/tools.toml", "launchers");
+  if (!has(launchers, launcher) &&
       (launcher != "accelerate" || word_at(arguments, 0) != "launch")) {
     return std::nullopt;
   }
@@ -114,10 +107,9 @@ std::optional<PythonCall> call_behind_launcher(const std::string& launcher,
 }
 
 CommandLine strip_wrappers(CommandLine& command) {
-  constexpr std::array kWrappers{"env",    "nohup",  "timeout", "time",    "nice",
-                                 "ionice", "stdbuf", "setsid",  "taskset", "numactl"};
+  static const auto wrappers = embedded::list("data/tools.toml", "wrappers");
   CommandLine settings;
-  while (!command.empty() && has(kWrappers, base_name(command.front()))) {
+  while (!command.empty() && has(wrappers, base_name(command.front()))) {
     // Their options and values start with a dash or a digit; a program does not.
     const auto program =
         std::find_if(command.begin() + 1, command.end(), [](const std::string& each) {
@@ -136,9 +128,9 @@ CommandLine strip_wrappers(CommandLine& command) {
 }
 
 std::optional<ManagedCall> parse_managed_call(const CommandLine& command) {
-  constexpr std::array kManagers{"uv", "pixi", "poetry", "conda", "mamba", "micromamba"};
+  static const auto managers = embedded::list("data/tools.toml", "managers");
   ManagedCall call{std::string(base_name(word_at(command, 0)))};
-  if (!has(kManagers, call.manager)) {
+  if (!has(managers, call.manager)) {
     return std::nullopt;
   }
   bool runs = false;
