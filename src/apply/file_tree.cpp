@@ -6,7 +6,6 @@
 #include <zlib.h>
 
 #include "system/files.hpp"
-#include "system/input.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::apply {

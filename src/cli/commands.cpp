@@ -3,7 +3,6 @@
 #include "cli/completion.hpp"
 #include "cli/snapshot.hpp"
 #include "inventory/choose_python.hpp"
-#include "inventory/tool_environment.hpp"
 #include "replay/which.hpp"
 #include "report/json.hpp"
 #include "report/shareable.hpp"

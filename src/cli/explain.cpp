@@ -11,7 +11,7 @@
 #include "report/json.hpp"
 #include "report/text.hpp"
 #include "system/files.hpp"
-#include "system/input.hpp"
+#include "system/this_process.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::cli {

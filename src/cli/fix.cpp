@@ -8,7 +8,7 @@
 #include "report/text.hpp"
 #include "rules/diagnose.hpp"
 #include "system/files.hpp"
-#include "system/input.hpp"
+#include "system/this_process.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::cli {

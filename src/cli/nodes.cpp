@@ -5,7 +5,7 @@
 #include "cli/examination.hpp"
 #include "cli/snapshot.hpp"
 #include "inventory/choose_python.hpp"
-#include "inventory/machine.hpp"
+#include "inventory/describe.hpp"
 #include "model/serialiser.hpp"
 #include "remote/remote_run.hpp"
 #include "replay/replay.hpp"

@@ -8,7 +8,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/examination.hpp"
-#include "inventory/machine.hpp"
+#include "inventory/describe.hpp"
 #include "plan/conda_choice.hpp"
 #include "replay/replay.hpp"
 #include "system/files.hpp"

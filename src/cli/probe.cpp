@@ -5,7 +5,6 @@
 #include "cli/commands.hpp"
 #include "cli/examination.hpp"
 #include "observe/probe_faults.hpp"
-#include "observe/probe_plan.hpp"
 #include "report/text.hpp"
 #include "rules/diagnose.hpp"
 

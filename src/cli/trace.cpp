@@ -10,7 +10,6 @@
 #include "logs/log.hpp"
 #include "observe/replay_seen.hpp"
 #include "observe/running_process.hpp"
-#include "observe/trace_file.hpp"
 #include "system/audit.hpp"
 #include "system/files.hpp"
 #include "system/this_process.hpp"

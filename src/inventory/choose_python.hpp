@@ -27,4 +27,8 @@ std::string inactive_project_environment(std::string directory, const std::strin
 // Empty where PATH has no such program.
 std::string find_on_path(const std::string& name, const Variables& variables);
 
+// uvx and pre-commit put gpuwhy into its own environment, and put that first on PATH.
+// The environment variables without that one, so that `python` is the user's again.
+Variables without_tool_environment(Variables variables);
+
 }  // namespace gpuwhy::inventory

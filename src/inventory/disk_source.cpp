@@ -3,7 +3,7 @@
 #include "formats/elf/bytes.hpp"
 #include "formats/elf/ld_cache.hpp"
 #include "formats/elf/symbols.hpp"
-#include "inventory/packages.hpp"
+#include "inventory/describe.hpp"
 #include "inventory/versions.hpp"
 #include "packages/requirements.hpp"
 #include "util/text.hpp"
@@ -43,7 +43,32 @@ DiskSource::DiskSource(const World& world, Variables variables)
       owners_(world.packages),
       driver_(variables_) {}
 
-FileKind DiskSource::file(const std::string& path) { return files_.kind_of(path); }
+// The loader tries every library's name in every directory of LD_LIBRARY_PATH, which on a cluster
+// may be dozens, on a network disk where each miss is a round trip. So a directory that has missed
+// often is listed once.
+FileKind DiskSource::file(const std::string& path) {
+  constexpr int kManyMisses = 8;
+  // Other names may be mount points, which are listed only once they have been asked for.
+  if (!contains(base_name(path), ".so")) {
+    return system::file_kind(path);
+  }
+  Directory& directory = directories_[parent_of(path)];
+  if (directory.names && !directory.names->contains(lowered(base_name(path)))) {
+    return FileKind::absent;
+  }
+  const FileKind kind = system::file_kind(path);
+  if (kind == FileKind::absent && ++directory.misses == kManyMisses) {
+    if (const auto names = system::names_in(parent_of(path))) {
+      directory.names.emplace();
+      for (const std::string& name : *names) {
+        if (std::string lower = lowered(name); contains(lower, ".so")) {
+          directory.names->insert(std::move(lower));
+        }
+      }
+    }
+  }
+  return kind;
+}
 
 std::vector<std::string> DiskSource::listing(const std::string& directory,
                                              const std::string& prefix) {

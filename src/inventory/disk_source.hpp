@@ -2,10 +2,10 @@
 #pragma once
 
 #include <unordered_map>
+#include <unordered_set>
 
 #include "formats/elf/symbols.hpp"
 #include "inventory/driver.hpp"
-#include "inventory/file_lookup.hpp"
 #include "inventory/owners.hpp"
 #include "model/explorer.hpp"
 #include "system/files.hpp"
@@ -44,9 +44,15 @@ class DiskSource : public Source {
     BeforeReads counting_reads();
   };
 
+  struct Directory {
+    int misses = 0;
+    // In lower case, since some disks ignore it. Absent until listed, and where it cannot be.
+    std::optional<std::unordered_set<std::string>> names;
+  };
+
   const World& world_;
   Variables variables_;
-  FileLookup files_;
+  std::unordered_map<std::string, Directory> directories_;
   OwnerIndex owners_;
   DriverQuery driver_;
   std::optional<std::string> ld_cache_;

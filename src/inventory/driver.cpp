@@ -30,7 +30,7 @@ void read_gpu_entry(Gpu& gpu, const std::string& key, const std::string& value) 
 
 }  // namespace
 
-Driver parse_driver_answer(const HelperAnswer& answer) {
+Driver parse_driver_answer(const system::HelperAnswer& answer) {
   Driver driver;
   driver.path = system::real_path(answer.text("path"));
   // NVML reports the kernel module's version, which a forward-compatibility library does not share.
@@ -72,12 +72,13 @@ void DriverQuery::start_early() {
 Driver DriverQuery::ask(const std::string& real_path,
                         const std::optional<std::string>& visible_devices) {
   if (early_ && visible_devices == optional_value(variables_, kVisibleDevices)) {
-    const HelperAnswer answer(std::exchange(early_, nullptr)->wait());
+    const system::HelperAnswer answer(std::exchange(early_, nullptr)->wait());
     if (Driver driver = parse_driver_answer(answer); driver.path == real_path) {
       return driver;
     }
   }
-  Driver driver = parse_driver_answer(HelperAnswer(start(real_path, visible_devices)->wait()));
+  Driver driver =
+      parse_driver_answer(system::HelperAnswer(start(real_path, visible_devices)->wait()));
   driver.path = real_path;
   return driver;
 }

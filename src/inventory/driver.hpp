@@ -1,15 +1,12 @@
 // Asks a libcuda about itself and its GPUs, in a child with a deadline.
 #pragma once
 
-#include <memory>
-
-#include "inventory/helper_answer.hpp"
 #include "model/hardware.hpp"
-#include "system/child.hpp"
+#include "system/helper.hpp"
 
 namespace gpuwhy::inventory {
 
-Driver parse_driver_answer(const HelperAnswer& answer);
+Driver parse_driver_answer(const system::HelperAnswer& answer);
 
 class DriverQuery {
  public:

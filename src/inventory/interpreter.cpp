@@ -1,11 +1,10 @@
-#include "inventory/interpreter.hpp"
-
 #include <set>
 
 #include <fmt/format.h>
 
 #include "formats/packaging/metadata.hpp"
 #include "inventory/deadline.hpp"
+#include "inventory/describe.hpp"
 #include "system/child.hpp"
 #include "system/files.hpp"
 #include "util/embedded.hpp"

@@ -1,11 +1,7 @@
 #include "inventory/inventory.hpp"
 
+#include "inventory/describe.hpp"
 #include "inventory/disk_source.hpp"
-#include "inventory/interpreter.hpp"
-#include "inventory/loader_setup.hpp"
-#include "inventory/machine.hpp"
-#include "inventory/packages.hpp"
-#include "inventory/program.hpp"
 #include "inventory/versions.hpp"
 #include "model/serialiser.hpp"
 #include "model/tables.hpp"

@@ -1,7 +1,6 @@
 #include "inventory/launch.hpp"
 
 #include "inventory/choose_python.hpp"
-#include "inventory/managers.hpp"
 #include "packages/registry.hpp"
 #include "system/files.hpp"
 #include "util/text.hpp"

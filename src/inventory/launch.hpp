@@ -9,4 +9,7 @@ namespace gpuwhy::inventory {
 // The World has the command's program if that can be determined. `request` overrides what is found.
 Result<Inventory> examine_launch(const CommandLine& command, Request request, Variables variables);
 
+// The directory of the environment that uv, pixi, poetry or conda runs the command in.
+Result<std::string> environment_of(const ManagedCall& call, const Variables& variables);
+
 }  // namespace gpuwhy::inventory

@@ -1,9 +1,8 @@
 // Default directories, $LIB and the subdirectories for this CPU differ between distributions and
 // between releases of glibc. Every glibc prints them, though, while it searches for a library that
 // is not there. In its listing mode it runs no code of any library.
-#include "inventory/loader_setup.hpp"
-
 #include "inventory/deadline.hpp"
+#include "inventory/describe.hpp"
 #include "system/child.hpp"
 #include "system/files.hpp"
 #include "util/text.hpp"

@@ -1,8 +1,7 @@
-#include "inventory/machine.hpp"
-
 #include <array>
 
 #include "inventory/choose_python.hpp"
+#include "inventory/describe.hpp"
 #include "model/tables.hpp"
 #include "system/files.hpp"
 #include "util/text.hpp"

@@ -1,7 +1,6 @@
-#include "inventory/managers.hpp"
-
 #include "inventory/choose_python.hpp"
 #include "inventory/deadline.hpp"
+#include "inventory/launch.hpp"
 #include "system/files.hpp"
 #include "util/text.hpp"
 

@@ -1,8 +1,7 @@
-#include "inventory/packages.hpp"
-
 #include <array>
 
 #include "formats/packaging/metadata.hpp"
+#include "inventory/describe.hpp"
 #include "packages/registry.hpp"
 #include "system/files.hpp"
 #include "util/text.hpp"

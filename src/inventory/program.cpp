@@ -1,5 +1,4 @@
-#include "inventory/program.hpp"
-
+#include "inventory/describe.hpp"
 #include "system/files.hpp"
 #include "util/limits.hpp"
 #include "util/text.hpp"

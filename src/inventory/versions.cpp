@@ -3,7 +3,6 @@
 #include "formats/packaging/metadata.hpp"
 #include "inventory/choose_python.hpp"
 #include "inventory/deadline.hpp"
-#include "inventory/helper_answer.hpp"
 #include "model/tables.hpp"
 #include "system/files.hpp"
 #include "system/helper.hpp"
@@ -92,7 +91,7 @@ Release ask_release(const std::string& real_path, const Variables& variables) {
   Variables own = without_loader_hooks(variables);
   const std::string inherited = value_of(own, "LD_LIBRARY_PATH");
   own["LD_LIBRARY_PATH"] = parent_of(real_path) + (inherited.empty() ? "" : ":" + inherited);
-  const HelperAnswer answer(
+  const system::HelperAnswer answer(
       system::start_helper({{family->ask[0], real_path, family->ask[1]}, own, deadline(variables)})
           ->wait());
   release.child_error = answer.child_error;

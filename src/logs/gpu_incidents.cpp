@@ -1,7 +1,7 @@
 // Failures after the driver has started: no code for the GPU, no ptxas, no memory, a CPU build.
 #include <fmt/format.h>
 
-#include "formats/elf/gpu_target_name.hpp"
+#include "formats/elf/fatbin.hpp"
 #include "logs/incidents.hpp"
 #include "util/text.hpp"
 

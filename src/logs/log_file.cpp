@@ -4,7 +4,6 @@
 #include "formats/logs/phrase.hpp"
 #include "formats/python/notebook.hpp"
 #include "system/files.hpp"
-#include "system/input.hpp"
 #include "util/limits.hpp"
 #include "util/text.hpp"
 

@@ -1,6 +1,5 @@
-#include "observe/compare.hpp"
-
 #include "model/tables.hpp"
+#include "observe/replay_seen.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::observe {

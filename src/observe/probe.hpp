@@ -1,8 +1,9 @@
-// Runs the steps of a plan on the real GPU, in a child with a deadline for each.
+// Plans a probe, and runs its steps on the real GPU, in a child with a deadline for each.
 #pragma once
 
 #include <functional>
 
+#include "model/explorer.hpp"
 #include "model/probe.hpp"
 
 namespace gpuwhy::observe {
@@ -18,5 +19,9 @@ struct ProbeRun {
 };
 
 void run_probe(const ProbePlan& plan, ProbeRun& run);
+
+// One plan for each framework that is to use the GPU, with the files that the replay chose. Where
+// there is none, a start-up of the driver alone is added to the outcomes and planned.
+std::vector<ProbePlan> plan_probes(Explorer& explorer, std::vector<Outcome>& outcomes);
 
 }  // namespace gpuwhy::observe

@@ -1,8 +1,7 @@
-#include "observe/probe_plan.hpp"
-
 #include <array>
 
 #include "model/tables.hpp"
+#include "observe/probe.hpp"
 #include "packages/registry.hpp"
 #include "replay/copies.hpp"
 #include "replay/process.hpp"

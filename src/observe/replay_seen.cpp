@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "model/tables.hpp"
-#include "observe/compare.hpp"
 #include "packages/registry.hpp"
 #include "replay/copies.hpp"
 #include "replay/framework.hpp"

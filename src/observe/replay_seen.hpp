@@ -29,4 +29,8 @@ Result<std::vector<Outcome>> replay_and_compare(Explorer& explorer, SeenProcess&
                                                 const CompareOptions& options,
                                                 Observation& observation);
 
+// Notes each difference between the process and its replay, and corrects the replay.
+void compare(Explorer& explorer, SeenProcess& process, const CompareOptions& options,
+             Outcome& outcome, Observation& observation);
+
 }  // namespace gpuwhy::observe

@@ -1,4 +1,4 @@
-// Reads a real process, and builds the World that it was started in.
+// Reads real processes, from /proc or from a trace, and builds the World that one was started in.
 #pragma once
 
 #include "inventory/inventory.hpp"
@@ -15,5 +15,8 @@ void parse_proc_maps(const std::string& text, SeenProcess& process);
 // record. The working directory must be that of the process.
 Result<inventory::Inventory> examine_process(const SeenProcess& process, inventory::Request request,
                                              Variables variables);
+
+// Reads the records of system/trace_record.hpp: one process for each exec and each fork, in order.
+Result<std::vector<SeenProcess>> read_trace(const std::string& path);
 
 }  // namespace gpuwhy::observe

@@ -1,10 +1,8 @@
-#include "observe/trace_file.hpp"
-
 #include <link.h>
 
 #include "formats/elf/elf.hpp"
+#include "observe/running_process.hpp"
 #include "system/files.hpp"
-#include "system/input.hpp"
 #include "system/trace_record.hpp"
 #include "util/text.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "formats/elf/gpu_target_name.hpp"
+#include "formats/elf/fatbin.hpp"
 #include "util/embedded.hpp"
 #include "util/text.hpp"
 

@@ -1,8 +1,7 @@
-#include "remote/destinations.hpp"
-
 #include <re2/re2.h>
 
 #include "inventory/choose_python.hpp"
+#include "remote/remote_run.hpp"
 #include "system/child.hpp"
 #include "util/text.hpp"
 

@@ -1,7 +1,8 @@
-// File access. No read here blocks on a FIFO or a device.
+// File access. No read but `read_chunks` blocks on a FIFO or a device.
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -77,5 +78,10 @@ class RandomAccessFile {
 
 // Reads in chunks, so that a large file never becomes resident.
 bool file_contains(const std::string& path, std::string_view text);
+
+// Reads to the end, and waits for a pipe. "-" is standard input. `take` returns false to stop
+// early.
+Result<void> read_chunks(const std::string& path,
+                         const std::function<bool(std::string_view)>& take);
 
 }  // namespace gpuwhy::system

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "system/child.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::system {
 
@@ -15,5 +16,32 @@ Descriptor anonymous_executable(const char* name, std::string_view bytes,
 
 // The command's arguments are the helper's own, without a program name.
 std::unique_ptr<Child> start_helper(Command command);
+
+// What the helper printed.
+struct HelperAnswer {
+  explicit HelperAnswer(const ChildResult& result) {
+    for (const std::string& line : lines(result.output)) {
+      entries.emplace_back(before(line, " "), after(line, " "));
+    }
+    // Before its first step, a failure is the helper's own and says nothing about the library.
+    if (!result.succeeded() && !text("step").empty()) {
+      child_error = result.describe_end() + " in " + text("step");
+      hung_in = result.end == ChildResult::End::hung ? text("step") : "";
+    }
+  }
+
+  // The last value given for `key`.
+  [[nodiscard]] std::string text(std::string_view key) const {
+    std::string last;
+    for (const auto& [name, value] : entries) {
+      last = name == key ? value : last;
+    }
+    return last;
+  }
+
+  std::vector<std::pair<std::string, std::string>> entries;
+  std::string child_error;
+  std::string hung_in;
+};
 
 }  // namespace gpuwhy::system

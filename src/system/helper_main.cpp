@@ -11,7 +11,6 @@
 #include <cstdio>
 #include <cstring>
 
-#include <dlfcn.h>
 #include <link.h>
 #include <unistd.h>
 

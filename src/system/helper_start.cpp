@@ -1,7 +1,7 @@
 // The start-up file of glibc 2.34 and later asks for a __libc_start_main that older ones lack. It
 // gets this one instead, which passes the call on to the one that is there. An old glibc then runs
 // no constructors of the helper's own, so it must have none.
-#include "system/helper_glibc.hpp"
+#include "system/helper_calls.hpp"
 
 using StartMain = int(void*, int, char**, void*, void*, void*, void*);
 

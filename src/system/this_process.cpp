@@ -1,6 +1,7 @@
 #include "system/this_process.hpp"
 
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 namespace gpuwhy::system {
@@ -29,6 +30,13 @@ std::optional<int> error_terminal_width() {
   winsize size{};
   ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
   return size.ws_col != 0 ? std::optional<int>(size.ws_col) : std::nullopt;
+}
+
+bool input_is_terminal() { return isatty(STDIN_FILENO) == 1; }
+
+bool input_is_redirected() {
+  struct stat status {};
+  return fstat(STDIN_FILENO, &status) == 0 && !S_ISCHR(status.st_mode);
 }
 
 }  // namespace gpuwhy::system

@@ -14,4 +14,8 @@ std::optional<int> terminal_width();
 // The same for standard error, and also absent where the terminal reports no width.
 std::optional<int> error_terminal_width();
 
+bool input_is_terminal();
+// A pipe or a file, as opposed to a terminal or nothing.
+bool input_is_redirected();
+
 }  // namespace gpuwhy::system

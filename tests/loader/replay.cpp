@@ -2,8 +2,8 @@
 #include <array>
 #include <iostream>
 
+#include "inventory/describe.hpp"
 #include "inventory/disk_source.hpp"
-#include "inventory/loader_setup.hpp"
 #include "replay/loader.hpp"
 #include "steps.hpp"
 #include "system/this_process.hpp"

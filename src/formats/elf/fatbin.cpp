@@ -109,4 +109,16 @@ GpuCode read_fatbin(const SectionReader& read) {
   return code;
 }
 
+GpuTarget parse_gpu_target(std::string_view name) {
+  GpuTarget target;
+  const std::string_view kind = before(name, ":");
+  target.number = Version::parse(after(kind, "_")).value_or(Version()).part(0);
+  target.reach = kind.ends_with('a') ? GpuTarget::Reach::exact : target.reach;
+  target.reach = kind.ends_with('f') ? GpuTarget::Reach::family : target.reach;
+  if (kind.starts_with("compute")) {
+    target.ptx = Version::parse(after(name, ":")).value_or(Version());
+  }
+  return target;
+}
+
 }  // namespace gpuwhy

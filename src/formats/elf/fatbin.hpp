@@ -25,6 +25,9 @@ struct GpuTarget {
   bool operator==(const GpuTarget&) const = default;
 };
 
+// "sm_90a", "compute_90", or "compute_90:8.4" with the version of its PTX.
+GpuTarget parse_gpu_target(std::string_view name);
+
 // Containers with the same targets, and how many there are.
 struct GpuCodeGroup {
   std::vector<GpuTarget> targets;

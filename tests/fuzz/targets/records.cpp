@@ -3,12 +3,10 @@
 #include "../target.hpp"
 #include "apply/installer_settings.hpp"
 #include "apply/journal_record.hpp"
+#include "inventory/describe.hpp"
 #include "inventory/driver.hpp"
-#include "inventory/interpreter.hpp"
-#include "inventory/loader_setup.hpp"
 #include "observe/probe_helper.hpp"
 #include "observe/running_process.hpp"
-#include "observe/trace_file.hpp"
 #include "remote/protocol.hpp"
 #include "report/page.hpp"
 #include "snapshot/redactor.hpp"
@@ -32,7 +30,7 @@ void read_journal(std::string_view input) {
 
 void read_answers(const std::string& input) {
   const system::ChildResult result{system::ChildResult::End::exited, 0, input, ""};
-  parse_driver_answer(HelperAnswer(result));
+  parse_driver_answer(system::HelperAnswer(result));
   failed_step(result);
   LoaderSetup setup;
   parse_ld_debug(input, setup);
