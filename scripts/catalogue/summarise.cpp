@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "inventory/disk_source.hpp"
+#include "inventory/inventory.hpp"
 #include "model/tables.hpp"
 #include "util/text.hpp"
 
@@ -34,8 +34,8 @@ void add_library(Explorer& explorer, const Library& library, nlohmann::json& sum
 
 nlohmann::json summarise(const std::vector<std::string>& arguments) {
   World world;
-  inventory::DiskSource source(world, {});
-  Explorer explorer(world, &source);
+  const auto source = inventory::disk_source(world, {});
+  Explorer explorer(world, source.get());
   const std::string& path = arguments.at(0);
   nlohmann::json summary = nlohmann::json::object();
   if (contains(base_name(path), ".so") && explorer.library(path).elf) {

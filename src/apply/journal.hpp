@@ -21,8 +21,6 @@ class Journal {
   static Result<Journal> lock(const std::string& prefix, const std::function<void()>& on_waiting);
   Journal(Journal&&) = default;
   Journal& operator=(Journal&&) = default;
-  Journal(const Journal&) = delete;
-  Journal& operator=(const Journal&) = delete;
   ~Journal();
 
   // Rolls back a change that was interrupted while being made or undone, and returns its summary,

@@ -144,7 +144,7 @@ void add_packages(const std::string& prefix, std::vector<std::string>& packages)
 }  // namespace
 
 std::string find_on_path(const std::string& name, const Variables& variables) {
-  const std::string path = variables.contains("PATH") ? variables.at("PATH") : "/usr/bin:/bin";
+  const std::string path = optional_value(variables, "PATH").value_or("/usr/bin:/bin");
   for (const std::string& directory : split(path, ":")) {
     if (const std::string file = join_path(directory.empty() ? "." : directory, name);
         system::is_program(file)) {

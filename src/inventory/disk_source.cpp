@@ -1,11 +1,16 @@
-#include "inventory/disk_source.hpp"
+// Answers an Explorer's questions from this machine.
+#include <unordered_map>
+#include <unordered_set>
 
 #include "formats/elf/bytes.hpp"
 #include "formats/elf/ld_cache.hpp"
 #include "formats/elf/symbols.hpp"
 #include "inventory/describe.hpp"
+#include "inventory/inventory.hpp"
+#include "inventory/owners.hpp"
 #include "inventory/versions.hpp"
 #include "packages/requirements.hpp"
+#include "system/files.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::inventory {
@@ -24,185 +29,219 @@ std::vector<UnresolvedSymbol> those_looked_up(const std::vector<SymbolReference>
   return unresolved;
 }
 
-}  // namespace
+class DiskSource : public Source {
+ public:
+  DiskSource(const World& world, Variables variables, bool starts_driver)
+      : world_(world),
+        variables_(std::move(variables)),
+        owners_(world.packages),
+        early_driver_(starts_driver ? start_default_driver(variables_) : nullptr) {}
 
-// Most libraries are asked for a few pages. Where it is many, each would be a wait of its own.
-BeforeReads DiskSource::OpenLibrary::counting_reads() {
-  return [this](size_t count) {
-    constexpr size_t kManySymbols = 400;
-    if (symbols_read < kManySymbols && symbols_read + count >= kManySymbols) {
-      file.read_ahead();
+  // The loader tries every library's name in every directory of LD_LIBRARY_PATH, which on a cluster
+  // may be dozens, on a network disk where each miss is a round trip. So a directory that has
+  // missed often is listed once.
+  FileKind file(const std::string& path) override {
+    constexpr int kManyMisses = 8;
+    // Other names may be mount points, which are listed only once they have been asked for.
+    if (!contains(base_name(path), ".so")) {
+      return system::file_kind(path);
     }
-    symbols_read += count;
-  };
-}
-
-DiskSource::DiskSource(const World& world, Variables variables)
-    : world_(world),
-      variables_(std::move(variables)),
-      owners_(world.packages),
-      driver_(variables_) {}
-
-// The loader tries every library's name in every directory of LD_LIBRARY_PATH, which on a cluster
-// may be dozens, on a network disk where each miss is a round trip. So a directory that has missed
-// often is listed once.
-FileKind DiskSource::file(const std::string& path) {
-  constexpr int kManyMisses = 8;
-  // Other names may be mount points, which are listed only once they have been asked for.
-  if (!contains(base_name(path), ".so")) {
-    return system::file_kind(path);
-  }
-  Directory& directory = directories_[parent_of(path)];
-  if (directory.names && !directory.names->contains(lowered(base_name(path)))) {
-    return FileKind::absent;
-  }
-  const FileKind kind = system::file_kind(path);
-  if (kind == FileKind::absent && ++directory.misses == kManyMisses) {
-    if (const auto names = system::names_in(parent_of(path))) {
-      directory.names.emplace();
-      for (const std::string& name : *names) {
-        if (std::string lower = lowered(name); contains(lower, ".so")) {
-          directory.names->insert(std::move(lower));
+    Directory& directory = directories_[parent_of(path)];
+    if (directory.names && !directory.names->contains(lowered(base_name(path)))) {
+      return FileKind::absent;
+    }
+    const FileKind kind = system::file_kind(path);
+    if (kind == FileKind::absent && ++directory.misses == kManyMisses) {
+      if (const auto names = system::names_in(parent_of(path))) {
+        directory.names.emplace();
+        for (const std::string& name : *names) {
+          if (std::string lower = lowered(name); contains(lower, ".so")) {
+            directory.names->insert(std::move(lower));
+          }
         }
       }
     }
+    return kind;
   }
-  return kind;
-}
 
-std::vector<std::string> DiskSource::listing(const std::string& directory,
-                                             const std::string& prefix) {
-  return system::list_directory(directory, prefix);
-}
-
-std::map<std::string, std::string> DiskSource::cached_libraries(const std::string& prefix) {
-  if (!ld_cache_) {
-    ld_cache_ = system::read_file("/etc/ld.so.cache").value_or("");
+  std::vector<std::string> listing(const std::string& directory,
+                                   const std::string& prefix) override {
+    return system::list_directory(directory, prefix);
   }
-  return read_ld_cache(*ld_cache_, prefix, world_.loader.machine, world_.loader.subdirectories);
-}
 
-Library DiskSource::library(const std::string& path) {
-  Library library;
-  const auto file = system::MappedFile::open(path);
-  if (!file) {
-    library.real_path = system::real_path(path);
-    library.forbidden = !system::is_readable(path);
-    library.damage = "it cannot be read (" + file.error() + ")";
+  std::map<std::string, std::string> cached_libraries(const std::string& prefix) override {
+    if (!ld_cache_) {
+      ld_cache_ = system::read_file("/etc/ld.so.cache").value_or("");
+    }
+    return read_ld_cache(*ld_cache_, prefix, world_.loader.machine, world_.loader.subdirectories);
+  }
+
+  Library library(const std::string& path) override {
+    Library library;
+    const auto file = system::MappedFile::open(path);
+    if (!file) {
+      library.real_path = system::real_path(path);
+      library.forbidden = !system::is_readable(path);
+      library.damage = "it cannot be read (" + file.error() + ")";
+      return library;
+    }
+    library.real_path = file->real_path();
+    library.identity = file->identity();
+    OpenLibrary& open = open_.try_emplace(library.real_path, OpenLibrary{*file, {}}).first->second;
+    if (auto elf = parse_elf(open.file.bytes(), world_.loader.machine)) {
+      library.elf = std::move(elf->summary);
+      open.tables = std::move(elf->tables);
+    } else {
+      library.damage = elf.error();
+    }
     return library;
   }
-  library.real_path = file->real_path();
-  library.identity = file->identity();
-  OpenLibrary& open = open_.try_emplace(library.real_path, OpenLibrary{*file, {}}).first->second;
-  if (auto elf = parse_elf(open.file.bytes(), world_.loader.machine)) {
-    library.elf = std::move(elf->summary);
-    open.tables = std::move(elf->tables);
-  } else {
-    library.damage = elf.error();
-  }
-  return library;
-}
 
-// Whether a symbol resolves does not depend on the order of the search. So each library is asked
-// for all that is still open, and the tables of those at the end of the scope are seldom touched.
-Binding DiskSource::bind(const Library& library, Scope scope) {
-  Binding binding;
-  OpenLibrary& own = open_.at(library.real_path);
-  std::vector<SymbolReference> open = undefined_symbols(own.tables, own.counting_reads());
-  for (const Library* provider : scope) {
-    if (open.empty()) {
-      break;
-    }
-    OpenLibrary& other = open_.at(provider->real_path);
-    if (remove_defined(other.tables, open, other.counting_reads()) > 0) {
-      binding.providers.push_back(provider->real_path);
-    }
-  }
-  if (!open.empty()) {
-    own.file.read_ahead();
-    std::ranges::sort(open, {}, &SymbolReference::index);
-    binding.unresolved = those_looked_up(open, own.tables);
-  }
-  if (!binding.unresolved.empty()) {
+  // Whether a symbol resolves does not depend on the order of the search. So each library is asked
+  // for all that is still open, and the tables of those at the end of the scope are seldom touched.
+  Binding bind(const Library& library, Scope scope) override {
+    Binding binding;
+    OpenLibrary& own = open_.at(library.real_path);
+    std::vector<SymbolReference> open = undefined_symbols(own.tables, own.counting_reads());
     for (const Library* provider : scope) {
-      binding.scope.push_back(provider->real_path);
+      if (open.empty()) {
+        break;
+      }
+      OpenLibrary& other = open_.at(provider->real_path);
+      if (remove_defined(other.tables, open, other.counting_reads()) > 0) {
+        binding.providers.push_back(provider->real_path);
+      }
     }
-  }
-  return binding;
-}
-
-Release DiskSource::release(const std::string& path) {
-  return release_from_files(path, owners_.owners_of(path, system::file_size(path)));
-}
-
-Release DiskSource::ask_release(const std::string& path) {
-  return inventory::ask_release(path, variables_);
-}
-
-GpuCode DiskSource::gpu_code(const Library& library) {
-  const std::string_view bytes = open_.at(library.real_path).file.bytes();
-  const std::string_view section = find_section(bytes, ".nv_fatbin").value_or("");
-  if (section.empty()) {
-    return {};
-  }
-  const system::RandomAccessFile file(library.real_path);
-  const auto start = static_cast<uint64_t>(section.data() - bytes.data());
-  return read_fatbin([&](uint64_t offset, size_t size) {
-    return fits(section, offset, size) ? file.read(start + offset, size) : "";
-  });
-}
-
-bool DiskSource::mentions(const std::string& path, const std::string& text) {
-  return system::file_contains(path, text);
-}
-
-python::Code DiskSource::module(const std::string& path) {
-  const auto source = system::read_file(path);
-  if (!source) {
-    return {{}, false, python::SyntaxProblem{0, "cannot read it: " + source.error()}};
-  }
-  return python::scan(*source,
-                      {path, world_.python.version.part(0), world_.python.version.part(1)});
-}
-
-std::vector<std::string> DiskSource::literals(const std::string& path, const std::string& opening) {
-  // Questions about one file come in a row.
-  if (last_text_.path != path) {
-    last_text_ = {path, system::read_file(path).value_or("")};
-  }
-  const std::string& text = last_text_.text;
-  std::vector<std::string> found;
-  if (path.ends_with(".py")) {
-    found = python::block_literals(text, opening);
-  } else {
-    const std::string_view line = before(after(text, opening), "\n");
-    const std::vector<std::string> fields = split(line, "\"");
-    if (fields.size() == 1 && !line.empty()) {
-      found.emplace_back(before(line, " "));
+    if (!open.empty()) {
+      own.file.read_ahead();
+      std::ranges::sort(open, {}, &SymbolReference::index);
+      binding.unresolved = those_looked_up(open, own.tables);
     }
-    for (size_t index = 1; index < fields.size(); index += 2) {
-      found.push_back(fields[index]);
+    if (!binding.unresolved.empty()) {
+      for (const Library* provider : scope) {
+        binding.scope.push_back(provider->real_path);
+      }
     }
+    return binding;
   }
-  std::erase_if(found, [](const std::string& literal) { return contains(literal, " "); });
-  return found;
-}
 
-std::vector<std::string> DiskSource::requirements(const Package& package, const std::string& on) {
-  return requirements_in_force(
-      world_, package, on, [&](const Package& each) -> const std::vector<std::string>& {
-        const auto [entry, is_new] = requirements_.try_emplace(each.metadata, each.requirements);
-        if (is_new && entry->second.empty()) {
-          entry->second = read_requirements(each).value_or(entry->second);
+  Release release(const std::string& path) override {
+    return release_from_files(path, owners_.owners_of(path, system::file_size(path)));
+  }
+
+  Release ask_release(const std::string& path) override {
+    return inventory::ask_release(path, variables_);
+  }
+
+  GpuCode gpu_code(const Library& library) override {
+    const std::string_view bytes = open_.at(library.real_path).file.bytes();
+    const std::string_view section = find_section(bytes, ".nv_fatbin").value_or("");
+    if (section.empty()) {
+      return {};
+    }
+    const system::RandomAccessFile file(library.real_path);
+    const auto start = static_cast<uint64_t>(section.data() - bytes.data());
+    return read_fatbin([&](uint64_t offset, size_t size) {
+      return fits(section, offset, size) ? file.read(start + offset, size) : "";
+    });
+  }
+
+  bool mentions(const std::string& path, const std::string& text) override {
+    return system::file_contains(path, text);
+  }
+
+  python::Code module(const std::string& path) override {
+    const auto source = system::read_file(path);
+    if (!source) {
+      return {{}, false, python::SyntaxProblem{0, "cannot read it: " + source.error()}};
+    }
+    return python::scan(*source,
+                        {path, world_.python.version.part(0), world_.python.version.part(1)});
+  }
+
+  std::vector<std::string> literals(const std::string& path, const std::string& opening) override {
+    // Questions about one file come in a row.
+    if (last_text_.path != path) {
+      last_text_ = {path, system::read_file(path).value_or("")};
+    }
+    const std::string& text = last_text_.text;
+    std::vector<std::string> found;
+    if (path.ends_with(".py")) {
+      found = python::block_literals(text, opening);
+    } else {
+      const std::string_view line = before(after(text, opening), "\n");
+      const std::vector<std::string> fields = split(line, "\"");
+      if (fields.size() == 1 && !line.empty()) {
+        found.emplace_back(before(line, " "));
+      }
+      for (size_t index = 1; index < fields.size(); index += 2) {
+        found.push_back(fields[index]);
+      }
+    }
+    std::erase_if(found, [](const std::string& literal) { return contains(literal, " "); });
+    return found;
+  }
+
+  std::vector<std::string> requirements(const Package& package, const std::string& on) override {
+    return requirements_in_force(
+        world_, package, on, [&](const Package& each) -> const std::vector<std::string>& {
+          const auto [entry, is_new] = requirements_.try_emplace(each.metadata, each.requirements);
+          if (is_new && entry->second.empty()) {
+            entry->second = read_requirements(each).value_or(entry->second);
+          }
+          return entry->second;
+        });
+  }
+
+  Tool tool(const std::string& path) override { return ask_tool(path, variables_); }
+
+  Driver driver(const std::string& path, const std::optional<std::string>& visible) override {
+    return ask_driver(path, visible, variables_, early_driver_);
+  }
+
+ private:
+  struct OpenLibrary {
+    system::MappedFile file;
+    ElfTables tables;
+    size_t symbols_read = 0;
+
+    // Most libraries are asked for a few pages. Where it is many, each would be a wait of its own.
+    BeforeReads counting_reads() {
+      return [this](size_t count) {
+        constexpr size_t kManySymbols = 400;
+        if (symbols_read < kManySymbols && symbols_read + count >= kManySymbols) {
+          file.read_ahead();
         }
-        return entry->second;
-      });
-}
+        symbols_read += count;
+      };
+    }
+  };
 
-Tool DiskSource::tool(const std::string& path) { return ask_tool(path, variables_); }
+  struct Directory {
+    int misses = 0;
+    // In lower case, since some disks ignore it. Absent until listed, and where it cannot be.
+    std::optional<std::unordered_set<std::string>> names;
+  };
 
-Driver DiskSource::driver(const std::string& path, const std::optional<std::string>& visible) {
-  return driver_.ask(path, visible);
+  const World& world_;
+  Variables variables_;
+  std::unordered_map<std::string, Directory> directories_;
+  OwnerIndex owners_;
+  std::unique_ptr<system::Child> early_driver_;
+  std::optional<std::string> ld_cache_;
+  Table<std::vector<std::string>> requirements_;  // By the path of the metadata.
+  struct {
+    std::string path;
+    std::string text;
+  } last_text_;
+  std::unordered_map<std::string, OpenLibrary> open_;  // By real path.
+};
+
+}  // namespace
+
+std::unique_ptr<Source> disk_source(const World& world, const Variables& variables,
+                                    bool starts_driver) {
+  return std::make_unique<DiskSource>(world, variables, starts_driver);
 }
 
 }  // namespace gpuwhy::inventory

@@ -1,9 +1,7 @@
-#include "inventory/driver.hpp"
 
 #include "inventory/deadline.hpp"
 #include "inventory/versions.hpp"
 #include "system/files.hpp"
-#include "system/helper.hpp"
 
 namespace gpuwhy::inventory {
 namespace {
@@ -26,6 +24,16 @@ void read_gpu_entry(Gpu& gpu, const std::string& key, const std::string& value) 
     gpu.holders.push_back({parse_integer(before(value, " ")).value_or(0),
                            static_cast<uint64_t>(parse_integer(after(value, " ")).value_or(0))});
   }
+}
+
+std::unique_ptr<system::Child> start_driver(const std::string& library,
+                                            const std::optional<std::string>& visible,
+                                            Variables variables) {
+  variables.erase("LD_PRELOAD");
+  variables.erase("LD_AUDIT");
+  change_variable(variables, kVisibleDevices, visible);
+  variables["CUDA_CACHE_DISABLE"] = "1";  // Otherwise the driver creates ~/.nv.
+  return system::start_helper({{"driver", library}, variables, deadline(variables)});
 }
 
 }  // namespace
@@ -55,30 +63,20 @@ Driver parse_driver_answer(const system::HelperAnswer& answer) {
   return driver;
 }
 
-std::unique_ptr<system::Child> DriverQuery::start(const std::string& library,
-                                                  const std::optional<std::string>& visible) const {
-  Variables variables = variables_;
-  variables.erase("LD_PRELOAD");
-  variables.erase("LD_AUDIT");
-  change_variable(variables, kVisibleDevices, visible);
-  variables["CUDA_CACHE_DISABLE"] = "1";  // Otherwise the driver creates ~/.nv.
-  return system::start_helper({{"driver", library}, variables, deadline(variables)});
+std::unique_ptr<system::Child> start_default_driver(const Variables& variables) {
+  return start_driver("libcuda.so.1", optional_value(variables, kVisibleDevices), variables);
 }
 
-void DriverQuery::start_early() {
-  early_ = start("libcuda.so.1", optional_value(variables_, kVisibleDevices));
-}
-
-Driver DriverQuery::ask(const std::string& real_path,
-                        const std::optional<std::string>& visible_devices) {
-  if (early_ && visible_devices == optional_value(variables_, kVisibleDevices)) {
-    const system::HelperAnswer answer(std::exchange(early_, nullptr)->wait());
+Driver ask_driver(const std::string& real_path, const std::optional<std::string>& visible,
+                  const Variables& variables, std::unique_ptr<system::Child>& early) {
+  if (early && visible == optional_value(variables, kVisibleDevices)) {
+    const system::HelperAnswer answer(std::exchange(early, nullptr)->wait());
     if (Driver driver = parse_driver_answer(answer); driver.path == real_path) {
       return driver;
     }
   }
-  Driver driver =
-      parse_driver_answer(system::HelperAnswer(start(real_path, visible_devices)->wait()));
+  Driver driver = parse_driver_answer(
+      system::HelperAnswer(start_driver(real_path, visible, variables)->wait()));
   driver.path = real_path;
   return driver;
 }

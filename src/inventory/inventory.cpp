@@ -1,11 +1,11 @@
 #include "inventory/inventory.hpp"
 
 #include "inventory/describe.hpp"
-#include "inventory/disk_source.hpp"
 #include "inventory/versions.hpp"
 #include "model/serialiser.hpp"
 #include "model/tables.hpp"
 #include "packages/registry.hpp"
+#include "system/files.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::inventory {
@@ -74,10 +74,7 @@ Result<Inventory> examine_machine(const Request& request, Variables variables) {
   }
 
   auto world = std::make_unique<World>();
-  auto source = std::make_unique<DiskSource>(*world, variables);
-  if (!*assumed) {
-    source->start_driver_early();
-  }
+  auto source = disk_source(*world, variables, !*assumed);
   world->working_directory = is_notebook ? parent_of(program->path) : system::working_directory();
   if (auto described = describe_all(*world, *choice, program, variables); !described) {
     return failure(described.error());

@@ -26,4 +26,9 @@ struct Inventory {
 Result<Inventory> examine_machine(const Request& request, Variables variables);
 Result<Inventory> open_recording(const std::string& path);
 
+// `variables` are all of the launch's, where the World keeps only those that matter. The driver is
+// slow to start, so `starts_driver` asks the one on the loader's path while files are read.
+std::unique_ptr<Source> disk_source(const World& world, const Variables& variables,
+                                    bool starts_driver = false);
+
 }  // namespace gpuwhy::inventory

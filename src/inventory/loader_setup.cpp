@@ -1,6 +1,8 @@
 // Default directories, $LIB and the subdirectories for this CPU differ between distributions and
 // between releases of glibc. Every glibc prints them, though, while it searches for a library that
 // is not there. In its listing mode it runs no code of any library.
+#include <fmt/format.h>
+
 #include "inventory/deadline.hpp"
 #include "inventory/describe.hpp"
 #include "system/child.hpp"
@@ -59,9 +61,7 @@ Result<LoaderSetup> describe_loader(const std::string& executable, const Variabl
   const Variables debugging{
       {"LD_DEBUG", "libs"},
       {"LD_PRELOAD", "gpuwhy-absent.so"},
-      {"LD_LIBRARY_PATH",
-       std::string(kPlain).append(":").append(kLib).append("$LIB:").append(kPlatform).append(
-           "$PLATFORM")}};
+      {"LD_LIBRARY_PATH", fmt::format("{}:{}$LIB:{}$PLATFORM", kPlain, kLib, kPlatform)}};
   const auto result =
       system::Child(
           {{loader, "--inhibit-cache", "--list", executable}, debugging, deadline(variables)})
@@ -74,9 +74,7 @@ Result<LoaderSetup> describe_loader(const std::string& executable, const Variabl
                    result.describe_end());
   }
   for (const std::string& line : lines(system::read_file("/etc/ld.so.preload").value_or(""))) {
-    for (std::string& name : words(before(line, "#"), " \t:")) {
-      setup.preloads.push_back(std::move(name));
-    }
+    std::ranges::copy(words(before(line, "#"), " \t:"), std::back_inserter(setup.preloads));
   }
   return setup;
 }

@@ -1,4 +1,3 @@
-#include <array>
 
 #include "formats/packaging/metadata.hpp"
 #include "inventory/describe.hpp"

@@ -5,7 +5,6 @@
 #include "inventory/deadline.hpp"
 #include "model/tables.hpp"
 #include "system/files.hpp"
-#include "system/helper.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::inventory {

@@ -9,73 +9,69 @@ using State = SeenLibrary::State;
 
 constexpr const char* kDriver = "libcuda.so.1";
 
-class Comparison {
- public:
-  Comparison(Explorer& explorer, SeenProcess& process, const CompareOptions& options,
-             Outcome& outcome, Observation& observation)
-      : explorer_(explorer),
-        process_(process),
-        options_(options),
-        outcome_(outcome),
-        observation_(observation) {}
+struct Comparison {
+  Explorer& explorer;
+  SeenProcess& process;
+  const CompareOptions& options;
+  Outcome& outcome;
+  Observation& observation;
 
   void run() {
     describe_libraries();
     note_unpredicted();
-    for (Load& load : outcome_.loads) {
+    for (Load& load : outcome.loads) {
       if (load.lookup.place.stage != FoundBy::program && is_compared(load.lookup.name)) {
         compare_load(load);
       }
     }
-    for (Need& need : outcome_.needs) {
+    for (Need& need : outcome.needs) {
       correct_need(need);
     }
-    if (outcome_.driver && !explorer_.world().machine.assumed) {
-      correct_driver(*outcome_.driver);
+    if (outcome.driver && !explorer.world().machine.assumed) {
+      correct_driver(*outcome.driver);
     }
-    for (ToolUse& use : outcome_.tools) {
+    for (ToolUse& use : outcome.tools) {
       correct_tool(use);
     }
   }
 
- private:
   [[nodiscard]] bool is_compared(const std::string& name) const {
-    return options_.all_loads || tables::family_of(name) != nullptr;
+    return options.all_loads || tables::family_of(name) != nullptr;
   }
 
   // The name by which the loader takes two files for the same library.
   std::string soname_of(const std::string& path) {
-    const auto& elf = explorer_.library(path).elf;
+    const auto& elf = explorer.library(path).elf;
     return elf && !elf->soname.empty() ? elf->soname : std::string(base_name(path));
   }
 
   void describe_libraries() {
-    for (SeenLibrary& library : process_.libraries) {
+    for (SeenLibrary& library : process.libraries) {
       if (library.state == State::loaded && is_compared(library.lookup.name)) {
-        library.lookup.name = process_.is_running ? soname_of(library.path) : library.lookup.name;
-        const bool was_asked = explorer_.world().facts.asked_releases.contains(library.path);
+        library.lookup.name = process.is_running ? soname_of(library.path) : library.lookup.name;
+        const bool was_asked = explorer.world().facts.asked_releases.contains(library.path);
         library.release =
-            was_asked ? explorer_.exact_release(library.path) : explorer_.release(library.path);
+            was_asked ? explorer.exact_release(library.path) : explorer.release(library.path);
       }
     }
   }
 
   void note(Difference::Kind kind, const std::string& name, const std::string& predicted,
             const std::string& seen) {
-    if (std::ranges::none_of(observation_.differences, [&](const Difference& each) {
+    if (std::ranges::none_of(observation.differences, [&](const Difference& each) {
           return each.name == name && each.seen == seen;
         })) {
-      observation_.differences.push_back({kind, process_.id, name, predicted, seen});
+      observation.differences.push_back({kind, process.id, name, predicted, seen});
     }
   }
 
   [[nodiscard]] const SeenLibrary* seen_file(const std::string& path) const {
-    return find_where(process_.libraries,
+    return find_where(process.libraries,
                       [&](const SeenLibrary& each) { return each.path == path; });
   }
 
   const SeenLibrary* loaded_as(const std::string& name) {
-    return find_where(process_.libraries, [&](const SeenLibrary& each) {
+    return find_where(process.libraries, [&](const SeenLibrary& each) {
       return each.state == State::loaded &&
              tables::library_stem(each.lookup.name) == tables::library_stem(name) &&
              (each.lookup.name == name || soname_of(each.path) == name);
@@ -91,7 +87,7 @@ class Comparison {
   const SeenLibrary* missed(const Load& load) {
     return seen_file(load.path) != nullptr || loaded_as(soname_of(load.path)) != nullptr
                ? nullptr
-               : find_where(process_.libraries, [&](const SeenLibrary& each) {
+               : find_where(process.libraries, [&](const SeenLibrary& each) {
                    return each.state == State::not_found && each.lookup.name == load.lookup.name;
                  });
   }
@@ -107,12 +103,12 @@ class Comparison {
   // A real program keeps loading after start-up, so only loads before the last predicted one count.
   void note_unpredicted() {
     std::vector<const SeenLibrary*> unexplained;
-    for (const SeenLibrary& library : process_.libraries) {
-      if (process_.is_running || library.state != State::loaded ||
+    for (const SeenLibrary& library : process.libraries) {
+      if (process.is_running || library.state != State::loaded ||
           !is_compared(library.lookup.name)) {
         continue;
       }
-      const Load* load = find_where(outcome_.loads, [&](const Load& each) {
+      const Load* load = find_where(outcome.loads, [&](const Load& each) {
         return each.path == library.path ||
                (is_compared(each.lookup.name) && loaded_instead_of(each) == &library);
       });
@@ -127,7 +123,7 @@ class Comparison {
   }
 
   [[nodiscard]] bool was_predicted_to_fail(const SeenLibrary& library) const {
-    return std::ranges::any_of(outcome_.needs, [&](const Need& need) {
+    return std::ranges::any_of(outcome.needs, [&](const Need& need) {
       return need.failure && (need.failure->lookup.name == library.lookup.name ||
                               need.failure->path == library.path);
     });
@@ -135,14 +131,14 @@ class Comparison {
 
   // Whether the process has come past the import that was to load this.
   [[nodiscard]] bool is_past(const Load& load) const {
-    const bool is_stale = std::ranges::any_of(process_.libraries, &SeenLibrary::is_stale);
+    const bool is_stale = std::ranges::any_of(process.libraries, &SeenLibrary::is_stale);
     return load.phase == Phase::import && !is_stale &&
-           (options_.ended_well ||
-            std::any_of(outcome_.loads.begin() + (&load - outcome_.loads.data()),
-                        outcome_.loads.end(), [&](const Load& later) {
+           (options.ended_well ||
+            std::any_of(outcome.loads.begin() + (&load - outcome.loads.data()), outcome.loads.end(),
+                        [&](const Load& later) {
                           return later.on_behalf_of == load.on_behalf_of &&
                                  later.phase == Phase::import &&
-                                 explorer_.world().in_environment(later.path) &&
+                                 explorer.world().in_environment(later.path) &&
                                  seen_file(later.path) != nullptr;
                         }));
   }
@@ -165,7 +161,7 @@ class Comparison {
     const bool is_other =
         culprit != nullptr &&
         (failure.kind == LoadFailure::Kind::not_found ||
-         (!failure.path.empty() && explorer_.library(failure.path).real_path != culprit->path));
+         (!failure.path.empty() && explorer.library(failure.path).real_path != culprit->path));
     const SeenLibrary* library = is_other ? loaded_as(wanted) : nullptr;
     if (library != nullptr) {
       note(Difference::Kind::found, culprit->lookup.name, failure.path, culprit->path);
@@ -179,7 +175,7 @@ class Comparison {
     if (other != nullptr) {
       need.failure.reset();
       need.got = as_load(*other, need.got.value_or(Load()));
-      need.got->release = explorer_.exact_release(other->path);
+      need.got->release = explorer.exact_release(other->path);
     } else if (const SeenLibrary* miss = need.failure ? nullptr : missed(*need.got)) {
       need.failure = {.lookup = miss->lookup};
       need.got.reset();
@@ -193,7 +189,7 @@ class Comparison {
     if (other != nullptr) {
       use.failure.reset();
       use.load = as_load(*other, use.load.value_or(Load()));
-      use.driver = explorer_.driver(other->path, use.visible_devices);
+      use.driver = explorer.driver(other->path, use.visible_devices);
     }
   }
 
@@ -201,31 +197,25 @@ class Comparison {
   void correct_tool(ToolUse& use) {
     const std::string predicted = use.chosen ? use.chosen->path : "";
     std::vector<std::string> ran;
-    for (const SeenProcess& each : observation_.processes) {
-      if (each.compiles() && each.parent == process_.id &&
+    for (const SeenProcess& each : observation.processes) {
+      if (each.compiles() && each.parent == process.id &&
           (each.program == predicted || !contains(each.program, "/triton/"))) {
         add_once(ran, each.program);
       }
     }
-    if (!ran.empty() && !has(ran, predicted) && explorer_.tool(ran.front()).version) {
+    if (!ran.empty() && !has(ran, predicted) && explorer.tool(ran.front()).version) {
       note(predicted.empty() ? Difference::Kind::found : Difference::Kind::other_file, use.name,
            predicted, ran.front());
-      use.chosen = {ran.front(), "", explorer_.tool(ran.front())};
+      use.chosen = {ran.front(), "", explorer.tool(ran.front())};
     }
   }
-
-  Explorer& explorer_;
-  SeenProcess& process_;
-  const CompareOptions& options_;
-  Outcome& outcome_;
-  Observation& observation_;
 };
 
 }  // namespace
 
 void compare(Explorer& explorer, SeenProcess& process, const CompareOptions& options,
              Outcome& outcome, Observation& observation) {
-  Comparison(explorer, process, options, outcome, observation).run();
+  Comparison{explorer, process, options, outcome, observation}.run();
 }
 
 }  // namespace gpuwhy::observe

@@ -2,7 +2,6 @@
 
 #include "inventory/choose_python.hpp"
 #include "inventory/launch.hpp"
-#include "model/tables.hpp"
 #include "system/files.hpp"
 #include "system/trace_record.hpp"
 #include "util/text.hpp"

@@ -1,7 +1,5 @@
 #include "snapshot/identity.hpp"
 
-#include <array>
-
 #include <sys/utsname.h>
 #include <unistd.h>
 

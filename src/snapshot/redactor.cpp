@@ -1,6 +1,5 @@
 #include "snapshot/redactor.hpp"
 
-#include <array>
 #include <cctype>
 #include <list>
 

@@ -31,8 +31,6 @@ class Child {
  public:
   // Runs the program open as `program` if there is one, else the first argument.
   explicit Child(const Command& command, int program = -1);
-  Child(const Child&) = delete;
-  Child& operator=(const Child&) = delete;
   ~Child() { stop(); }
 
   // Sends a request and restarts the deadline. If no answer comes, `wait` says why.

@@ -5,7 +5,6 @@
 #include <array>
 #include <atomic>
 #include <climits>
-#include <cstring>
 #include <tuple>
 
 #include <dirent.h>

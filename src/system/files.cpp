@@ -13,7 +13,6 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "system/descriptor.hpp"
 #include "util/limits.hpp"
 #include "util/text.hpp"
 

@@ -62,9 +62,7 @@ std::unique_ptr<Child> start_helper(Command command) {
   static const Descriptor program =
       anonymous_executable("gpuwhy-helper", embedded::file("gpuwhy-helper"), command.variables);
   // Without the descriptor this name is run as a path, and fails as it should.
-  std::vector<std::string> arguments{"/proc/self/gpuwhy-helper"};
-  arguments.insert(arguments.end(), command.arguments.begin(), command.arguments.end());
-  command.arguments = std::move(arguments);
+  command.arguments.insert(command.arguments.begin(), "/proc/self/gpuwhy-helper");
   return std::make_unique<Child>(command, program.get());
 }
 

@@ -58,19 +58,21 @@ class Prober {
  private:
   void take_step(Bytes verb, Bytes bytes) {
     using Step = void (Prober::*)(Bytes);
-    constexpr std::array<std::pair<Bytes, Step>, 13> kSteps{{{"open", &Prober::open},
-                                                             {"driver", &Prober::open_driver},
-                                                             {"init", &Prober::init},
-                                                             {"context", &Prober::enter_context},
-                                                             {"free", &Prober::report_free},
-                                                             {"allocate", &Prober::allocate},
-                                                             {"cublas", &Prober::start_cublas},
-                                                             {"cudnn", &Prober::start_cudnn},
-                                                             {"nvrtc", &Prober::try_nvrtc},
-                                                             {"link", &Prober::link},
-                                                             {"module", &Prober::load_module},
-                                                             {"launch", &Prober::launch},
-                                                             {"fetch", &Prober::fetch}}};
+    constexpr auto kSteps = std::to_array<std::pair<Bytes, Step>>({
+        {"open", &Prober::open},
+        {"driver", &Prober::open_driver},
+        {"init", &Prober::init},
+        {"context", &Prober::enter_context},
+        {"free", &Prober::report_free},
+        {"allocate", &Prober::allocate},
+        {"cublas", &Prober::start_cublas},
+        {"cudnn", &Prober::start_cudnn},
+        {"nvrtc", &Prober::try_nvrtc},
+        {"link", &Prober::link},
+        {"module", &Prober::load_module},
+        {"launch", &Prober::launch},
+        {"fetch", &Prober::fetch},
+    });
     for (const auto& [name, step] : kSteps) {
       if (name == verb) {
         (this->*step)(bytes);

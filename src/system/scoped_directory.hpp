@@ -29,8 +29,6 @@ class TemporaryDirectory {
 class ScopedChdir {
  public:
   explicit ScopedChdir(const std::string& directory);
-  ScopedChdir(const ScopedChdir&) = delete;
-  ScopedChdir& operator=(const ScopedChdir&) = delete;
   ~ScopedChdir();
 
  private:

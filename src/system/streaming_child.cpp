@@ -5,6 +5,8 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include "util/text.hpp"
+
 namespace gpuwhy::system {
 namespace {
 
@@ -83,13 +85,9 @@ void StreamingChild::poll_all(const std::vector<StreamingChild*>& children,
 }
 
 std::vector<std::string> StreamingChild::take_lines() {
-  std::vector<std::string> lines;
-  size_t start = 0;
-  for (size_t end = unread_.find('\n'); end != std::string::npos; end = unread_.find('\n', start)) {
-    lines.push_back(unread_.substr(start, end - start));
-    start = end + 1;
-  }
-  unread_.erase(0, start);
+  std::vector<std::string> lines = split(unread_, "\n");
+  unread_ = std::move(lines.back());
+  lines.pop_back();
   return lines;
 }
 

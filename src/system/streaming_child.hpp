@@ -13,8 +13,6 @@ class StreamingChild {
   // `input` must outlive it. The child's standard input stays open once that is sent.
   StreamingChild(const std::vector<std::string>& arguments, const Variables& variables,
                  std::vector<std::string_view> input);
-  StreamingChild(const StreamingChild&) = delete;
-  StreamingChild& operator=(const StreamingChild&) = delete;
   ~StreamingChild();
 
   // Waits at most `timeout` for any of them to be ready, and does the reads and writes that are.

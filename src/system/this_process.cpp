@@ -4,14 +4,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "util/text.hpp"
+
 namespace gpuwhy::system {
 
 Variables own_variables() {
   Variables variables;
   for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view text = *entry;
-    if (const size_t equals = text.find('='); equals != std::string_view::npos) {
-      variables.emplace(text.substr(0, equals), text.substr(equals + 1));
+    if (contains(*entry, "=")) {
+      variables.emplace(before(*entry, "="), after(*entry, "="));
     }
   }
   return variables;

@@ -17,7 +17,6 @@ namespace gpuwhy::system {
 namespace {
 
 using Listener = std::function<void(std::string_view)>;
-using Buffer = std::array<char, 65536>;
 
 // Copies the command's standard error. A file is read afterwards; a pipe is relayed through ours.
 class ErrorTee {
@@ -60,13 +59,13 @@ class ErrorTee {
   }
 
   void finish() {
-    Buffer buffer;
     struct stat file {};
     off_t left =
         fstat(file_.get(), &file) == 0 ? file.st_size - lseek(file_.get(), 0, SEEK_CUR) : 0;
-    for (ssize_t count = 0;
-         left > 0 && (count = read(file_.get(), buffer.data(), buffer.size())) > 0; left -= count) {
-      on_errors_({buffer.data(), static_cast<size_t>(count)});
+    for (std::string text; left > 0 && file_.valid(); text.clear()) {
+      read_into(text, file_);
+      on_errors_(text);
+      left -= std::ssize(text);
     }
     int waiting = 0;
     ioctl(reader_.get(), FIONREAD, &waiting);

@@ -1,6 +1,5 @@
 #include "system/watchdog.hpp"
 
-#include <algorithm>
 #include <array>
 #include <climits>
 #include <csignal>
@@ -14,6 +13,7 @@
 
 #include "system/cleanup.hpp"
 #include "system/files.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::system {
 namespace {
@@ -63,21 +63,20 @@ Wait wait_of(const std::string& task) {
   if (!(std::istringstream(call) >> number >> std::hex >> arguments[0] >> arguments[1])) {
     return {};
   }
-  const auto is_among = [&](const auto& calls) { return std::ranges::count(calls, number) > 0; };
-  const std::string path = is_among(kOnDirectoryAndPath) ? path_at(arguments[1])
-                           : is_among(kOnPath)           ? path_at(arguments[0])
-                                                         : "";
+  const std::string path = has(kOnDirectoryAndPath, number) ? path_at(arguments[1])
+                           : has(kOnPath, number)           ? path_at(arguments[0])
+                                                            : "";
   if (!path.empty()) {
     return {path, call};
   }
-  if (is_among(kOnDescriptor) || is_among(kOnDirectoryAndPath)) {
+  if (has(kOnDescriptor, number) || has(kOnDirectoryAndPath, number)) {
     return {file_open_as(arguments[0]),
             call + text_of("/proc/self/fdinfo/" + std::to_string(arguments[0]))};
   }
   // This has the state, and the count of page faults.
   const std::string counts = text_of(task + "stat");
-  const auto is_in = [&](const char* state) { return counts.find(state) != std::string::npos; };
-  if ((number != kInPageFault && number != SYS_clone) || !(is_in(") D ") || is_in(") S "))) {
+  if ((number != kInPageFault && number != SYS_clone) ||
+      !(contains(counts, ") D ") || contains(counts, ") S "))) {
     return {};
   }
   return {

@@ -3,9 +3,10 @@
 #include <iostream>
 
 #include "inventory/describe.hpp"
-#include "inventory/disk_source.hpp"
+#include "inventory/inventory.hpp"
 #include "replay/loader.hpp"
 #include "steps.hpp"
+#include "system/files.hpp"
 #include "system/this_process.hpp"
 
 namespace gpuwhy {
@@ -31,8 +32,8 @@ void run(int count, char** arguments) {
   }
   world.working_directory = system::working_directory();
   world.loader = inventory::describe_loader(arguments[1], {}).value();
-  inventory::DiskSource source(world, {});
-  Explorer explorer(world, &source);
+  const auto source = inventory::disk_source(world, {});
+  Explorer explorer(world, source.get());
   replay::Loader loader(explorer);
   if (const auto failure = loader.start(arguments[1])) {
     std::cout << "start " << in_words(*failure) << "\n";

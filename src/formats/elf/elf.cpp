@@ -13,15 +13,6 @@ constexpr uint16_t kVersionIndexMask = 0x7FFF;
 // Far above any real file; it keeps a scrambled count from costing time.
 constexpr size_t kMostEntries = 65536;
 
-Result<void> check_header(const Elf64_Ehdr& header) {
-  if (header.e_ident[EI_DATA] != ELFDATA2LSB || header.e_ident[EI_VERSION] != EV_CURRENT ||
-      (header.e_ident[EI_OSABI] != ELFOSABI_SYSV && header.e_ident[EI_OSABI] != ELFOSABI_GNU) ||
-      header.e_version != EV_CURRENT) {
-    return failure("its ELF header is not valid for Linux");
-  }
-  return {};
-}
-
 class DynamicReader {
  public:
   explicit DynamicReader(std::string_view bytes) : bytes_(bytes) {}
@@ -233,8 +224,10 @@ Result<Elf> parse_elf(std::string_view bytes, int machine) {
     foreign.summary.machine = header->e_machine;
     return foreign;
   }
-  if (auto valid = check_header(*header); !valid) {
-    return failure(valid.error());
+  if (header->e_ident[EI_DATA] != ELFDATA2LSB || header->e_ident[EI_VERSION] != EV_CURRENT ||
+      (header->e_ident[EI_OSABI] != ELFOSABI_SYSV && header->e_ident[EI_OSABI] != ELFOSABI_GNU) ||
+      header->e_version != EV_CURRENT) {
+    return failure("its ELF header is not valid for Linux");
   }
   if ((header->e_type != ET_DYN && header->e_type != ET_EXEC) ||
       header->e_phentsize != sizeof(Elf64_Phdr)) {

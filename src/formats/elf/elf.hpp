@@ -2,7 +2,6 @@
 // The layouts are those of <elf.h>; only 64-bit little-endian files are read past the header.
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>

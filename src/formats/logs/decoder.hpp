@@ -13,8 +13,6 @@ namespace gpuwhy {
 class LogDecoder {
  public:
   explicit LogDecoder(std::function<void(std::string_view)> take);
-  LogDecoder(const LogDecoder&) = delete;
-  LogDecoder& operator=(const LogDecoder&) = delete;
   ~LogDecoder();
 
   // False once no more can be read.

@@ -57,13 +57,6 @@ size_t drop_escapes(std::string& text, size_t begin, size_t end) {
   return to;
 }
 
-// The start of the line that `at` is in, unless that is far away.
-size_t line_start(std::string_view text, size_t at) {
-  const size_t reach = std::min(at, kContext);
-  const size_t found = text.substr(at - reach, reach).rfind('\n');
-  return at - reach + (found == std::string_view::npos ? 0 : found + 1);
-}
-
 size_t line_end(std::string_view text, size_t at) {
   at = std::min(at, text.size());
   const std::string_view ahead = text.substr(at, kContext);
@@ -103,7 +96,7 @@ std::vector<Passage> LogFilter::finish() {
   if (cleaned_ > searched_ + 2 * kHeadAndTail) {
     search_to(cleaned_ - kHeadAndTail);
   }
-  keep(line_start(buffer_, searched_ - std::min(searched_, kContext)), buffer_.size());
+  keep(line_start(buffer_, searched_ - std::min(searched_, kContext), kContext), buffer_.size());
   return std::move(passages_);
 }
 
@@ -124,7 +117,7 @@ void LogFilter::search_to(size_t end) {
   std::string_view rest = text.substr(searched_, end - searched_);
   while (const auto anchor = search_->next(rest)) {
     if (const size_t at = end - rest.size(); is_worth_keeping(*anchor, at)) {
-      keep(line_start(text, at - std::min(at, kContext)), line_end(text, at + kContext));
+      keep(line_start(text, at - std::min(at, kContext), kContext), line_end(text, at + kContext));
     }
   }
   searched_ = end;

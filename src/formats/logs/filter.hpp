@@ -26,6 +26,12 @@ struct Anchor {
   bool unlimited = false;
 };
 
+// The start of the line that `at` is in, but no more than `reach` before it.
+inline size_t line_start(std::string_view text, size_t at, size_t reach) {
+  reach = std::min(at, reach);
+  return at - reach + (text.substr(at - reach, reach).rfind('\n') + 1);
+}
+
 class LogFilter {
  public:
   explicit LogFilter(std::vector<Anchor> anchors) : anchors_(std::move(anchors)) {}

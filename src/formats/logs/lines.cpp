@@ -2,6 +2,7 @@
 
 #include <array>
 #include <climits>
+#include <list>
 #include <set>
 
 #include <re2/re2.h>
@@ -28,23 +29,19 @@ std::string one_of(std::string_view key) {
 
 // Undoes the markup that web pages, JSON records, journald and rich's boxes add.
 std::string plain(std::string line) {
-  static const RE2 kQuotation(R"(^(?: ?> ?)+)", RE2::Latin1);
-  static const RE2 kSpelledColour(
-      R"((?:\\u001[bB]|\\x1[bB]|\\033|#033|\^\[|\xEF\xBF\xBD|\xE2\x90\x9B)?\[\d{1,3}(?:;\d{1,3})*m)",
-      RE2::Latin1);
-  // Editors take "libcuda.so" for an address, and make a link of it.
-  static const RE2 kLink(R"(\[([^][]+)\]\(https?://[^ )]*\))", RE2::Latin1);
+  static const auto markup = [] {
+    std::list<std::pair<std::string, RE2>> rules;
+    for (const auto& [sign, pattern] : embedded::pairs("data/logs.toml", "markup")) {
+      rules.emplace_back(std::piecewise_construct, std::tuple(sign),
+                         std::tuple(pattern, RE2::Latin1));
+    }
+    return rules;
+  }();
   static const auto spellings = embedded::pairs("data/logs.toml", "spellings");
-  if (line.starts_with('>') || line.starts_with(" >")) {
-    RE2::Replace(&line, kQuotation, "");
-  }
-  if (contains(line, "**")) {
-    static const RE2 kBold(R"(\*\*([^ *][^*]*)\*\*)", RE2::Latin1);
-    RE2::GlobalReplace(&line, kBold, "\\1");
-  }
-  if (contains(line, "[")) {
-    RE2::GlobalReplace(&line, kSpelledColour, "");
-    RE2::GlobalReplace(&line, kLink, "\\1");
+  for (const auto& [sign, pattern] : markup) {
+    if (contains(line, sign)) {
+      RE2::GlobalReplace(&line, pattern, "\\1");
+    }
   }
   if (line.find_first_of("\xC2\xE2&\\") != std::string::npos) {
     for (const auto& [spelled, meant] : spellings) {
@@ -127,10 +124,7 @@ LogText::LogText(const std::vector<Passage>& passages) {
   }
 }
 
-size_t LogText::line_start(size_t at) const {
-  const size_t reach = std::min(at, kLookAround);
-  return at - reach + (std::string_view(text_).substr(at - reach, reach).rfind('\n') + 1);
-}
+size_t LogText::line_start(size_t at) const { return gpuwhy::line_start(text_, at, kLookAround); }
 
 Quote LogText::quote(size_t begin, size_t end) const {
   const std::string_view all = text_;

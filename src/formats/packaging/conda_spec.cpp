@@ -1,5 +1,7 @@
 #include "formats/packaging/conda_spec.hpp"
 
+#include <fnmatch.h>
+
 #include "util/text.hpp"
 
 namespace gpuwhy {
@@ -11,20 +13,9 @@ std::string_view without_channel(std::string_view text) {
   return trimmed(contains(text, "::") ? after(text, "::") : text);
 }
 
-bool matches_glob(std::string_view pattern, std::string_view text) {
-  const std::vector<std::string> parts = split(pattern, "*");
-  if (parts.size() < 2 || !text.starts_with(parts.front())) {
-    return pattern == text;
-  }
-  size_t at = parts.front().size();
-  for (size_t index = 1; index + 1 < parts.size(); ++index) {
-    at = text.find(parts[index], at);
-    if (at == std::string_view::npos) {
-      return false;
-    }
-    at += parts[index].size();
-  }
-  return text.substr(at).ends_with(parts.back());
+// conda's only wildcard is "*".
+bool matches_glob(const std::string& pattern, const std::string& text) {
+  return fnmatch(replaced(pattern, "?", "[?]").c_str(), text.c_str(), FNM_NOESCAPE) == 0;
 }
 
 // "=1.2" and "1.2*" mean 1.2.*, a bare "1.2" is exact, and the star of ">=1.2.*" means nothing.
@@ -118,7 +109,7 @@ bool CondaSpec::admits(const PackageVersion& version) const {
 }
 
 bool CondaSpec::admits(const PackageVersion& version, std::string_view its_build) const {
-  return (build.empty() || matches_glob(build, its_build)) && admits(version);
+  return (build.empty() || matches_glob(build, std::string(its_build))) && admits(version);
 }
 
 }  // namespace gpuwhy

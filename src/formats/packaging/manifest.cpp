@@ -3,7 +3,6 @@
 
 #include <array>
 
-#include "formats/packaging/metadata.hpp"
 #include "util/embedded.hpp"
 #include "util/limits.hpp"
 #include "util/text.hpp"
@@ -85,14 +84,11 @@ Result<void> ManifestReader::read_file(const std::string& path, bool only_constr
     return failure("cannot read " + path + ": it is not text");
   }
   being_read_.push_back(normal_path(path));
-  Result<void> read;
-  if (is_yaml) {
-    read = read_environment(file);
-  } else {
-    read = name.ends_with(".toml") || name.ends_with("uv.lock") || name.ends_with("poetry.lock")
-               ? read_toml(file)
-               : read_requirements(file, only_constrains);
-  }
+  const bool is_toml =
+      name.ends_with(".toml") || name.ends_with("uv.lock") || name.ends_with("poetry.lock");
+  auto read = is_yaml   ? read_environment(file)
+              : is_toml ? read_toml(file)
+                        : read_requirements(file, only_constrains);
   being_read_.pop_back();
   return read;
 }
@@ -125,7 +121,11 @@ Result<void> ManifestReader::read_line(std::string_view text, Wanted place) {
     return counted;
   }
   if (text.starts_with('-')) {
-    return read_options(text, place);
+    Result<std::string_view> rest = text;
+    while (rest && !rest->empty()) {
+      rest = read_option(*rest, place);
+    }
+    return rest ? Result<void>() : failure(rest.error());
   }
   place.has_hashes = contains(text, "--hash");
   text = trimmed(before(before(text, " --"), "\t--"));
@@ -157,14 +157,6 @@ Result<void> ManifestReader::count_entry(const Wanted& place) {
                    " requirements");
   }
   return {};
-}
-
-Result<void> ManifestReader::read_options(std::string_view text, const Wanted& place) {
-  Result<std::string_view> rest = text;
-  while (rest && !rest->empty()) {
-    rest = read_option(*rest, place);
-  }
-  return rest ? Result<void>() : failure(rest.error());
 }
 
 Result<std::string_view> ManifestReader::read_option(std::string_view text, const Wanted& place) {

@@ -71,7 +71,6 @@ class ManifestReader {
 
  private:
   Result<void> read_requirements(size_t file, bool only_constrains);
-  Result<void> read_options(std::string_view text, const Wanted& place);
   // Returns the options that follow it.
   Result<std::string_view> read_option(std::string_view text, const Wanted& place);
   Result<void> count_entry(const Wanted& place);

@@ -149,9 +149,7 @@ void read_indexes(Node uv, Manifest& manifest) {
     }
   }
   for (const char* key : {"extra-index-url", "find-links"}) {
-    for (std::string& address : texts(uv[key])) {
-      manifest.indexes.push_back(std::move(address));
-    }
+    std::ranges::copy(texts(uv[key]), std::back_inserter(manifest.indexes));
   }
 }
 

@@ -1,6 +1,5 @@
 #include "formats/packaging/requirement.hpp"
 
-#include <array>
 #include <cctype>
 
 #include "formats/packaging/metadata.hpp"

@@ -1,7 +1,5 @@
 #include "formats/python/effects.hpp"
 
-#include <array>
-
 #include "util/embedded.hpp"
 #include "util/text.hpp"
 
@@ -33,21 +31,14 @@ class EffectReader {
         Statement{.kind = kind, .line = line_, .name = std::move(name), .value = std::move(value)});
   }
 
-  static std::string dotted_name_before(Tokens tokens, std::string_view keyword) {
-    std::string name;
-    for (const Token& token : tokens.first(find_outside_brackets(tokens, keyword))) {
-      name += token.text;
-    }
-    return name;
-  }
-
   void read_import(Tokens tokens) {
     for (const Tokens part : split_outside_brackets(tokens, ",")) {
       if (part.empty()) {
         continue;
       }
-      const std::string name = dotted_name_before(part, "as");
-      const bool renamed = find_outside_brackets(part, "as") < part.size();
+      const size_t as = find_outside_brackets(part, "as");
+      const std::string name = spelled(part.first(as));
+      const bool renamed = as < part.size();
       evaluator_.bind_import(renamed ? part.back().text : part[0].text,
                              renamed ? name : std::string(part[0].text));
       add(Kind::import, name);
@@ -55,8 +46,9 @@ class EffectReader {
   }
 
   void read_from_import(Tokens tokens) {
-    Statement& statement = add(Kind::import, dotted_name_before(tokens, "import"));
-    const Tokens names = skip(tokens, find_outside_brackets(tokens, "import") + 1);
+    const size_t keyword = find_outside_brackets(tokens, "import");
+    Statement& statement = add(Kind::import, spelled(tokens.first(keyword)));
+    const Tokens names = skip(tokens, keyword + 1);
     for (const Tokens part :
          split_outside_brackets(starts_with(names, "(") ? inside_brackets(names) : names, ",")) {
       if (!part.empty()) {
@@ -162,9 +154,8 @@ class EffectReader {
     }
   }
 
-  void read_variable_assignment(Tokens tokens, bool deleting) {
-    const Tokens name = inside_brackets(tokens);
-    const Tokens rest = skip(tokens, name.size() + 2);
+  void read_variable_assignment(Tokens rest, bool deleting) {
+    const Tokens name = take_brackets(rest);
     if (deleting) {
       add_variable(Kind::unset_variable, name, std::nullopt);
     } else if (starts_with(rest, "=") || starts_with(rest, "+=")) {

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "formats/python/tokens.hpp"
 #include "util/json_text.hpp"
 #include "util/limits.hpp"
 #include "util/text.hpp"
@@ -111,12 +112,6 @@ std::string cell_as_python(const std::string& source) {
   return python;
 }
 
-std::string source_of(const Json& cell) {
-  const Json& source = cell.at("source");
-  return source.is_string() ? source.get<std::string>()
-                            : join(source.get<std::vector<std::string>>(), "");
-}
-
 }  // namespace
 
 Result<Notebook> parse_notebook(std::string_view text) {
@@ -127,7 +122,7 @@ Result<Notebook> parse_notebook(std::string_view text) {
       ++number;
       const Json& type = cell.at("cell_type");
       if (type == "code") {
-        notebook.cells.push_back({number, cell_as_python(source_of(cell))});
+        notebook.cells.push_back({number, cell_as_python(joined(cell.at("source"), ""))});
       } else if (type != "markdown" && type != "raw") {
         return failure("the type of cell " + std::to_string(number) +
                        " is not code, markdown or raw");
@@ -139,7 +134,7 @@ Result<Notebook> parse_notebook(std::string_view text) {
 }
 
 Result<std::vector<CellOutput>> parse_notebook_outputs(std::string_view text) {
-  const auto read = [](const Json& json) {
+  return read_json<std::vector<CellOutput>>(text, [](const Json& json) {
     std::vector<CellOutput> cells;
     for (const Json& cell : json.at("cells")) {
       cells.push_back({static_cast<int>(cells.size()) + 1, ""});
@@ -148,8 +143,7 @@ Result<std::vector<CellOutput>> parse_notebook_outputs(std::string_view text) {
       }
     }
     return cells;
-  };
-  return read_json<std::vector<CellOutput>>(text, read);
+  });
 }
 
 Result<KernelSpec> parse_kernel_spec(std::string_view text, const Variables& outer) {

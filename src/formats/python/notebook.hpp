@@ -5,7 +5,6 @@
 #include <string_view>
 #include <vector>
 
-#include "formats/python/code.hpp"
 #include "util/result.hpp"
 #include "util/variables.hpp"
 

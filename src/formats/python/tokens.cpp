@@ -259,6 +259,20 @@ Tokens inside_brackets(Tokens tokens) {
   return {};
 }
 
+Tokens take_brackets(Tokens& tokens) {
+  const Tokens inside = inside_brackets(tokens);
+  tokens = skip(tokens, inside.size() + 2);
+  return inside;
+}
+
+std::string spelled(Tokens tokens) {
+  std::string text;
+  for (const Token& token : tokens) {
+    text += token.text;
+  }
+  return text;
+}
+
 std::vector<std::string> block_literals(std::string_view source, std::string_view opening) {
   if (!source.starts_with(opening)) {
     source.remove_prefix(std::min(source.find("\n" + std::string(opening)), source.size()));

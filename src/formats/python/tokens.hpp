@@ -76,6 +76,9 @@ size_t find_outside_brackets(Tokens tokens, std::string_view symbol);
 std::vector<Tokens> split_outside_brackets(Tokens tokens, std::string_view symbol);
 // What stands inside the bracket that `tokens` starts with.
 Tokens inside_brackets(Tokens tokens);
+// The same, and consumes it.
+Tokens take_brackets(Tokens& tokens);
+std::string spelled(Tokens tokens);
 // Drops the first `count` tokens, or all where there are fewer.
 inline Tokens skip(Tokens tokens, size_t count) {
   return tokens.subspan(std::min(count, tokens.size()));

@@ -1,7 +1,5 @@
 #include "formats/python/values.hpp"
 
-#include <array>
-
 #include "util/embedded.hpp"
 #include "util/text.hpp"
 #include "util/version.hpp"
@@ -42,13 +40,6 @@ Value parent(const Value& value, int64_t levels) {
   return text ? plain(*text) : std::nullopt;
 }
 
-// Consumes the bracket that `tokens` starts with.
-Tokens take_brackets(Tokens& tokens) {
-  const Tokens inside = inside_brackets(tokens);
-  tokens = skip(tokens, inside.size() + 2);
-  return inside;
-}
-
 std::optional<bool> compare(std::strong_ordering order, std::string_view symbol) {
   if (symbol == "==" || symbol == "!=") {
     return std::is_eq(order) == (symbol == "==");
@@ -60,14 +51,6 @@ std::optional<bool> compare(std::strong_ordering order, std::string_view symbol)
     return std::is_gt(order) == (symbol == ">");
   }
   return std::nullopt;
-}
-
-std::string spelled(Tokens tokens) {
-  std::string text;
-  for (const Token& token : tokens) {
-    text += token.text;
-  }
-  return text;
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include "apply/installer_settings.hpp"
 #include "apply/journal_record.hpp"
 #include "inventory/describe.hpp"
-#include "inventory/driver.hpp"
+#include "inventory/versions.hpp"
 #include "observe/probe_helper.hpp"
 #include "observe/running_process.hpp"
 #include "remote/protocol.hpp"
