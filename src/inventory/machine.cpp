@@ -1,6 +1,5 @@
 #include <array>
 
-#include "inventory/choose_python.hpp"
 #include "inventory/describe.hpp"
 #include "model/tables.hpp"
 #include "system/files.hpp"

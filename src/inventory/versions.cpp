@@ -5,7 +5,6 @@
 #include "inventory/deadline.hpp"
 #include "model/tables.hpp"
 #include "system/files.hpp"
-#include "util/text.hpp"
 
 namespace gpuwhy::inventory {
 namespace {

@@ -154,34 +154,33 @@ class DynamicReader {
     names[index] = version;
   }
 
+  // Visits each record of a linked list, with its offset. `next` leads to the one after it.
+  template <typename Record, typename Visit>
+  void follow(std::string_view table, uint64_t at, Elf64_Word Record::*next, Visit visit) {
+    for (Elf64_Word step = 1; step != 0 && !table.empty(); at += step) {
+      const auto each = record<Record>(table, at);
+      visit(each, at);
+      step = each.*next;
+    }
+  }
+
   void read_version_needs() {
     const std::string_view needs = table(DT_VERNEED);
-    for (uint64_t at = 0; !needs.empty();) {
-      const auto need = record<Elf64_Verneed>(needs, at);
+    follow(needs, 0, &Elf64_Verneed::vn_next, [&](const auto& need, uint64_t at) {
       VersionNeed& entry = elf_.summary.version_needs.emplace_back();
       entry.file = name(need.vn_file);
-      for (uint64_t next = at + need.vn_aux;;) {
-        const auto version = record<Elf64_Vernaux>(needs, next);
+      follow(needs, at + need.vn_aux, &Elf64_Vernaux::vna_next, [&](const auto& version, uint64_t) {
         name_version(version.vna_other, name(version.vna_name));
         if ((version.vna_flags & VER_FLG_WEAK) == 0) {
           entry.versions.emplace_back(name(version.vna_name));
         }
-        if (version.vna_next == 0) {
-          break;
-        }
-        next += version.vna_next;
-      }
-      if (need.vn_next == 0) {
-        break;
-      }
-      at += need.vn_next;
-    }
+      });
+    });
   }
 
   void read_version_definitions() {
     const std::string_view definitions = table(DT_VERDEF);
-    for (uint64_t at = 0; !definitions.empty();) {
-      const auto definition = record<Elf64_Verdef>(definitions, at);
+    follow(definitions, 0, &Elf64_Verdef::vd_next, [&](const auto& definition, uint64_t at) {
       const auto version =
           name(record<Elf64_Verdaux>(definitions, at + definition.vd_aux).vda_name);
       elf_.summary.version_definitions.emplace_back(version);
@@ -189,11 +188,7 @@ class DynamicReader {
       if ((definition.vd_flags & VER_FLG_BASE) == 0) {
         name_version(definition.vd_ndx, version);
       }
-      if (definition.vd_next == 0) {
-        break;
-      }
-      at += definition.vd_next;
-    }
+    });
   }
 
   std::string_view bytes_;

@@ -1,6 +1,5 @@
 #include "formats/logs/lines.hpp"
 
-#include <array>
 #include <climits>
 #include <list>
 #include <set>

@@ -3,7 +3,7 @@
 #include <array>
 #include <set>
 
-#include "formats/python/effects.hpp"
+#include "formats/python/values.hpp"
 #include "util/embedded.hpp"
 #include "util/limits.hpp"
 #include "util/text.hpp"

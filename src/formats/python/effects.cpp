@@ -1,5 +1,4 @@
-#include "formats/python/effects.hpp"
-
+#include "formats/python/values.hpp"
 #include "util/embedded.hpp"
 #include "util/text.hpp"
 

@@ -1,4 +1,5 @@
-// Works out the few kinds of expression that people use for paths, variables and platform tests.
+// Works out the few kinds of expression that people use for paths, variables and platform tests,
+// and the statements that use them.
 #pragma once
 
 #include <map>
@@ -35,5 +36,10 @@ class Evaluator {
   std::map<std::string, std::string, std::less<>> imports_;
   std::map<std::string, Value, std::less<>> values_;
 };
+
+// What one simple statement does: an import, an edit of sys.path or os.environ, a load.
+// Fills in all but the reach, which belongs to the enclosing blocks. Names that the statement
+// binds go to `evaluator`; `certain` says whether it is sure to run.
+std::vector<Statement> effects_of(Tokens statement, Evaluator& evaluator, bool certain);
 
 }  // namespace gpuwhy::python

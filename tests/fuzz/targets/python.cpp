@@ -1,5 +1,6 @@
 // Python source, notebooks and kernel specifications.
 #include "../target.hpp"
+#include "formats/python/code.hpp"
 #include "formats/python/notebook.hpp"
 #include "util/text.hpp"
 #include "util/unicode.hpp"
