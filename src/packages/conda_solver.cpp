@@ -1,8 +1,5 @@
 #include "packages/conda_solver.hpp"
 
-#include <array>
-
-#include "formats/packaging/metadata.hpp"
 #include "packages/dependency_graph.hpp"
 #include "packages/registry.hpp"
 #include "util/text.hpp"

@@ -2,6 +2,7 @@
 
 #include <re2/re2.h>
 
+#include "formats/packaging/metadata.hpp"
 #include "model/tables.hpp"
 #include "packages/registry.hpp"
 #include "repair/alternatives.hpp"
@@ -121,13 +122,21 @@ std::vector<Requirement> wheels_among(const World& world, PackageRequest& reques
 // When a framework moves between CUDA 12 and 13, the old wheels share no file with the new. But the
 // frameworks preload from both directories, and would take the old ones.
 void remove_twins_left_behind(const World& world, PackageChange& change) {
-  const bool moves = std::ranges::any_of(change.remove,
-                                         [](const std::string& each) {
-                                           return each.starts_with("nvidia-cudnn");
-                                         }) &&
-                     std::ranges::any_of(change.arriving, [](const Build* each) {
-                       return each->name.starts_with("nvidia-cuda-runtime");
-                     });
+  const bool keeps_cudnn =
+      std::ranges::any_of(
+          world.packages,
+          [&](const Package& each) { return each.name.starts_with("nvidia-cudnn"); }) &&
+      std::ranges::none_of(
+          change.remove, [](const std::string& each) { return each.starts_with("nvidia-cudnn"); });
+  const bool moves =
+      !keeps_cudnn &&
+      std::ranges::any_of(change.install,
+                          [](const std::string& each) {
+                            return registry::framework_in(requirement_name(each)) != nullptr;
+                          }) &&
+      std::ranges::any_of(change.arriving, [](const Build* each) {
+        return each->name.starts_with("nvidia-cuda-runtime");
+      });
   for (const Build* release : moves ? change.arriving : std::vector<const Build*>()) {
     const std::string& name = release->name;
     const std::string twin =

@@ -1,4 +1,4 @@
-#include "replay/build_tools.hpp"
+#include "replay/checks.hpp"
 
 #include <fmt/format.h>
 

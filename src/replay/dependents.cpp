@@ -1,9 +1,8 @@
-#include "replay/dependents.hpp"
+#include "replay/checks.hpp"
 
 #include "formats/packaging/metadata.hpp"
 #include "packages/registry.hpp"
 #include "packages/requirements.hpp"
-#include "util/text.hpp"
 
 namespace gpuwhy::replay {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "model/tables.hpp"
 #include "packages/registry.hpp"
+#include "replay/checks.hpp"
 #include "replay/program_edits.hpp"
-#include "replay/shadowing.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::replay {

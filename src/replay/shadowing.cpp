@@ -1,4 +1,4 @@
-#include "replay/shadowing.hpp"
+#include "replay/checks.hpp"
 
 #include "packages/registry.hpp"
 #include "replay/framework.hpp"

@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "model/tables.hpp"
-#include "replay/build_tools.hpp"
+#include "replay/checks.hpp"
 #include "replay/cudnn.hpp"
 #include "replay/framework.hpp"
 #include "util/text.hpp"

@@ -3,9 +3,8 @@
 #include "formats/packaging/metadata.hpp"
 #include "model/tables.hpp"
 #include "packages/registry.hpp"
-#include "replay/build_tools.hpp"
+#include "replay/checks.hpp"
 #include "replay/cudnn.hpp"
-#include "replay/dependents.hpp"
 #include "replay/framework.hpp"
 #include "util/text.hpp"
 

@@ -1,6 +1,5 @@
 #include "replay/frameworks/xla_compilers.hpp"
 
-#include "model/tables.hpp"
 #include "packages/registry.hpp"
 #include "util/text.hpp"
 

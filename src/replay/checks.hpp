@@ -1,0 +1,24 @@
+// Checks that several packages share: of compilers, of pins on a framework, and of hidden copies.
+#pragma once
+
+#include "replay/process.hpp"
+
+namespace gpuwhy::replay {
+
+// Triton compiles a small C extension before its first kernel. `certain` says whether the program
+// is known to get that far.
+void require_triton_tools(Process& process, bool certain);
+
+// torch.utils.cpp_extension needs an nvcc of torch's own CUDA major, and a g++ that nvcc accepts.
+void require_extension_tools(Process& process, const Version& cuda);
+
+// Finds packages that are pinned to another release of it. Their extensions are judged by their
+// symbols too, but most releases check more than those.
+void check_dependents(Process& process, const std::string& framework, const Version& release,
+                      const std::string& label);
+
+// Adds a problem where the framework `name` is imported from elsewhere than the environment's own
+// copy, or where pip has written over conda's. Does nothing for any other module.
+void check_shadowing(Process& process, const std::string& name, const Module& module);
+
+}  // namespace gpuwhy::replay
