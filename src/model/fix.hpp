@@ -19,6 +19,7 @@ struct Install {
 
 struct Remove {
   std::vector<std::string> packages;
+  std::string shown_as{};  // Where they are too many to read.
 };
 
 struct Reinstall {

@@ -254,8 +254,12 @@ Installation installation_for(Explorer& explorer, const Trial& trial) {
       change.install.empty() && change.conda.empty() && change.remove.empty();
   const auto project = outlasts_sync ? std::nullopt : project_of(explorer);
   if (!project) {
-    const char* again =
-        change.conda_again.empty() ? "" : "conda has it on record already, so it is removed first";
+    const char* shared = change.remove.empty() || change.reinstall.empty()
+                             ? ""
+                             : "what is uninstalled shares files with what is reinstalled";
+    const char* again = change.conda_again.empty()
+                            ? shared
+                            : "conda has it on record already, so it is removed first";
     return {for_environment(explorer, trial),
             change.side_effect.empty() ? again : change.side_effect};
   }

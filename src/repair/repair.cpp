@@ -7,7 +7,13 @@
 namespace gpuwhy::repair {
 namespace {
 
-Fix with_commands(Fix fix, const Installation& installation) {
+Fix with_commands(Fix fix, Installation installation) {
+  for (Action& step : installation.steps) {
+    if (const auto* remove = step.as<Remove>(), *asked = fix.find<Remove>();
+        remove != nullptr && asked != nullptr && remove->packages == asked->packages) {
+      step.what = *asked;
+    }
+  }
   std::erase_if(fix.actions, std::mem_fn(&Action::changes_packages));
   fix.actions.insert(fix.actions.begin(), installation.steps.begin(), installation.steps.end());
   fix.note = installation.steps.empty() ? fix.note : installation.note;

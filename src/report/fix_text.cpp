@@ -20,7 +20,9 @@ std::string words_for(const Install& install) {
          (install.installer == Installer::conda ? " from conda-forge" : "");
 }
 
-std::string words_for(const Remove& remove) { return "uninstall " + listed(remove.packages); }
+std::string words_for(const Remove& remove) {
+  return "uninstall " + (remove.shown_as.empty() ? listed(remove.packages) : remove.shown_as);
+}
 
 // Installers link files from their cache, so the cached copy may be the damaged one.
 std::string words_for(const Reinstall& reinstall) {

@@ -87,7 +87,7 @@ Fix installing(const Unmet& unmet, const std::vector<std::string>& packages, int
                bool use_conda) {
   Fix fix;
   if (const std::vector<std::string> rivals = rival_wheels(unmet, major); !rivals.empty()) {
-    fix.then(Remove{rivals})
+    fix.then(Remove{rivals, "every nvidia-*" + rival_suffix(major) + " package"})
         .noting(fmt::format(
             "the nvidia-*-cu{} wheels share files with those that go, and must be reinstalled",
             major));

@@ -111,14 +111,15 @@ def test_d_old_ptxas_and_a_starved_card(toy):
 def test_e_cudnn_9_from_two_sets_of_wheels_on_python_3_8(toy):
     toy.jax("0.4.13", "0.4.13+cuda12.cudnn89", cudnn="9.2.0.82")
     toy.cudnn_wheel("9.2.0.82", "cu11")
+    toy.package("nvidia-cublas-cu11", "11.11.3.6")
     result = toy.check("--test-record", "world.json")
     assert (result.findings, result.first["found"]) == (["error library-wrong-major"], "9.2.0")
     advice = result.first["fixes"][0]["summary"]
-    assert "uninstall nvidia-cudnn-cu11" in advice
+    assert "uninstall every nvidia-*-cu11" in advice
     assert '"nvidia-cudnn-cu12>=8.9,<9"' in advice
-    assert "reinstall the other nvidia-*-cu12" in advice
+    assert "reinstall nvidia-cublas-cu12==" in advice
 
     world = toy.root / "world.json"
     version = ".".join(map(str, sys.version_info[:3]))
     world.write_text(world.read_text().replace(f'"version":"{version}"', '"version":"3.8.18"'))
-    assert "needs a newer Python" in toy.check("--test-replay", world).first["fixes"][1]["summary"]
+    assert "a newer Python" in toy.check("--test-replay", world).first["fixes"][1]["summary"]

@@ -164,9 +164,9 @@ def private(tmp_path):
     toy.jax()
     toy.torch()
     requirement = "thing @ https://me:hunter2@example.org/thing.whl?sig=s3cr3t"
-    toy.package("torchthing", "1.0", requires=[requirement])
+    toy.package("vllm", "1.0", requires=[requirement])
     toy.package("mkowal_tools", "1.0")
-    toy.package("torchtext", "1.0", requires=["tiktoken==0.7.0"])
+    toy.package("xformers", "1.0", requires=["tiktoken==0.7.0"])
     toy.write("tax-return.pdf", "")
     toy.write("tax-return/notes.py", "")
     toy.write(

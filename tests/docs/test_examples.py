@@ -5,6 +5,7 @@ import re
 import shlex
 import subprocess
 import sys
+import tomllib
 
 import pytest
 
@@ -19,6 +20,7 @@ CANNOT_RUN = {
     r"cmake -B build|scripts/(release|test-aarch64)": "builds gpuwhy again",
     r"rattler-build": "needs the release files, and the network",
     r"scripts/fuzz": "builds gpuwhy again, with clang; tests/fuzz runs its targets",
+    r"scripts/update-catalogue": "needs the network, and writes into the checkout",
     r"scripts/test-real": "needs the network, and hours",
     r"scripts/benchmark\.py": "needs the real torch and JAX",
     r"scripts/update_manual\.py": "writes into the checkout; test_generated.py has --check",
@@ -106,10 +108,33 @@ def check_dockerfile(block, toy):
 def check_cpp(block, toy):
     """Compiled as a source of gpuwhy's is, but not linked."""
     entries = json.loads((BUILD / "compile_commands.json").read_text())
-    entry = next(each for each in entries if each["file"].endswith("rules/rule.cpp"))
+    entry = next(each for each in entries if each["file"].endswith("cli/main.cpp"))
     command = shlex.split(entry["command"])
+    source = block.text
+    if source.startswith("RULE("):
+        source = f"""#include "model/code.hpp"
+            #define RULE(code, spelling, ...) CodeTraits code{{.name = spelling, __VA_ARGS__}};
+            namespace gpuwhy {{ {source} }}"""
     command = [*command[: command.index("-o")], "-fsyntax-only", "-Werror", "-xc++", "-"]
-    subprocess.run(command, cwd=entry["directory"], input=block.text, text=True, check=True)
+    subprocess.run(command, cwd=entry["directory"], input=source, text=True, check=True)
+
+
+def check_toml(block, toy):
+    """An excerpt of the registry stands in a file of it, and a new code has a title."""
+    shown = tomllib.loads(block.text)
+    if all(isinstance(each, dict) and "explanation" in each for each in shown.values()):
+        assert all(each["title"] for each in shown.values())
+        return
+    files = [tomllib.loads(path.read_text()) for path in ROOT.glob("data/packages/*.toml")]
+    assert any(is_excerpt(shown, each) for each in files)
+
+
+def is_excerpt(part, whole):
+    if isinstance(part, dict):
+        return all(key in whole and is_excerpt(value, whole[key]) for key, value in part.items())
+    if isinstance(part, list):
+        return all(any(is_excerpt(each, other) for other in whole) for each in part)
+    return part == whole
 
 
 def check_python(block, toy):
@@ -131,6 +156,7 @@ CHECKS = {
     "yaml": check_yaml,
     "dockerfile": check_dockerfile,
     "cpp": check_cpp,
+    "toml": check_toml,
     "python": check_python,
 }
 

@@ -206,7 +206,7 @@ THE_FIVE = [
         "jax",
         prepare=with_both_wheel_sets,
         findings=("error library-wrong-major libcudnn.so.8",),
-        names=("uninstall nvidia-", '"nvidia-cudnn-cu12>=8.9,<9"'),
+        names=("uninstall every nvidia-*-cu11", '"nvidia-cudnn-cu12>=8.9,<9"'),
         symptom="Unable to load cuDNN",
     ),
 ]
