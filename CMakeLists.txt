@@ -88,12 +88,12 @@ endfunction()
 
 # These directories hold much of the code and take little of the time, so a release makes them small.
 # They need a target of their own, as a precompiled header fits one level of optimisation.
-gpuwhy_library(gpuwhy_cold OBJECT system-remote-apply model-rules-logs-observe repair-plan-snapshot
+gpuwhy_library(gpuwhy_cold OBJECT system-remote-apply rules-logs-observe repair-plan-snapshot
                report-cli)
 # At -Os, GCC 12 takes a guarded read of an optional for one of an unset value.
 target_compile_options(gpuwhy_cold PRIVATE $<$<CONFIG:Release>:-Os>
                        $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
-gpuwhy_library(gpuwhy_core STATIC util-formats packages-inventory-replay)
+gpuwhy_library(gpuwhy_core STATIC util-formats model-packages-inventory-replay)
 target_sources(gpuwhy_core PRIVATE ${embedded_source} $<TARGET_OBJECTS:gpuwhy_cold>)
 set_source_files_properties(src/util/libraries.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
                             SKIP_PRECOMPILE_HEADERS ON)

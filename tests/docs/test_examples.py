@@ -5,9 +5,9 @@ import re
 import shlex
 import subprocess
 import sys
-import tomllib
 
 import pytest
+import tomllib
 
 from docs.manual import ROOT, assert_known_flags, blocks, invocations
 from docs.scenes import LOG, healthy, in_a_job, on_a_runner, scene_for
