@@ -4,6 +4,7 @@
 #include "replay/replay.hpp"
 #include "replay/which.hpp"
 #include "report/json.hpp"
+#include "report/text.hpp"
 #include "system/files.hpp"
 
 namespace gpuwhy::cli {
@@ -20,8 +21,7 @@ Reply which(Explorer& explorer, const std::vector<Outcome>& outcomes, const Opti
   }
   const Unknown unknown = replay::not_recorded("which " + options.name + " wins", explorer);
   report::Page page(terminal);
-  page.line("unknown: ", unknown.what, report::Tone::warning);
-  page.line("  ", unknown.why);
+  report::write_unknown(page, unknown);
   return {
       options.json ? report::as_json({options.name, {}}, explorer.world(), &unknown) : page.text(),
       kUndecided};

@@ -1,6 +1,7 @@
 #include "cli/usage.hpp"
 
 #include "util/text.hpp"
+#include "util/toml.hpp"
 
 namespace gpuwhy::cli {
 namespace {
@@ -13,6 +14,13 @@ constexpr size_t kWidestTerm = 23;
 void write_heading(Page& page, const std::string& heading) {
   page.gap();
   page.line(heading + ":", "", Tone::bold);
+}
+
+void write_lines(Page& page, const std::string& heading, const std::vector<std::string>& lines) {
+  write_heading(page, heading);
+  for (const std::string& line : lines) {
+    page.whole_line("  " + line);
+  }
 }
 
 void write_entry(Page& page, const std::string& term, const std::string& help, size_t width) {
@@ -45,12 +53,8 @@ std::string synopsis_of(const Command& command) {
 
 void write_command(Page& page, const Command& command) {
   page.paragraph(command.summary + ".");
-  write_heading(page, "Usage");
-  page.whole_line("  " + synopsis_of(command));
-  write_heading(page, "Examples");
-  for (const std::string& example : command.examples) {
-    page.whole_line("  " + example);
-  }
+  write_lines(page, "Usage", {synopsis_of(command)});
+  write_lines(page, "Examples", command.examples);
   std::vector<std::string> headings;
   for (const Argument& argument : command.arguments) {
     add_once(headings, argument.heading);
@@ -68,17 +72,13 @@ void write_command(Page& page, const Command& command) {
 
 void write_overview(Page& page) {
   constexpr size_t kWidestName = 11;
-  page.paragraph(
-      "Says why a Python program cannot use its NVIDIA GPU, and repairs it without root.");
-  write_heading(page, "Usage");
-  page.whole_line("  gpuwhy [SCRIPT] [FLAGS]    # short for gpuwhy check");
-  page.whole_line("  gpuwhy COMMAND ...");
-  page.whole_line("  gpuwhy COMMAND --help      # its flags, and examples");
-  page.whole_line("  gpuwhy --version");
-  write_heading(page, "Examples");
-  page.whole_line("  gpuwhy train.py            # will it get the GPU, and if not, why?");
-  page.whole_line("  gpuwhy explain job.out     # why did it fail?");
-  page.whole_line("  gpuwhy fix train.py        # what would repair it for good?");
+  const toml::table file = toml_nodes::data_table("data/commands.toml");
+  const auto write_section = [&](const char* heading) {
+    write_lines(page, heading, toml_nodes::texts(file["overview"][heading]));
+  };
+  page.paragraph(toml_nodes::text(file["overview"]["summary"]));
+  write_section("Usage");
+  write_section("Examples");
   write_heading(page, "Commands");
   for (const Command& command : commands()) {
     write_entry(page, command.name, command.summary, kWidestName);
@@ -88,11 +88,7 @@ void write_overview(Page& page) {
     const Argument& flag = *find_command("check")->flag(name);
     write_entry(page, term_for(flag), flag.help, kWidestTerm);
   }
-  write_heading(page, "Exit status");
-  write_entry(page, "0", "No error was found", 1);
-  write_entry(page, "1", "At least one error was found", 1);
-  write_entry(page, "2", "Bad usage, or input that cannot be read", 1);
-  write_entry(page, "3", "No error was found, but a fact that is needed to say ok is unknown", 1);
+  write_section("Exit status");
 }
 
 }  // namespace

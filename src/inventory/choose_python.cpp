@@ -70,7 +70,7 @@ Result<PythonChoice> python_of_caller(const Variables& variables) {
   }
   for (const std::string name : {"python", "python3"}) {
     if (const std::string path = find_on_path(name, variables); !path.empty()) {
-      return PythonChoice{path, first_on_path(name)};
+      return PythonChoice{path, "the first " + std::string(name) + " on PATH"};
     }
   }
   return failure(

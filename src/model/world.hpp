@@ -31,11 +31,6 @@ struct SearchEntry {
   Origin origin = Origin::program;
 };
 
-// A reason for the choice of an interpreter, by which a printed command may call it by name.
-inline std::string first_on_path(const std::string& name) {
-  return "the first " + name + " on PATH";
-}
-
 struct Interpreter {
   std::string path;
   std::string chosen_because;

@@ -1,5 +1,7 @@
 #include "plan/planned_simulator.hpp"
 
+#include <algorithm>
+
 #include "repair/alternatives.hpp"
 #include "rules/diagnose.hpp"
 

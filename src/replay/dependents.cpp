@@ -1,5 +1,7 @@
 #include "replay/checks.hpp"
 
+#include <algorithm>
+
 #include "formats/packaging/metadata.hpp"
 #include "packages/registry.hpp"
 #include "packages/requirements.hpp"

@@ -199,7 +199,7 @@ class Steps : public Framework {
     for (const std::string& place : places_) {
       for (const std::string& name : names) {
         if (const std::string path = find_in(place, name); !path.empty()) {
-          const Opened opened = dlopen(path, place != "dlopen", mode);
+          Opened opened = dlopen(path, place != "dlopen", mode);
           if (opened) {
             return opened;
           }

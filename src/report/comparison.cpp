@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "report/json_values.hpp"
+#include "report/text.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::report {
@@ -57,8 +58,7 @@ std::string as_text(const Comparison& comparison, bool unfolded, Terminal termin
   };
   write_all(true);
   for (const Unknown& unknown : comparison.unknowns) {
-    page.line("unknown: ", unknown.what, Tone::warning);
-    page.line("  ", unknown.why);
+    write_unknown(page, unknown);
   }
   if (comparison.unknowns.empty() &&
       std::ranges::none_of(comparison.contrasts, &Contrast::matters)) {
@@ -86,12 +86,10 @@ std::string as_json(const Comparison& comparison) {
                    {"b", maybe(each.second)},
                    {"matters", each.matters}});
   };
-  return finish(object({{"schema", kSchema},
-                        {"version", GPUWHY_VERSION},
-                        {"a", of_side(comparison.sides[0])},
-                        {"b", of_side(comparison.sides[1])},
-                        {"differences", array(comparison.contrasts, of_contrast)},
-                        {"unknowns", array(comparison.unknowns, of_unknown)}}));
+  return finish(document({{"a", of_side(comparison.sides[0])},
+                          {"b", of_side(comparison.sides[1])},
+                          {"differences", array(comparison.contrasts, of_contrast)},
+                          {"unknowns", array(comparison.unknowns, of_unknown)}}));
 }
 
 }  // namespace gpuwhy::report

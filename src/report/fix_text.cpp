@@ -12,9 +12,9 @@ std::string unless_empty(const char* lead, const std::string& text, const char* 
 }
 
 std::string words_for(const Install& install) {
-  std::vector<std::string> quoted;
-  for (const std::string& each : install.requirements) {
-    quoted.push_back('"' + each + '"');
+  std::vector<std::string> quoted = install.requirements;
+  for (std::string& each : quoted) {
+    each = fmt::format("\"{}\"", each);
   }
   return "install " + listed(quoted) +
          (install.installer == Installer::conda ? " from conda-forge" : "");

@@ -78,7 +78,8 @@ std::string of_ways(const std::vector<Way>& ways) {
   return (ways.empty() ? "" : "<h2>From import to file</h2>\n") + shown +
          (rest.empty()
               ? ""
-              : folded(fmt::format("{} more libraries and tools", std::ssize(ways) - open), rest));
+              : folded(fmt::format("Other libraries and tools: {}", std::ssize(ways) - open),
+                       rest));
 }
 
 }  // namespace

@@ -197,17 +197,15 @@ std::string as_json(const Report& report) {
       }
     }
   }
-  Json json = object({{"schema", kSchema},
-                      {"version", GPUWHY_VERSION},
-                      {"verdict", name_of(report.diagnosis.verdict)},
-                      {"environment", of_environment(report)},
-                      {"plan", report.plan != nullptr ? of_plan(*report.plan) : Json()},
-                      {"repair", report.repair != nullptr ? of_fix(*report.repair, {}) : Json()},
-                      {"steps", report.steps != nullptr ? array(*report.steps, of_step) : Json()},
-                      {"findings", array(report.diagnosis.findings, of_finding)},
-                      {"loads", loads},
-                      {"tools", tools},
-                      {"unknowns", array(report.diagnosis.unknowns, of_unknown)}});
+  Json json = document({{"verdict", name_of(report.diagnosis.verdict)},
+                        {"environment", of_environment(report)},
+                        {"plan", report.plan != nullptr ? of_plan(*report.plan) : Json()},
+                        {"repair", report.repair != nullptr ? of_fix(*report.repair, {}) : Json()},
+                        {"steps", report.steps != nullptr ? array(*report.steps, of_step) : Json()},
+                        {"findings", array(report.diagnosis.findings, of_finding)},
+                        {"loads", loads},
+                        {"tools", tools},
+                        {"unknowns", array(report.diagnosis.unknowns, of_unknown)}});
   if (report.observation != nullptr) {
     add_observation(json, report);
   }
@@ -216,22 +214,18 @@ std::string as_json(const Report& report) {
 
 std::string as_json(const WhichAnswer& answer, const World& world, const Unknown* unknown) {
   return finish(
-      object({{"schema", kSchema},
-              {"version", GPUWHY_VERSION},
-              {"name", answer.name},
-              {"python", of_python(world.python)},
-              {"searches", array(answer.searches, of_search)},
-              {"unknowns", unknown != nullptr ? Json::array({of_unknown(*unknown)}) : Json()}}));
+      document({{"name", answer.name},
+                {"python", of_python(world.python)},
+                {"searches", array(answer.searches, of_search)},
+                {"unknowns", unknown != nullptr ? Json::array({of_unknown(*unknown)}) : Json()}}));
 }
 
 std::string as_json(std::span<const Code> codes) {
-  return finish(object({{"schema", kSchema},
-                        {"version", GPUWHY_VERSION},
-                        {"codes", array(codes, [](Code code) {
-                           return object({{"code", name_of(code)},
-                                          {"title", text_of(code).title},
-                                          {"explanation", text_of(code).explanation}});
-                         })}}));
+  return finish(document({{"codes", array(codes, [](Code code) {
+                             return object({{"code", name_of(code)},
+                                            {"title", text_of(code).title},
+                                            {"explanation", text_of(code).explanation}});
+                           })}}));
 }
 
 }  // namespace gpuwhy::report

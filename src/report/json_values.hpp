@@ -9,8 +9,6 @@ namespace gpuwhy::report {
 
 using Json = nlohmann::ordered_json;
 
-inline constexpr int kSchema = 1;
-
 inline std::string finish(const Json& json) {
   // As ASCII, so that no path can carry a control sequence to a terminal.
   return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
@@ -25,6 +23,13 @@ inline Json object(std::initializer_list<std::pair<const char*, Json>> fields) {
     }
   }
   return result;
+}
+
+// A whole document, which starts with its versions.
+inline Json document(std::initializer_list<std::pair<const char*, Json>> fields) {
+  Json json = object({{"schema", 1}, {"version", GPUWHY_VERSION}});
+  json.update(object(fields));
+  return json;
 }
 
 template <typename Range, typename Convert>

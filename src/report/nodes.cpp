@@ -137,10 +137,7 @@ std::string as_json(const Cluster& cluster) {
   for (const auto& [name, cause] : cluster.silent) {
     add(name, 0, {World(), {}, {Verdict::unknown, {}, {{"how " + name + " starts", cause, true}}}});
   }
-  return finish(object({{"schema", kSchema},
-                        {"version", GPUWHY_VERSION},
-                        {"verdict", name_of(cluster.verdict())},
-                        {"nodes", nodes}}));
+  return finish(document({{"verdict", name_of(cluster.verdict())}, {"nodes", nodes}}));
 }
 
 }  // namespace gpuwhy::report

@@ -190,6 +190,12 @@ void write_finding(Page& page, const World& world, const Finding& finding) {
   write_fixes(page, finding);
 }
 
+void write_unknown(Page& page, const Unknown& unknown) {
+  page.line(unknown.decisive ? "unknown: " : "not known: ", unknown.what,
+            unknown.decisive ? Tone::warning : Tone::bold);
+  page.line("  ", unknown.why);
+}
+
 void write_loads(Page& page, const Report& report) {
   for (const Outcome* outcome : report.listed_outcomes()) {
     page.gap();
@@ -248,9 +254,7 @@ std::string as_text(const Report& report, Terminal terminal) {
   }
   for (const Unknown& unknown : report.diagnosis.unknowns) {
     page.gap();
-    page.line(unknown.decisive ? "unknown: " : "not known: ", unknown.what,
-              unknown.decisive ? Tone::warning : Tone::bold);
-    page.line("  ", unknown.why);
+    write_unknown(page, unknown);
   }
   if (report.observation != nullptr) {
     write_observation(page, report);

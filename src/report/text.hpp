@@ -18,6 +18,7 @@ std::string codes_as_text(Terminal terminal);
 std::string label_of(const Finding& finding);
 void write_heading(Page& page, const Finding& finding);
 void write_finding(Page& page, const World& world, const Finding& finding);
+void write_unknown(Page& page, const Unknown& unknown);
 void write_loads(Page& page, const Report& report);
 void write_surroundings(Page& page, const Report& report);
 // Such as "1 error and 2 warnings".

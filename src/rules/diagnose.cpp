@@ -1,6 +1,7 @@
 #include "rules/diagnose.hpp"
 
 #include "model/tables.hpp"
+#include "packages/registry.hpp"
 #include "rules/rule.hpp"
 #include "util/text.hpp"
 
@@ -52,7 +53,6 @@ std::vector<Finding> apply_rule(Code code, const World& world, const Outcome& ou
   case Code::name:      \
     return name(world, outcome);
 #include "model/codes.inc"
-#include "packages/registry.hpp"
 #undef RULE
 #undef CODE
     default: return {};

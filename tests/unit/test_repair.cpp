@@ -24,6 +24,7 @@ class ScriptedSimulator : public Simulator {
   [[nodiscard]] std::vector<Candidate> own_candidates(const Trial& /*trial*/,
                                                       const Finding& finding) const override {
     std::vector<Candidate> candidates;
+    candidates.reserve(finding.fixes.size());
     for (const Fix& fix : finding.fixes) {
       candidates.push_back({{fix}, &fix});
     }
@@ -62,6 +63,7 @@ Finding fault(const std::string& subject, const std::vector<std::string>& names)
 
 std::vector<std::string> summaries(const SearchResult& result) {
   std::vector<std::string> found;
+  found.reserve(result.found.size());
   for (const Attempt& attempt : result.found) {
     found.push_back(report::summary_of(attempt.fix));
   }
