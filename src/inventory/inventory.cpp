@@ -24,7 +24,8 @@ Result<void> describe_all(World& world, const PythonChoice& choice,
     world.machine = describe_machine(variables);
     world.toolkits = find_toolkits(variables);
     tables::read_all();
-    registry::entries();
+    std::ranges::transform(registry::with_start_up(), std::back_inserter(world.start_ups.emplace()),
+                           &registry::Entry::name);
   };
   auto python = describe_interpreter(choice, is_script ? program->shown_as : "", variables,
                                      world.unknowns, while_waiting);

@@ -155,7 +155,8 @@ void fields(auto& at, World& world) {
   at("python", world.python)("variables", world.variables)(
       "working_directory", world.working_directory)("loader", world.loader)(
       "machine", world.machine)("packages", world.packages)("toolkits", world.toolkits)(
-      "program", world.program)("unknowns", world.unknowns)("facts", world.facts);
+      "program", world.program)("unknowns", world.unknowns)("start_ups", world.start_ups)(
+      "facts", world.facts);
 }
 
 void fields(auto& at, Snapshot& it) {

@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "model/serialised_fields.hpp"
+#include "util/embedded.hpp"
 #include "util/json_text.hpp"
 #include "util/limits.hpp"
 #include "util/text.hpp"
@@ -232,6 +233,12 @@ struct Reader {
   }
 };
 
+void migrate(World& world) {
+  if (!world.start_ups) {
+    world.start_ups = embedded::list("data/snapshots.toml", "first_start_ups");
+  }
+}
+
 std::string compact(const Json& json) {
   return json.dump(-1, ' ', true, Json::error_handler_t::replace);
 }
@@ -289,6 +296,7 @@ Result<Snapshot> read_content(Json& json) {
   }
   Snapshot snapshot;
   Reader{{true, directories}, room, json}.read(snapshot);
+  migrate(snapshot.world);
   if (snapshot.world.python.executable.empty()) {
     throw Malformed("/python/executable is missing");
   }
@@ -337,6 +345,7 @@ Result<World> deserialise(std::string_view text) {
       World world;
       size_t room = SIZE_MAX;
       Reader{{}, room, json}.read(world);
+      migrate(world);
       return world;
     });
   } catch (const Malformed& error) {

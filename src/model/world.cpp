@@ -49,6 +49,10 @@ const Package* World::package_in(std::string_view site, std::string_view wheel_n
   return conda != nullptr && !replaced_by_pip ? conda : wheel;
 }
 
+bool World::can_start(const std::string& package) const {
+  return !start_ups || has(*start_ups, package);
+}
+
 bool World::in_environment(std::string_view path) const {
   return (python.kind != "system" && is_inside(path, python.prefix)) ||
          std::ranges::any_of(python.search_path,

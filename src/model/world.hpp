@@ -190,12 +190,15 @@ struct World {
   std::vector<Toolkit> toolkits;
   std::optional<Program> program;
   std::vector<Unknown> unknowns;
+  // The packages whose start-up its maker knew. A recording lacks the facts for any added since.
+  std::optional<std::vector<std::string>> start_ups;
   Facts facts;
   std::optional<Hook> tried_hook;  // In the trial of a repair, it stands for the one on disk.
 
   // The package that put a module into the directory `site`: conda's record where conda did.
   [[nodiscard]] const Package* package_in(std::string_view site, std::string_view wheel_name,
                                           std::string_view conda_name) const;
+  [[nodiscard]] bool can_start(const std::string& package) const;
   [[nodiscard]] bool in_environment(std::string_view path) const;
   // A list of directories with every other entry as it is. Absent where none is left.
   [[nodiscard]] std::optional<std::string> without_directory(const std::string& variable,

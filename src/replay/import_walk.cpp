@@ -200,7 +200,8 @@ bool ImportWalk::import_module(const std::string& name, const Importer& importer
       break;
     }
     if (const registry::Entry* entry = registry::started_by(prefix);
-        entry != nullptr && is_installed_package(module)) {
+        entry != nullptr && is_installed_package(module) &&
+        process_.world().can_start(entry->name)) {
       import_framework(*entry, importer);
       break;
     }

@@ -44,7 +44,8 @@ void check_installed_frameworks(Explorer& explorer, std::vector<Outcome>& outcom
   std::vector<std::string> installed;
   ModuleFinder modules(explorer);
   for (const registry::Entry& entry : registry::with_start_up()) {
-    if (entry.is_framework() && is_installed_package(modules.find(entry.starts_at))) {
+    if (entry.is_framework() && explorer.world().can_start(entry.name) &&
+        is_installed_package(modules.find(entry.starts_at))) {
       installed.emplace_back(entry.starts_at);
       outcomes.push_back(*replay(explorer, {.imports = {installed.back()}, .surveys = true}));
     }
@@ -173,6 +174,14 @@ Result<std::vector<Outcome>> predict(Explorer& explorer, const std::vector<std::
   });
   for (Outcome& outcome : outcomes) {
     outcome.another_framework_has_gpu = gpu_in_use;
+  }
+  for (const Package& package : explorer.world().packages) {
+    const registry::Entry* entry =
+        explorer.is_live() ? nullptr : registry::framework_in(package.name);
+    if (entry != nullptr && !explorer.world().can_start(entry->name)) {
+      outcomes.front().unknowns.push_back(
+          {"how " + entry->title + " starts", "the gpuwhy that took the snapshot did not know it"});
+    }
   }
   // With a fact missing, a replay takes wrong turns, and nothing that it found can be trusted.
   if (!explorer.gaps().empty()) {

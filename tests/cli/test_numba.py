@@ -1,5 +1,7 @@
 """Numba, which only data describes, in each command. tests/real holds it against the real one."""
 
+import json
+
 import pytest
 
 from cli.test_logs import explain, faults
@@ -93,3 +95,18 @@ def test_a_log_without_nvvm_names_the_package_to_install(line):
     result = explain(line, "--json")
     assert faults(result) == MISSING
     assert "numba-cuda[cu12]" in result.text
+
+
+def test_a_snapshot_from_before_numba_was_known_keeps_its_verdict(toy):
+    toy.torch()
+    toy.package("numba-cuda", "0.30.0")
+    toy.check("--gpu", "H100", "--test-record", "world.json")
+    path = toy.root / "world.json"
+    world = json.loads(path.read_text())
+    del world["start_ups"]
+    # It saw that the directory is there, and looked no further.
+    world["facts"]["listings"][str(toy.site)].append("numba_cuda/")
+    path.write_text(json.dumps(world))
+    result = toy.check("--test-replay", path)
+    assert result.findings == ["error gpu-arch-unsupported"]
+    assert [each.get("decisive") for each in result.report["unknowns"]] == [None]
