@@ -1,4 +1,4 @@
-// Makes a lasting repair, whole or not at all.
+// Makes a permanent repair.
 #pragma once
 
 #include "apply/journal.hpp"
@@ -6,7 +6,7 @@
 
 namespace gpuwhy::cli {
 
-// Rolls back where a step fails, or where the check afterwards still finds what was to be cured.
+// Atomic: it rolls back where a step fails, or where the check afterwards still finds the fault.
 Result<void> apply_repair(const repair::Repair& repair, const World& world, apply::Journal& journal,
                           const Options& options, const Variables& variables);
 

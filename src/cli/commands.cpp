@@ -47,18 +47,18 @@ Reply reply_with(const WhichAnswer& answer, const World& world, const Options& o
           found ? kFine : kBroken};
 }
 
-Reply reply_with(const report::Report& report, const Options& options, report::Terminal terminal,
-                 Explorer* explorer) {
-  const Diagnosis& diagnosis = report.diagnosis;
-  Reply reply{written(report, options, terminal, explorer)};
+int exit_status(const Diagnosis& diagnosis, const Options& options) {
   const bool warns =
       std::ranges::count(diagnosis.findings, Severity::warning, &Finding::severity) > 0;
   if (diagnosis.verdict == Verdict::broken || (warns && options.fail_on_warning)) {
-    reply.status = kBroken;
-  } else if (diagnosis.verdict == Verdict::unknown) {
-    reply.status = kUndecided;
+    return kBroken;
   }
-  return reply;
+  return diagnosis.verdict == Verdict::unknown ? kUndecided : kFine;
+}
+
+Reply reply_with(const report::Report& report, const Options& options, report::Terminal terminal,
+                 Explorer* explorer) {
+  return {written(report, options, terminal, explorer), exit_status(report.diagnosis, options)};
 }
 
 Result<inventory::Inventory> open_inventory(const Options& options, const Variables& variables) {

@@ -12,7 +12,7 @@
 #include "replay/which.hpp"
 #include "report/nodes.hpp"
 #include "report/shareable.hpp"
-#include "snapshot/identity.hpp"
+#include "snapshot/redactor.hpp"
 #include "system/files.hpp"
 #include "util/escaping.hpp"
 #include "util/text.hpp"
@@ -140,19 +140,15 @@ std::string to_post(const report::Cluster& cluster, const Options& options, Iden
 }
 
 int status_of(const report::Cluster& cluster, const Options& options) {
-  const bool warns = std::ranges::any_of(cluster.groups, [](const report::NodeGroup& group) {
-    return std::ranges::count(group.reports.front()->diagnosis.findings, Severity::warning,
-                              &Finding::severity) > 0;
+  const bool fails = std::ranges::any_of(cluster.groups, [&](const report::NodeGroup& group) {
+    return exit_status(group.reports.front()->diagnosis, options) == kBroken;
   });
-  if (cluster.verdict() == Verdict::broken || (warns && options.fail_on_warning)) {
-    return kBroken;
-  }
-  return cluster.verdict() == Verdict::unknown ? kUndecided : kFine;
+  return fails ? kBroken : (cluster.verdict() == Verdict::unknown ? kUndecided : kFine);
 }
 
 Reply reply_to(const std::vector<NodeAnswer>& answers, const std::string& python_because,
                const Options& options, const Variables& variables, report::Terminal terminal) {
-  Identity identity = inventory::own_identity(variables);
+  Identity identity = own_identity(variables);
   std::list<NodeReport> nodes;
   report::Cluster cluster;
   for (const NodeAnswer& answer : answers) {
@@ -241,7 +237,7 @@ Result<Reply> answer_as_node(const Options& options, const Variables& variables)
       Explorer explorer(world, here.inventory.source.get());
       replay::all_searches(explorer, here.outcomes);
     }
-    return Reply{remote::frame_answer(as_answer(inventory::own_identity(variables), world))};
+    return Reply{remote::frame_answer(as_answer(own_identity(variables), world))};
   });
 }
 

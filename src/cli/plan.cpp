@@ -199,13 +199,7 @@ Result<Reply> plan(const Options& options, const Variables& variables, report::T
     aim_at_this_machine(*here, target);
   }
   if (!target.machine.machine.assumed) {
-    target.machine.machine.assumed = {.path = "",
-                                      .version = {},
-                                      .cuda = {},
-                                      .init_status = 0,
-                                      .child_error = "",
-                                      .gpus = {Gpu()},
-                                      .assumed = true};
+    target.machine.machine.assumed = any_driver();
     target.machine.unknowns.push_back(
         {"whether the GPU and the driver suit these builds",
          std::string(options.recorded ? "the snapshot" : "this machine") +

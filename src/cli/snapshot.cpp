@@ -7,7 +7,6 @@
 #include "inventory/describe.hpp"
 #include "replay/replay.hpp"
 #include "rules/diagnose.hpp"
-#include "snapshot/identity.hpp"
 #include "snapshot/privacy.hpp"
 #include "snapshot/record.hpp"
 #include "system/files.hpp"
@@ -69,7 +68,7 @@ Result<std::string> redacted(const Snapshot& taken, const std::string& gist, Red
 }  // namespace
 
 Redactor redactor_for(const Options& options, const Variables& variables) {
-  Identity identity = inventory::own_identity(variables);
+  Identity identity = own_identity(variables);
   identity.secrets.insert(identity.secrets.begin(), options.hidden.begin(), options.hidden.end());
   return Redactor(identity);
 }
@@ -79,7 +78,7 @@ Result<Reply> snapshot(const Options& options, const Variables& variables) {
   if (!inventory) {
     return failure(inventory.error());
   }
-  if (auto done = repair::record_everything(*inventory->world, *inventory->source, options.imports);
+  if (auto done = record_everything(*inventory->world, *inventory->source, options.imports);
       !done) {
     return failure(done.error());
   }

@@ -81,7 +81,7 @@ class Trace {
   }
 
  private:
-  // The signs take time to prepare, which a silent program is spared.
+  // The patterns take time to prepare, which a silent program is spared.
   void overhear(std::string_view text) {
     if (!text.empty()) {
       (filter_ ? *filter_ : filter_.emplace(logs::log_anchors())).feed(text);

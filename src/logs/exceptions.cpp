@@ -1,6 +1,5 @@
 // Python exceptions that no pattern explains. One is blamed on the program only if it is of an
 // ordinary type, and neither mentions the GPU nor looks like a mismatch of packages.
-#include <array>
 
 #include <re2/re2.h>
 

@@ -1,8 +1,9 @@
 // A log and the matches of every pattern in it: step 1 of analysis.hpp.
 #pragma once
 
+#include <string>
+#include <string_view>
 #include "logs/analysis.hpp"
-#include "logs/package_names.hpp"
 #include "logs/patterns.hpp"
 
 namespace gpuwhy::logs {
@@ -65,5 +66,13 @@ class Log {
 
 // The texts round which a long log is kept.
 std::vector<Anchor> log_anchors();
+
+// The package that a module or a distribution belongs to: "jax" for "jaxlib", and so on. An unknown
+// name stays as it is. Empty for NVIDIA's wheels, which only hold libraries.
+std::string top_module(std::string_view name);
+
+bool is_framework_or_backend(std::string_view module);
+// Whether it takes a pool of GPU memory at its start.
+bool preallocates(std::string_view module);
 
 }  // namespace gpuwhy::logs

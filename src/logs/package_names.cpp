@@ -1,4 +1,4 @@
-#include "logs/package_names.hpp"
+#include "logs/log.hpp"
 
 #include "formats/packaging/metadata.hpp"
 #include "packages/registry.hpp"

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "logs/package_names.hpp"
+#include "logs/log.hpp"
 #include "packages/registry.hpp"
 #include "util/text.hpp"
 #include "util/toml.hpp"

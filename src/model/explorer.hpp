@@ -19,16 +19,22 @@ class Source {
                                            const std::string& prefix) = 0;
   virtual std::map<std::string, std::string> cached_libraries(const std::string& prefix) = 0;
   virtual Library library(const std::string& path) = 0;
-  virtual Binding bind(const Library& library, Scope scope) = 0;
+
   virtual Release release(const std::string& path) = 0;
   virtual Release ask_release(const std::string& path) = 0;
   virtual GpuCode gpu_code(const Library& library) = 0;
   virtual bool mentions(const std::string& path, const std::string& text) = 0;
-  virtual python::Code module(const std::string& path) = 0;
+
   virtual std::vector<std::string> literals(const std::string& path,
                                             const std::string& opening) = 0;
   virtual Tool tool(const std::string& path) = 0;
-  virtual Driver driver(const std::string& path, const std::optional<std::string>& visible) = 0;
+  // A catalogue has no answer to these.
+  virtual Binding bind(const Library& /*library*/, Scope /*scope*/) { return {}; }
+  virtual python::Code module(const std::string& /*path*/) { return {}; }
+  virtual Driver driver(const std::string& /*path*/,
+                        const std::optional<std::string>& /*visible*/) {
+    return {};
+  }
   virtual std::vector<std::string> requirements(const Package& /*package*/,
                                                 const std::string& /*on*/) {
     return {};

@@ -46,6 +46,9 @@ struct Driver {
       hung_in{};  // The function that did not return. Only `probe` needs it, so it is not saved.
 };
 
+// One that is taken to work, of no version in particular.
+inline Driver any_driver(const Gpu& gpu = {}) { return {"", {}, {}, 0, "", {gpu}, false, true}; }
+
 // What the kernel and the surroundings show. It only explains the driver's answer: WSL2 has a GPU
 // and almost none of this.
 struct Machine {

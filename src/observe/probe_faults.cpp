@@ -92,8 +92,7 @@ Fix fix_for(Code code, const ProbeStep& step) {
     return Manual{"see that this " + name +
                   " is built for the framework's CUDA release, and if it is, reinstall it"};
   }
-  return Fix(AskAdministrator{"have the GPU reset, or the machine rebooted"})
-      .noting("nvidia-smi and the kernel's log may say more");
+  return advice_for(Code::device_unavailable);
 }
 
 std::string what_failed(const ProbePlan& plan, const ProbeStep& step) {

@@ -30,13 +30,6 @@ class PlannedSource : public Source {
   bool mentions(const std::string& path, const std::string& text) override;
   std::vector<std::string> literals(const std::string& path, const std::string& opening) override;
   Tool tool(const std::string& path) override;
-  // The catalogue holds no symbols and no sources, and the driver is always assumed.
-  Binding bind(const Library& /*library*/, Scope /*scope*/) override { return {}; }
-  python::Code module(const std::string& /*path*/) override { return {}; }
-  Driver driver(const std::string& /*path*/,
-                const std::optional<std::string>& /*visible*/) override {
-    return {};
-  }
 
  private:
   struct Entry {

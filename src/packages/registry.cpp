@@ -44,34 +44,19 @@ OnPypi read_pypi(Node node, const std::string& module) {
 }
 
 Step read_step(Node node) {
-  using enum Step::Verb;
-  static constexpr std::array<std::pair<std::string_view, Step::Verb>, 18> kVerbs{
-      {{"only_one_of", only_one_of},
-       {"cuda_from_file", cuda_from_file},
-       {"cuda_from_requirement", cuda_from_requirement},
-       {"cuda_from_links", cuda_from_links},
-       {"cuda_from_mention", cuda_from_mention},
-       {"import", import},
-       {"import_numpy", import_numpy},
-       {"extension", extension},
-       {"caller", caller},
-       {"search", search},
-       {"open", open},
-       {"preload_wheels", preload_wheels},
-       {"load", load},
-       {"load_for_cuda", load_for_cuda},
-       {"driver", driver},
-       {"cudnn", cudnn},
-       {"triton_tools", triton_tools},
-       {"leave_gpu", leave_gpu}}};
-  const auto* verb = find_where(kVerbs, [&](const auto& each) { return bool{node[each.first]}; });
+  // In the order of Step::Verb.
+  static const std::vector<std::string> verbs = words(
+      "only_one_of cuda_from_file cuda_from_requirement cuda_from_links cuda_from_mention "
+      "import import_numpy extension caller search open preload_wheels load load_for_cuda "
+      "driver cudnn triton_tools leave_gpu");
+  const auto* verb = find_where(verbs, [&](const std::string& each) { return bool{node[each]}; });
   if (verb == nullptr) {
     const toml::source_region& where = node.node()->source();
     throw std::invalid_argument(*where.path + ":" + std::to_string(where.begin.line) +
                                 ": unknown step");
   }
-  const Node value = node[verb->first];
-  return {.verb = verb->second,
+  const Node value = node[*verb];
+  return {.verb = static_cast<Step::Verb>(verb - verbs.data()),
           .values = value.is_array() ? texts(value) : std::vector{text(value)},
           .releases = releases(node),
           .if_set = text(node["if_set"]),

@@ -12,7 +12,7 @@ std::vector<Copy> find_copies(Explorer& explorer, const std::string& name, const
 // Adds the copies of the tool that the search did not come to.
 void add_tool_copies(Explorer& explorer, ToolUse& use);
 
-// Fills in the copies of each need that is not met, for the rules to choose a cause and a cure.
+// Fills in the copies of each need that is not met, for the rules to choose a cause and a fix.
 void add_copies(Explorer& explorer, Outcome& outcome);
 
 }  // namespace gpuwhy::replay

@@ -3,7 +3,6 @@
 #include "model/tables.hpp"
 #include "packages/registry.hpp"
 #include "replay/checks.hpp"
-#include "replay/program_edits.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::replay {

@@ -8,6 +8,7 @@
 #include "replay/framework.hpp"
 #include "replay/hook.hpp"
 #include "replay/import_trail.hpp"
+#include "replay/process.hpp"
 
 namespace gpuwhy::replay {
 
@@ -74,5 +75,15 @@ class ImportWalk {
   std::set<std::string> load_their_own_;  // Packages that open libraries by computed paths.
   bool asks_for_cuda_ = false;
 };
+
+// Absent where only running the code would tell.
+std::optional<std::string> evaluate(const Process& process, const python::Value& value);
+
+// `own_line` names the statement if it is the user's own. Only then is it worth saying that it
+// could not be replayed.
+void edit_variable(Process& process, const python::Statement& statement,
+                   const std::optional<Location>& own_line);
+void edit_path(Process& process, const python::Statement& statement,
+               const std::optional<Location>& own_line);
 
 }  // namespace gpuwhy::replay

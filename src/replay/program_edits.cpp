@@ -1,4 +1,4 @@
-#include "replay/program_edits.hpp"
+#include "replay/import_walk.hpp"
 
 #include "packages/registry.hpp"
 #include "util/text.hpp"

@@ -23,7 +23,6 @@ void write_loads(Page& page, const Report& report);
 void write_surroundings(Page& page, const Report& report);
 // Such as "1 error and 2 warnings".
 std::string verdict_summary(const Report& report);
-void write_verdict(Page& page, const Report& report);
 
 // What each process loaded, missed and ran, and the differences from the prediction.
 void write_observation(Page& page, const Report& report);

@@ -12,9 +12,8 @@ std::vector<Finding> driver_stub(const World& world, const Outcome& outcome) {
         finding.symptom = "CUDA driver is a stub library";
         if (!use.load || !advise_dropping_entry(world, use.load->lookup, finding)) {
           finding.fixes.emplace_back(
-              Manual{outcome.from_log ? "take any stubs directory out of LD_LIBRARY_PATH, and "
-                                        "remove a libcuda.so.1 that leads into one"
-                                      : "remove the libcuda.so.1 that leads to the stub"});
+              outcome.from_log ? advice_for(Code::driver_stub)
+                               : Manual{"remove the libcuda.so.1 that leads to the stub"});
         }
       });
 }

@@ -4,7 +4,6 @@
 
 #include "model/tables.hpp"
 #include "rules/kernels.hpp"
-#include "rules/known_faults.hpp"
 #include "rules/rule.hpp"
 
 namespace gpuwhy::rules {

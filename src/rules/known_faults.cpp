@@ -1,4 +1,4 @@
-#include "rules/known_faults.hpp"
+#include "rules/rule.hpp"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,3 @@
-#include "rules/known_faults.hpp"
 #include "rules/rule.hpp"
 
 namespace gpuwhy::rules {

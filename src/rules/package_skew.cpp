@@ -1,6 +1,5 @@
 #include "rules/advice.hpp"
 #include "rules/evidence.hpp"
-#include "rules/known_faults.hpp"
 #include "rules/rule.hpp"
 #include "rules/unmet.hpp"
 

@@ -11,4 +11,8 @@ namespace gpuwhy::rules {
 #undef RULE
 #undef CODE
 
+// A finding for each entry of this kind in data/faults.toml that the start-up meets.
+std::vector<Finding> known_faults(const World& world, const Outcome& outcome,
+                                  std::string_view kind);
+
 }  // namespace gpuwhy::rules

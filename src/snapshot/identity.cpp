@@ -1,4 +1,4 @@
-#include "snapshot/identity.hpp"
+#include "snapshot/redactor.hpp"
 
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -7,7 +7,7 @@
 #include "util/embedded.hpp"
 #include "util/text.hpp"
 
-namespace gpuwhy::inventory {
+namespace gpuwhy {
 namespace {
 
 bool holds_secret(std::string_view name, std::string_view value) {
@@ -57,4 +57,4 @@ Identity own_identity(const Variables& variables) {
   return identity;
 }
 
-}  // namespace gpuwhy::inventory
+}  // namespace gpuwhy

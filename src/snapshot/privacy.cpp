@@ -3,7 +3,6 @@
 #include <array>
 #include <set>
 
-#include "model/tables.hpp"
 #include "packages/registry.hpp"
 #include "util/text.hpp"
 

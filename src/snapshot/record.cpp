@@ -1,7 +1,5 @@
 #include "snapshot/record.hpp"
 
-#include <array>
-
 #include "model/tables.hpp"
 #include "packages/registry.hpp"
 #include "packages/requirements.hpp"
@@ -12,7 +10,7 @@
 #include "rules/diagnose.hpp"
 #include "util/text.hpp"
 
-namespace gpuwhy::repair {
+namespace gpuwhy {
 namespace {
 
 using Imports = std::vector<std::string>;
@@ -112,12 +110,12 @@ class Recorder {
     if (findings.empty()) {
       return;
     }
-    InstalledSimulator simulator(world_, &source_, imports, {});
-    offer_fixes(simulator, findings);
-    Repair repair = permanent_repair(simulator, false);
-    offer_fixes(simulator, repair.left);
-    if (!repair.left.empty()) {
-      permanent_repair(simulator, true);
+    repair::InstalledSimulator simulator(world_, &source_, imports, {});
+    repair::offer_fixes(simulator, findings);
+    repair::Repair made = repair::permanent_repair(simulator, false);
+    repair::offer_fixes(simulator, made.left);
+    if (!made.left.empty()) {
+      repair::permanent_repair(simulator, true);
     }
   }
 
@@ -134,14 +132,11 @@ Result<void> record_everything(World& world, Source& source, const Imports& impo
   // With --gpu, a reader gets past the point where this machine's start-up ends.
   if (done && !recorder.of_lone_questions()) {
     const std::optional<Driver> earlier = world.machine.assumed;
-    Driver& any = world.machine.assumed.emplace();
-    any.assumed = true;
-    any.init_status = 0;
-    any.gpus = {Gpu{"", Version{8, 0}}};
+    world.machine.assumed = any_driver({"", Version{8, 0}});
     done = recorder.of_everything(imports);
     world.machine.assumed = earlier;
   }
   return done;
 }
 
-}  // namespace gpuwhy::repair
+}  // namespace gpuwhy

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include "util/variables.hpp"
 
 namespace gpuwhy {
 
@@ -43,5 +44,8 @@ class Redactor {
   std::map<std::string, int> counts_;
   std::vector<std::string> uuids_;
 };
+
+// Who and where this is, so that it can be kept out of what gets posted.
+Identity own_identity(const Variables& variables);
 
 }  // namespace gpuwhy

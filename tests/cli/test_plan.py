@@ -1,5 +1,6 @@
 """`plan`, on the built-in catalogue. tests/real holds it against uv and against real installs."""
 
+import os
 import re
 import subprocess
 import time
@@ -427,3 +428,21 @@ def test_a_command_keeps_every_package_that_was_asked_for(plan, pins):
     for command in commands:
         assert set(asked) <= set(command)
         assert "pywin32" not in command
+
+
+ELEVEN = (
+    "jax[cuda12] torch tensorflow[and-cuda] cupy-cuda12x onnxruntime-gpu ctranslate2 bitsandbytes "
+    "torchvision torchaudio xformers triton"
+)
+
+
+@pytest.mark.parametrize(
+    ("specs", "seconds"),
+    [("jax[cuda12] torch cupy-cuda12x", 1), (ELEVEN, 5), (" ".join(["numpy>=1.20"] * 2000), 1)],
+    ids=["three", "eleven", "2000 lines"],
+)
+def test_unpinned_packages_are_planned_quickly(plan, specs, seconds):
+    before = os.times().children_user
+    result = plan("r.txt", "--gpu", "A100", "--driver", "550.54.14", r_txt=specs.replace(" ", "\n"))
+    assert result.status in (1, 3), result.errors
+    assert os.times().children_user - before < seconds

@@ -30,15 +30,15 @@ std::string one_of(std::string_view key) {
 std::string plain(std::string line) {
   static const auto markup = [] {
     std::list<std::pair<std::string, RE2>> rules;
-    for (const auto& [sign, pattern] : embedded::pairs("data/logs.toml", "markup")) {
-      rules.emplace_back(std::piecewise_construct, std::tuple(sign),
+    for (const auto& [marker, pattern] : embedded::pairs("data/logs.toml", "markup")) {
+      rules.emplace_back(std::piecewise_construct, std::tuple(marker),
                          std::tuple(pattern, RE2::Latin1));
     }
     return rules;
   }();
   static const auto spellings = embedded::pairs("data/logs.toml", "spellings");
-  for (const auto& [sign, pattern] : markup) {
-    if (contains(line, sign)) {
+  for (const auto& [marker, pattern] : markup) {
+    if (contains(line, marker)) {
       RE2::GlobalReplace(&line, pattern, "\\1");
     }
   }

@@ -83,7 +83,7 @@ void read_wheel_build(const Package* jaxlib, const Package* plugin, JaxBuild& bu
   const registry::OfficialBuild* official =
       build.cuda ? registry::find("jax")->official_build(release, build.cuda->first(1)) : nullptr;
   if (official == nullptr) {
-    // Its requirement is a floor that the makers chose, and may be above what it was built with.
+    // Its requirement is a floor that its authors chose, and may be above what it was built with.
     build.cudnn_confidence = build.cudnn ? Confidence::certain : Confidence::likely;
     build.cudnn = build.cudnn ? build.cudnn : lowest_required(plugin, "nvidia-cudnn");
   } else if (!build.cudnn || official->mislabelled || *build.cudnn == official->cudnn) {
