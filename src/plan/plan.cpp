@@ -173,7 +173,9 @@ PlanRepairs find_repairs(const Target& target, const Manifest& manifest, const S
   }
   PlanRepairs repairs;
   std::vector<TrialPointer> seen;
-  for (const SearchScope& scope : start.trial ? scopes : std::vector<SearchScope>()) {
+  for (SearchScope scope : start.trial ? scopes : std::vector<SearchScope>()) {
+    // A further choice is worth less waiting than the first.
+    scope.budget /= repairs.found.empty() ? 1 : 2;
     const SearchResult result = search(simulator, start, scope);
     repairs.ran_out = repairs.ran_out || result.ran_out;
     if (result.found.empty() || has(seen, result.found.front().trial)) {

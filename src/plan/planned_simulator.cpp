@@ -114,7 +114,7 @@ TrialPointer PlannedSimulator::run(const Fix& fix) {
   }
   trial->pip = with_pip_pins(target, wanted_, pins);
   Forecast& forecast = trial->pip.forecast;
-  trial->world = std::move(forecast.world);
+  forecast.world = {};  // Hundreds of trials are kept, and the search needs none of their facts.
   trial->outcomes = std::move(forecast.outcomes);
   trial->diagnosis = std::move(forecast.diagnosis);
   std::vector<Finding>& findings = trial->diagnosis.findings;

@@ -9,7 +9,7 @@
 namespace gpuwhy::repair {
 
 struct PlannedTrial : Trial {
-  Repin pip;  // Its forecast has given its World, outcomes and diagnosis to the trial.
+  Repin pip;  // Its forecast has given its outcomes and diagnosis to the trial.
   std::vector<CondaSpec> conda;
 };
 
