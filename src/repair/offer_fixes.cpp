@@ -1,4 +1,4 @@
-#include "packages/registry.hpp"
+#include "formats/packaging/metadata.hpp"
 #include "repair/candidates.hpp"
 #include "repair/repair.hpp"
 #include "util/text.hpp"
@@ -98,12 +98,14 @@ std::vector<Fix> fixes_for(InstalledSimulator& simulator, const Finding& finding
 
 // The search has kept their requirements, which the user may prefer to give up.
 void add_holders(InstalledSimulator& simulator, const Replace& replace, Finding& finding) {
-  const registry::Entry* entry = registry::find(replace.package);
+  const std::string name = normal_package_name(replace.package);
+  const std::vector<catalogue::Build>& releases = catalogue::releases_of(name);
   for (const Package& package : simulator.with_all_requirements().packages) {
     const std::string* bound =
-        package.requirement_on(entry != nullptr ? entry->pypi.name : replace.package);
-    if (bound != nullptr && !package.conda && catalogue::releases_of(package.name).empty() &&
-        (contains(*bound, "<") || contains(*bound, "==") || contains(*bound, "~="))) {
+        package.conda || releases.empty() ? nullptr : package.requirement_on(name);
+    if (bound != nullptr && catalogue::releases_of(package.name).empty() &&
+        !admits(Requirement::parse(*bound).value_or(Requirement()).specifiers,
+                releases.front().version)) {
       finding.evidence.push_back(
           {"held by",
            package.label() + ", which requires " + *bound + " and would have to change too",

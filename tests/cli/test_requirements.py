@@ -26,11 +26,12 @@ def torch_pins(result):
 )
 def test_any_package_can_hold_a_framework_back(toy, requires):
     toy.torch()
-    toy.package("rich", "13.0")
+    toy.package("rich", "13.0", requires=["torch<99"])
     toy.package("sglang", "0.3.5", requires=requires)
     result = toy.check(*ON_H100)
     assert (result.findings, torch_pins(result)) == (["error gpu-arch-unsupported"], [])
-    assert any("sglang 0.3.5" in each["text"] for each in result.first["evidence"])
+    holders = [each["text"] for each in result.first["evidence"] if each["label"] == "held by"]
+    assert [each.split()[0] for each in holders] == ["sglang"]
     assert "repair" not in toy.run("fix", "--json", *ON_H100).report
 
 
