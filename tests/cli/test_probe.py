@@ -54,8 +54,7 @@ def put_cudnn(toy, path, version):
     return library(path, sources=[cudnn_source(version), FAULT + create])
 
 
-@pytest.fixture
-def jax(toy):
+def with_working_kernel(toy):
     toy.jax()
     put_ptxas(toy)
     cudnn = put_cudnn(toy, toy.site / "nvidia/cudnn/lib/libcudnn.so.8", "8.9.2")
@@ -63,6 +62,11 @@ def jax(toy):
     create = 'int cublasCreate_v2(void** handle) { return fault("cublasCreate"); }'
     cublas = library(toy.site / "nvidia/cublas/lib/libcublas.so.12", sources=[FAULT + create])
     toy.package("nvidia-cublas-cu12", "12.4.5.8", [cublas])
+
+
+@pytest.fixture
+def jax(toy):
+    with_working_kernel(toy)
     return toy
 
 

@@ -18,7 +18,7 @@ from cli.test_fix_conda import make_conda
 from cli.test_imports import notebook
 from cli.test_nodes import SRUN, SSH
 from cli.test_pid import running
-from cli.test_probe import FAULT, put_cudnn, put_ptxas
+from cli.test_probe import with_working_kernel
 from cli.test_snapshot import FORMAT_1
 from cli.test_trace import make_importable as make_torch_importable
 from cli.toy import Toy
@@ -54,16 +54,6 @@ def with_fault(toy):
     with_old_cudnn_on_path(toy)
     toy.write("train.py", TRAIN)
     toy.write("job.out", OLD_CUDNN)
-
-
-def with_working_kernel(toy):
-    toy.jax()
-    put_ptxas(toy)
-    cudnn = put_cudnn(toy, toy.site / "nvidia/cudnn/lib/libcudnn.so.8", "8.9.2")
-    toy.package("nvidia-cudnn-cu12", "8.9.2.26", [cudnn])
-    create = 'int cublasCreate_v2(void** handle) { return fault("cublasCreate"); }'
-    cublas = library(toy.site / "nvidia/cublas/lib/libcublas.so.12", sources=[FAULT + create])
-    toy.package("nvidia-cublas-cu12", "12.4.5.8", [cublas])
 
 
 @scene
