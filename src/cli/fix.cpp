@@ -131,7 +131,8 @@ std::string last_words(const repair::Repair& repair, const World& world, const O
                : "On the machine of the snapshot, `gpuwhy fix --apply` makes this repair.";
   }
   if (repair.empty()) {
-    return "There is nothing here that `gpuwhy fix --apply` can repair.";
+    return repair.unknowns.empty() ? "There is nothing here that `gpuwhy fix --apply` can repair."
+                                   : "No repair was found.";
   }
   const std::string obstacle = obstacle_to(repair, world);
   return obstacle.empty() ? "Nothing was changed. Add --apply to make this repair; `gpuwhy fix "
@@ -145,6 +146,7 @@ Reply reply_with_repair(const repair::Repair& repair, repair::InstalledSimulator
   if (options.json) {
     repair::offer_fixes(simulator, report.diagnosis.findings);
   }
+  std::ranges::copy(repair.unknowns, std::back_inserter(report.diagnosis.unknowns));
   report.repair = repair.empty() ? nullptr : &repair.fix;
   Reply reply = reply_with(report, options, terminal);
   if (!options.json) {
@@ -213,8 +215,7 @@ Result<Reply> fix(const Options& options, const Variables& variables, report::Te
     return reply_with({world, outcomes, diagnosis}, options, terminal);
   }
   repair::InstalledSimulator simulator = simulator_for(inventory, options);
-  repair::Repair repair = repair::permanent_repair(simulator, options.unsafe_fixes);
-  repair::offer_fixes(simulator, repair.left);
+  const repair::Repair repair = repair::permanent_repair(simulator, options.unsafe_fixes);
   if (options.apply && !repair.empty()) {
     std::fputs(shown(repair, world).c_str(), stderr);
     const auto made = make(repair, world, guard, options, variables);

@@ -43,8 +43,7 @@ Result<Fix> repair_launch(const Options& options, const Variables& variables) {
     return Fix();
   }
   repair::InstalledSimulator simulator = simulator_for(inventory, options);
-  repair::Repair repair = repair::launch_repair(simulator, options.unsafe_fixes);
-  repair::offer_fixes(simulator, repair.left);
+  const repair::Repair repair = repair::launch_repair(simulator, options.unsafe_fixes);
   const std::string notes = report::launch_notes(repair, world);
   if (!notes.empty() && !world.program && options.imports.empty()) {
     say("the command's imports cannot be seen, so this is for every framework of " +

@@ -41,7 +41,7 @@ class Trace {
     end_ = system::run_traced(options_.command_line, *traced,
                               [&](std::string_view text) { overhear(text); });
     (end_.result.end == End::exited ? seen_.status : seen_.signal) = end_.result.status;
-    seen_.end_in_words = replaced(end_.result.describe_end(), "crashed", "was ended by a signal");
+    seen_.end_in_words = end_.result.describe_end("was ended by a signal");
     auto processes = audit.is_disk_full()
                          ? failure("the disk of " + parent_of(parent_of(audit.records_file())) +
                                    " is full; set TMPDIR to another")

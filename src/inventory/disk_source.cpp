@@ -66,7 +66,13 @@ class DiskSource : public Source {
 
   std::vector<std::string> listing(const std::string& directory,
                                    const std::string& prefix) override {
-    return system::list_directory(directory, prefix);
+    if (!has(world_.loader.default_directories, directory)) {
+      return system::list_directory(directory, prefix);
+    }
+    // These are large, and most systems have each under two names.
+    const std::string real = system::real_path(directory);
+    const auto [known, is_new] = system_listings_.try_emplace(real + "/" + prefix);
+    return is_new ? known->second = system::list_directory(real, prefix) : known->second;
   }
 
   std::map<std::string, std::string> cached_libraries(const std::string& prefix) override {
@@ -229,6 +235,7 @@ class DiskSource : public Source {
   OwnerIndex owners_;
   std::unique_ptr<system::Child> early_driver_;
   std::optional<std::string> ld_cache_;
+  Table<std::vector<std::string>> system_listings_;
   Table<std::vector<std::string>> requirements_;  // By the path of the metadata.
   struct {
     std::string path;

@@ -94,6 +94,8 @@ struct PackageRequest {
   std::vector<std::string> conda{};
   std::vector<std::string> remove{};
   std::vector<std::string> reinstall{};
+
+  bool operator==(const PackageRequest&) const = default;
 };
 
 struct Fix {

@@ -199,6 +199,7 @@ struct Evidence {
   std::string path{};
   int line = 0;
   int cell = 0;
+  std::string anonymous{};  // For a report that others will read, where `text` names a process.
 };
 
 // A fault that a framework's own code checks for, seen while replaying it or read in its log.

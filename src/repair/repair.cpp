@@ -50,6 +50,8 @@ Repair repair_all(InstalledSimulator& simulator, Reach reach, bool unsafe_too,
     SearchResult result = search(simulator, so_far, {finding, reach}, will_do);
     if (const Attempt* attempt = find_where(result.found, will_do)) {
       so_far = *attempt;
+    } else if (result.ran_out) {
+      add_once(repair.unknowns, out_of_budget(original));
     }
   }
   if (so_far.hook && !so_far.hook->empty()) {
@@ -58,6 +60,9 @@ Repair repair_all(InstalledSimulator& simulator, Reach reach, bool unsafe_too,
   for (const Finding& finding : first->diagnosis.findings) {
     (so_far.trial->finding_like(finding) == nullptr ? repair.fixed : repair.left)
         .push_back(finding);
+  }
+  for (const Unknown& unknown : offer_fixes(simulator, repair.left)) {
+    add_once(repair.unknowns, unknown);
   }
   const Installation installation = installation_for(simulator.explorer(), *so_far.trial);
   repair.fix = with_commands(so_far.fix, installation);

@@ -13,7 +13,8 @@ struct Repair {
   std::optional<Project> project;
   std::vector<Finding> fixed;
   std::vector<Finding> left;
-  TrialPointer trial;  // Of the World with the repair made.
+  std::vector<Unknown> unknowns;  // Where the search ran out of its budget.
+  TrialPointer trial;             // Of the World with the repair made.
 
   [[nodiscard]] bool empty() const { return fixed.empty(); }
 };

@@ -261,14 +261,12 @@ class Search {
   [[nodiscard]] bool is_further_step(const Fix& fix, const Fix& step) const {
     const std::vector<std::string> before = frameworks_replaced_by(fix);
     const std::vector<std::string> more = frameworks_replaced_by(step);
-    const PackageRequest asked = fix.packages();
-    const PackageRequest now = followed_by(fix, step).packages();
-    const bool repeats = step.changes_packages() && now.install == asked.install &&
-                         now.conda == asked.conda && now.remove == asked.remove &&
-                         now.reinstall == asked.reinstall;
+    const bool repeats =
+        step.changes_packages() && followed_by(fix, step).packages() == fix.packages();
+    const std::vector<std::string> pins = step.packages().install;
     return !step.takes_gpu_away && !repeats && before.size() + more.size() <= most_frameworks_ &&
            std::ranges::find_first_of(more, before) == more.end() &&
-           (step.packages().install.empty() || !has(hopeless_, step.packages().install));
+           (pins.empty() || !has(hopeless_, pins));
   }
 
   std::optional<Attempt> try_steps(const Fix& fix, const std::vector<Candidate>& candidates,

@@ -110,12 +110,18 @@ std::string launch_notes(const repair::Repair& repair, const World& world) {
       }
     }
   }
+  for (const Unknown& unknown : repair.unknowns) {
+    note("unknown: " + unknown.what + ": " + unknown.why);
+  }
   return page.text();
 }
 
 void write_repair(Page& page, const World& world, const repair::Repair& repair) {
   for (const Finding& finding : repair.left) {
     write_left(page, finding);
+  }
+  for (const Unknown& unknown : repair.unknowns) {
+    write_unknown(page, unknown);
   }
   if (repair.empty()) {
     return;

@@ -18,24 +18,11 @@ Section section_of(std::string title, Write write) {
   return {"", std::move(title), page.lines()};
 }
 
-// Those that hold the GPU are counted from 1, as in a snapshot.
-void renumber_processes(const World& world, std::string& text) {
-  std::vector<int64_t> ids;
-  for (const auto& [key, driver] : world.facts.drivers) {
-    for (const Gpu& gpu : driver.gpus) {
-      std::ranges::for_each(gpu.holders, [&](const Holder& each) { add_once(ids, each.id); });
-    }
-  }
-  for (size_t index = 0; index < ids.size(); ++index) {
-    for (const char end : {':', ' '}) {
-      text = replaced(text, fmt::format("process {}{}", ids[index], end),
-                      fmt::format("process {}{}", index + 1, end));
-    }
-  }
-}
-
 // Its first line becomes its title.
-Section of_finding(const World& world, const Finding& finding) {
+Section of_finding(const World& world, Finding finding) {
+  for (Evidence& each : finding.evidence) {
+    each.text = each.anonymous.empty() ? each.text : each.anonymous;
+  }
   Section section = section_of("", [&](Page& page) { write_finding(page, world, finding); });
   section.label = finding.instead_of ? "or else" : label_of(finding);
   section.title = section.lines.front().body;
@@ -181,10 +168,7 @@ Posting posting_of(const Report& report, const std::vector<WhichSearch>& searche
       section_of("Environment", [&](Page& page) { write_surroundings(page, report); });
   posting.details = details_of(report);
   for_each_text(posting, [&](const std::string& text) { redactor.study(text); });
-  for_each_text(posting, [&](std::string& text) {
-    renumber_processes(report.world, text);
-    text = printable(redactor(text));
-  });
+  for_each_text(posting, [&](std::string& text) { text = printable(redactor(text)); });
   return posting;
 }
 

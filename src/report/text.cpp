@@ -69,7 +69,7 @@ std::string what_it_uses(const FrameworkUse& framework, const Outcome& outcome) 
     });
     load = need != nullptr && need->got ? &*need->got : load;
     if (load != nullptr && load->release.version) {
-      parts.push_back(replaced(family.title, "the CUDA ", "") + " " +
+      parts.push_back((&family == &tables::family("cudart") ? "runtime" : family.title) + " " +
                       load->release.version->text());
     }
   }

@@ -20,10 +20,14 @@ std::vector<Finding> memory_exhausted(const World& /*world*/, const Outcome& out
                   .symptom = "out of memory",
                   .step = outcome.driver->step};
   finding.message = fmt::format("only {} of memory is free on {}", finding.found, gpu.name);
-  for (const Holder& holder : gpu.holders) {
-    finding.evidence.push_back(
-        {&holder == gpu.holders.data() ? "held by" : "",
-         fmt::format("process {}: {} MiB", holder.id, holder.bytes / kMebibyte)});
+  for (int64_t count = 0; const Holder& holder : gpu.holders) {
+    const auto as_number = [&](int64_t id) {
+      return fmt::format("process {}: {} MiB", id, holder.bytes / kMebibyte);
+    };
+    ++count;
+    finding.evidence.push_back({.label = count == 1 ? "held by" : "",
+                                .text = as_number(holder.id),
+                                .anonymous = as_number(count)});
   }
   if (room_elsewhere) {
     finding.fixes.emplace_back(

@@ -20,10 +20,10 @@ void ChildResult::set_exit(int wait_status) {
   status = WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : WTERMSIG(wait_status);
 }
 
-std::string ChildResult::describe_end() const {
+std::string ChildResult::describe_end(const std::string& by_signal) const {
   switch (end) {
     case End::exited: return "exited with status " + std::to_string(status);
-    case End::crashed: return "crashed (" + std::string(strsignal(status)) + ")";
+    case End::crashed: return by_signal + " (" + std::string(strsignal(status)) + ")";
     case End::hung: return "did not answer in time";
     case End::not_started: break;
   }

@@ -23,7 +23,7 @@ struct ChildResult {
   void set_exit(int wait_status);
   [[nodiscard]] bool succeeded() const { return end == End::exited && status == 0; }
   // Completes "it ...", such as "crashed (Segmentation fault)".
-  [[nodiscard]] std::string describe_end() const;
+  [[nodiscard]] std::string describe_end(const std::string& by_signal = "crashed") const;
 };
 
 // Starts at once and runs in the background. No child outlives this object or this process.

@@ -1,5 +1,6 @@
 #include "util/embedded.hpp"
 
+#include <mutex>
 #include <stdexcept>
 
 #include "util/text.hpp"
@@ -24,8 +25,14 @@ std::vector<File> files_in(std::string_view directory) {
 }
 
 std::vector<std::string> list(std::string_view path, std::string_view key) {
-  const toml::table table = toml_nodes::data_table(path);
-  return toml_nodes::texts(toml_nodes::Node(table.at(key)));
+  static std::mutex mutex;
+  static std::map<std::string, toml::table> parsed;
+  const std::scoped_lock lock(mutex);
+  const auto [table, is_new] = parsed.try_emplace(std::string(path));
+  if (is_new) {
+    table->second = toml_nodes::data_table(path);
+  }
+  return toml_nodes::texts(toml_nodes::Node(table->second.at(key)));
 }
 
 std::vector<std::pair<std::string, std::string>> pairs(std::string_view path,

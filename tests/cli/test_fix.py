@@ -287,3 +287,15 @@ def test_a_fault_that_stops_two_frameworks_gets_one_fix_for_both(toy):
     assert first["replayed"]
     assert "torch==2.2.2+cu118" in first["commands"][-1]
     assert any(word.startswith("jax[cuda11_pip]==") for word in first["commands"][-1])
+
+
+def test_a_search_that_runs_out_of_its_budget_is_unknown_in_check_fix_and_run(toy):
+    toy.jax("0.4.25", "0.4.25+cuda12.cudnn89")
+    toy.torch("2.11.0", cuda="13.0", cudnn="9.19.0")
+    machine = ("--imports", "torch,jax", "--gpu", "3.5", "--driver", "535")
+    said = "the search ran out of its budget"
+    for command in ("check", "fix"):
+        report = toy.run(command, "--json", *machine).report
+        assert sum(said in each["why"] for each in report["unknowns"]) >= 1
+    assert said in " ".join(toy.run("fix", *machine).text.split())
+    assert said in toy.run("run", "--print", *machine).errors
