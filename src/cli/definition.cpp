@@ -78,6 +78,7 @@ Table<Destination> destinations_in(Options& options) {
           {"apply", &options.apply},
           {"yes", &options.yes},
           {"undo", &options.undo},
+          {"online", &options.online},
           {"write", &options.write},
           {"python_version", &options.python_version},
           {"platform", &options.platform},

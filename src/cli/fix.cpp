@@ -3,6 +3,7 @@
 #include "cli/apply.hpp"
 #include "cli/commands.hpp"
 #include "cli/examination.hpp"
+#include "cli/online_repair.hpp"
 #include "inventory/choose_python.hpp"
 #include "repair/repair.hpp"
 #include "report/text.hpp"
@@ -215,7 +216,14 @@ Result<Reply> fix(const Options& options, const Variables& variables, report::Te
     return reply_with({world, outcomes, diagnosis}, options, terminal);
   }
   repair::InstalledSimulator simulator = simulator_for(inventory, options);
-  const repair::Repair repair = repair::permanent_repair(simulator, options.unsafe_fixes);
+  const auto resolved =
+      (options.apply || options.online) && is_live
+          ? repair_with_installer(simulator, options.unsafe_fixes, variables)
+          : ResolvedRepair{repair::permanent_repair(simulator, options.unsafe_fixes), ""};
+  if (!resolved) {
+    return failure(resolved.error());
+  }
+  const repair::Repair& repair = resolved->repair;
   if (options.apply && !repair.empty()) {
     std::fputs(shown(repair, world).c_str(), stderr);
     const auto made = make(repair, world, guard, options, variables);

@@ -54,6 +54,7 @@ struct Options {
   bool yes = false;
   bool undo = false;
   bool unsafe_fixes = false;
+  bool online = false;
   // For `probe`.
   bool pool = false;
   // For `snapshot`, and for --from.

@@ -8,6 +8,7 @@
 #include "inventory/describe.hpp"
 #include "inventory/inventory.hpp"
 #include "inventory/owners.hpp"
+#include "inventory/ties.hpp"
 #include "inventory/versions.hpp"
 #include "packages/requirements.hpp"
 #include "system/files.hpp"
@@ -198,6 +199,9 @@ class DiskSource : public Source {
           return entry->second;
         });
   }
+
+  Ties ties(const Package& wheel) override { return read_ties(world_, wheel); }
+  int abi(const std::string& path, const std::string& of) override { return read_abi(path, of); }
 
   Tool tool(const std::string& path) override { return ask_tool(path, variables_); }
 

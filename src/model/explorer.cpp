@@ -113,6 +113,21 @@ std::vector<std::string> Explorer::requirements(const Package& package, const st
   return recall(world_.facts.requirements, key, [&] { return source_->requirements(package, on); });
 }
 
+const Ties& Explorer::ties(const Package& wheel) {
+  static const Ties none;
+  const bool is_known = source_ != nullptr || world_.facts.ties.contains(wheel.metadata);
+  return is_known && !wheel.conda && !wheel.metadata.empty()
+             ? recall(world_.facts.ties, wheel.metadata, [&] { return source_->ties(wheel); })
+             : none;
+}
+
+int Explorer::abi(const std::string& path, const std::string& of) {
+  const std::string key = key_of(path, of);
+  return source_ != nullptr || world_.facts.abis.contains(key)
+             ? recall(world_.facts.abis, key, [&] { return source_->abi(path, of); })
+             : 0;
+}
+
 const Tool& Explorer::tool(const std::string& path) {
   return recall(world_.facts.tools, path, [&] { return source_->tool(path); });
 }

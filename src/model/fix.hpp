@@ -95,7 +95,7 @@ struct PackageRequest {
   std::vector<std::string> remove{};
   std::vector<std::string> reinstall{};
 
-  bool operator==(const PackageRequest&) const = default;
+  auto operator<=>(const PackageRequest&) const = default;
 };
 
 struct Fix {

@@ -55,6 +55,13 @@ struct Obstacle {
   std::string reason;  // Completes "it ...".
 };
 
+// A library from outside the environment, which LD_PRELOAD or LD_LIBRARY_PATH lets in.
+struct Intruder {
+  std::string path;
+  std::string name;
+  Place place;
+};
+
 // How the loader came to one file.
 struct Lookup {
   std::string name;
@@ -62,6 +69,7 @@ struct Lookup {
   Place place;
   Route route;
   std::vector<Obstacle> obstacles;
+  std::shared_ptr<const Intruder> intruder{};  // Without it, this search would not have been made.
 };
 
 struct Load {
@@ -81,6 +89,8 @@ struct LoadFailure {
   std::string detail{};  // The damage, the version or the symbol.
   Release release{};
   Release requester{};
+  std::string
+      built_on{};  // The framework whose libraries the requester links, if it is not its own.
 };
 
 // A file of the same library, wherever it lies.

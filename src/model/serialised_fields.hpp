@@ -139,11 +139,16 @@ void fields(auto& at, Tool& it) {
   at("executable", it.executable)("version", it.version)("mishap", it.child_error);
 }
 
+void fields(auto& at, Ties& it) {
+  at("bounds", it.bounds)("libraries", it.libraries)("built_on", it.built_on)("holds", it.holds);
+}
+
 // The keys of some tables are a path and a question, which the file keeps apart.
 void fields(auto& at, Facts& it) {
   at("files", it.files)("cached_libraries", it.cached_libraries)("libraries", it.libraries)(
       "bindings", it.bindings)("releases", it.releases)("asked_releases", it.asked_releases)(
-      "gpu_code", it.gpu_code)("modules", it.modules)("tools", it.tools);
+      "gpu_code", it.gpu_code)("modules", it.modules)("tools", it.tools)("ties", it.ties);
+  at.questions("abis", it.abis);
   at.questions("listings", it.listings);
   at.questions("mentions", it.mentions);
   at.questions("literals", it.literals);

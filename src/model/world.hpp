@@ -141,6 +141,17 @@ struct Tool {
   std::string child_error;
 };
 
+// What an installed wheel stands on, beyond the bounds in its metadata.
+struct Ties {
+  std::vector<std::string> bounds;     // Requirements that its compiled files imply.
+  std::vector<std::string> libraries;  // NVIDIA's that it links, and does not hold.
+  std::vector<std::string> built_on;   // The frameworks whose libraries it links.
+  std::vector<std::string> holds;      // NVIDIA's libraries among its own files.
+  // Only a change on this machine needs these, so they are not saved.
+  std::vector<std::string> modules;       // Its top-level ones.
+  std::vector<std::string> requirements;  // All that its installer checks: those of no extra.
+};
+
 template <typename Value>
 using Table = std::map<std::string, Value, std::less<>>;
 
@@ -160,6 +171,8 @@ struct Facts {
   Table<Tool> tools;
   Table<Driver> drivers;
   Table<std::vector<std::string>> requirements;
+  Table<Ties> ties;
+  Table<int> abis;
 };
 
 // A launch repair that lives inside an environment. src/replay/start_up_hook.py carries it out.

@@ -104,6 +104,9 @@ Entry read_entry(const std::string& module, Node file) {
   entry.variable_prefixes = texts(file["variable_prefixes"]);
   entry.variables = texts(file["variables"]);
   entry.symbols = texts(file["symbols"]);
+  for (const auto& [major, mark] : members(file["abi_marks"])) {
+    entry.abi_marks[std::stoi(major)] = text(mark);
+  }
   for (const auto& [code, symptom] : members(file["symptoms"])) {
     entry.symptoms[code] = text(symptom);
   }

@@ -70,6 +70,7 @@ struct Entry {
   std::vector<std::string> variable_prefixes;
   std::vector<std::string> variables;
   std::vector<std::string> symbols;
+  std::map<int, std::string> abi_marks;
   Variables symptoms;
   std::string pool_fraction;
   std::vector<std::string> pool_grow;

@@ -102,6 +102,20 @@ std::vector<std::string> requirements_in_force(const World& world, const Package
   return found;
 }
 
+std::vector<std::string> plain_requirements(const World& world,
+                                            const std::vector<std::string>& lines) {
+  Variables markers = platform_of(world).markers();
+  markers["extra"] = "";
+  std::vector<std::string> found;
+  for (const std::string& text : lines) {
+    if (const auto need = Requirement::parse(text);
+        need && marker_holds(need->marker, markers).value_or(false)) {
+      found.push_back(Requirement{need->name, {}, need->specifiers}.text());
+    }
+  }
+  return found;
+}
+
 std::vector<std::string> requirements_in_force(Explorer& explorer, const Package& package,
                                                const std::string& on) {
   const std::vector<std::string> read = explorer.requirements(package, on);

@@ -21,7 +21,12 @@ using ReadRequirements = std::function<const std::vector<std::string>&(const Pac
 std::vector<std::string> requirements_in_force(const World& world, const Package& package,
                                                const std::string& on, const ReadRequirements& read);
 
-// The same, read from the disk at the first call, or else from what the World holds.
+// Those of no extra whose markers hold, on any distribution: what `pip check` goes by.
+std::vector<std::string> plain_requirements(const World& world,
+                                            const std::vector<std::string>& lines);
+
+// The same as requirements_in_force above, read from the disk at the first call, or else from what
+// the World holds.
 std::vector<std::string> requirements_in_force(Explorer& explorer, const Package& package,
                                                const std::string& on = "");
 

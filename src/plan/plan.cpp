@@ -93,6 +93,7 @@ struct PlanRepair {
   Fix fix;
   Result<std::vector<EditedFile>> edited;
   std::pair<size_t, size_t> cost;
+  bool needs_new_index = false;
 };
 
 PlanRepair pip_repair(const PlannedTrial& trial, const Manifest& manifest,
@@ -121,7 +122,8 @@ PlanRepair pip_repair(const PlannedTrial& trial, const Manifest& manifest,
                             : 0;
   return {fix,
           edit_manifest(manifest, differences.changes, selection.places[beside].value_or(0)),
-          {repin.changes, repin.moves}};
+          {repin.changes, repin.moves},
+          !reaches_all(platform, repin.forecast.releases)};
 }
 
 PlanRepair conda_repair(const PlannedTrial& trial, const Manifest& manifest,
@@ -202,6 +204,7 @@ PlanRepairs find_repairs(const Target& target, const Manifest& manifest, const S
   std::erase_if(repairs.found, [&](const PlanRepair& each) {
     return each.cost.first > fewest + kMostFurtherChanges;
   });
+  std::ranges::stable_sort(repairs.found, {}, &PlanRepair::needs_new_index);
   return repairs;
 }
 

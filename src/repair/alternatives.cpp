@@ -113,6 +113,16 @@ bool is_on_pypi(const Requirement& option) {
          std::ranges::none_of(registry::framework_in(option.name)->pypi.extras, needs_index);
 }
 
+bool reaches_all(const catalogue::Platform& platform, const catalogue::Builds& releases) {
+  const auto host_of = [](const std::string& address) {
+    return before(after(address, "://"), "/");
+  };
+  return std::ranges::all_of(releases, [&](const Build* each) {
+    return each->index.empty() ||
+           std::ranges::count(platform.indexes, host_of(each->index), host_of) > 0;
+  });
+}
+
 std::vector<std::string> cuda_pins_near(const std::string& name,
                                         const std::vector<CondaSpec>& asked,
                                         std::optional<int> major, const Target& target) {

@@ -11,6 +11,8 @@ inline constexpr std::array kCudaMajors{13, 12, 11};
 std::vector<Requirement> alternatives_to(const Requirement& now, int major, const Target& target);
 // Whether one of those can be installed from PyPI alone.
 bool is_on_pypi(const Requirement& option);
+// Whether the user has the host of each one's index in use, for whichever CUDA.
+bool reaches_all(const catalogue::Platform& platform, const catalogue::Builds& releases);
 Requirement pinned(const catalogue::Build& release, std::vector<std::string> extras);
 
 // The CUDA builds of one of conda's frameworks that the target can install. The nearest to the

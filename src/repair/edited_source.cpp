@@ -55,6 +55,29 @@ EditedSource::EditedSource(World& world, Explorer& present, const PackageChange&
           join_path(planned_world_.python.own_site(), relative);
     }
   }
+  for (const Move& move : change.moves) {
+    move_unseen(world, move);
+  }
+}
+
+// The catalogue lacks its new files. Its old sources stand in for them.
+void EditedSource::move_unseen(World& world, const Move& move) {
+  for (Package& package : world.packages) {
+    if (package.name == move.name && (move.conda || !package.conda) && !move.version.empty() &&
+        package.version != move.version) {
+      if (!package.name.starts_with("nvidia-") && registry::framework_in(package.name) == nullptr) {
+        forget_libraries_of(package);
+      }
+      package = {package.name,     move.version, package.conda,     move.build,
+                 package.location, "",           package.installer, {}};
+    }
+  }
+}
+
+void EditedSource::forget_libraries_of(const Package& wheel) {
+  for (const std::string& module : present_.ties(wheel).modules) {
+    gone_libraries_.push_back(join_path(wheel.location, module));
+  }
 }
 
 void EditedSource::add_conda_builds(World& world, const catalogue::Builds& builds) {
@@ -96,7 +119,7 @@ void EditedSource::take_away(World& world, const std::string& name) {
   }
   // Of companions the catalogue has no files. Their old sources stand in.
   if (catalogue::layout_of(releases.front()).empty()) {
-    gone_libraries_.push_back(join_path(site_, name));
+    gone_libraries_.push_back(join_path(site_, replaced(name, "-", "_")));
   }
   const catalogue::Layout& layout = catalogue::layout_of(releases.front());
   for (const auto& [relative, file] : layout) {
@@ -153,7 +176,7 @@ bool EditedSource::is_gone(const std::string& path) {
   if (!gone_from_conda_.empty() && is_gone_with_conda(path)) {
     return true;
   }
-  if (gone_packages_.empty()) {
+  if (gone_packages_.empty() && gone_libraries_.empty()) {
     return false;
   }
   const std::string normal = normal_path(path);
@@ -272,6 +295,10 @@ std::vector<std::string> EditedSource::literals(const std::string& path,
 
 std::vector<std::string> EditedSource::requirements(const Package& package, const std::string& on) {
   return present_.requirements(package, on);
+}
+
+int EditedSource::abi(const std::string& path, const std::string& of) {
+  return arrives(path) || is_gone(path) || has(gone_libraries_, path) ? 0 : present_.abi(path, of);
 }
 
 Tool EditedSource::tool(const std::string& path) {

@@ -30,9 +30,12 @@ class EditedSource : public Source {
   Tool tool(const std::string& path) override;
   Driver driver(const std::string& path, const std::optional<std::string>& visible) override;
   std::vector<std::string> requirements(const Package& package, const std::string& on) override;
+  int abi(const std::string& path, const std::string& of) override;
 
  private:
   void take_away(World& world, const std::string& name);
+  void move_unseen(World& world, const Move& move);
+  void forget_libraries_of(const Package& wheel);
   void take_away_from_conda(World& world, const std::string& name);
   void add_conda_builds(World& world, const catalogue::Builds& builds);
   // Between a path in conda's environment and the same in the planned one.

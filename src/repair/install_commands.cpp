@@ -245,6 +245,41 @@ std::string note_for(Explorer& explorer, const Project& project, const PackageCh
 
 }  // namespace
 
+std::vector<Action> environment_steps(Explorer& explorer, const Trial& trial) {
+  return for_environment(explorer, trial);
+}
+
+void add_commands(Explorer& explorer, Fix& advice) {
+  const World& world = explorer.world();
+  const bool by_uv = uses_uv(explorer);
+  const Action::What first = advice.actions.empty() ? Manual() : advice.actions.front().what;
+  if (const auto* python = std::get_if<NewPython>(&first);
+      python != nullptr && python->lowest && advice.actions.size() == 1) {
+    const std::string version = python->lowest->text();
+    const std::string place = "./env-" + version;
+    const CommandLine by_venv =
+        is_on_path(explorer, "uv") ? CommandLine{"uv", "venv", "--seed", "--python", version, place}
+                                   : CommandLine{"python" + version, "-m", "venv", place};
+    advice.actions = {{NewPython{python->lowest},
+                       world.python.kind != "conda"
+                           ? by_venv
+                           : CommandLine{conda_program(explorer), "create", "-y", "-p", place, "-c",
+                                         "conda-forge", "python=" + version, "pip"}},
+                      {Install{{python->requirement}},
+                       {place + "/bin/python", "-m", "pip", "install", python->requirement}}};
+  }
+  const auto* replace = std::get_if<Replace>(&first);
+  if (const Package* wheel =
+          replace != nullptr ? installed_wheel(world, replace->package) : nullptr;
+      wheel != nullptr && catalogue::releases_of(wheel->name).empty()) {
+    advice.actions.front().command =
+        with(by_uv ? CommandLine{"uv", "pip", "install", "--python", world.python.path,
+                                 "--reinstall", "--no-cache"}
+                   : with(pip_install(world), {"--force-reinstall", "--no-cache-dir"}),
+             {"--no-deps", "--no-build-isolation", "--no-binary", wheel->name, wheel->name});
+  }
+}
+
 Installation installation_for(Explorer& explorer, const Trial& trial) {
   const PackageChange& change = trial.packages;
   if (change.empty()) {

@@ -21,4 +21,10 @@ struct Installation {
 // `explorer` sees the environment as it is now.
 Installation installation_for(Explorer& explorer, const Trial& trial);
 
+// Those that change the environment itself, even where it is a project's.
+std::vector<Action> environment_steps(Explorer& explorer, const Trial& trial);
+
+// Gives a command to each step that is only advice, where there is one that would do it.
+void add_commands(Explorer& explorer, Fix& advice);
+
 }  // namespace gpuwhy::repair

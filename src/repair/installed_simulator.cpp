@@ -4,9 +4,11 @@
 #include "model/tables.hpp"
 #include "packages/registry.hpp"
 #include "packages/requirements.hpp"
+#include "repair/alternatives.hpp"
 #include "repair/candidates.hpp"
 #include "repair/conda_change.hpp"
 #include "repair/installed.hpp"
+#include "repair/wheel_choice.hpp"
 #include "replay/copies.hpp"
 #include "replay/replay.hpp"
 #include "rules/diagnose.hpp"
@@ -99,6 +101,15 @@ std::vector<std::string> failing_alone(const Trial& survey) {
   return names;
 }
 
+bool loses_gpu(const Trial& before, const Trial& after) {
+  return std::ranges::any_of(after.outcomes, [&](const Outcome& outcome) {
+    return std::ranges::any_of(outcome.frameworks, [&](const FrameworkUse& use) {
+      return use.cpu_only && before.framework(use.name) != nullptr &&
+             before.framework(use.name)->cuda;
+    });
+  });
+}
+
 }  // namespace
 
 InstalledSimulator::InstalledSimulator(World& world, Source* source,
@@ -122,6 +133,7 @@ const World& InstalledSimulator::with_all_requirements() {
   if (!with_requirements_) {
     for (Package& package : with_requirements_.emplace(bare_).packages) {
       package.requirements = requirements_in_force(present_, package);
+      std::ranges::copy(present_.ties(package).bounds, std::back_inserter(package.requirements));
     }
   }
   return *with_requirements_;
@@ -133,6 +145,12 @@ Target InstalledSimulator::target_of(const Trial& trial) const {
       trial.driver() != nullptr ? *trial.driver() : Driver());
   driver.init_status = 0;
   driver.gpus.resize(1);
+  for (const Package& package : bare_.packages) {
+    if (const catalogue::Build* release =
+            contains(package.version, "+") ? release_of(package, target.platform) : nullptr) {
+      add_once(target.platform.indexes, release->index);
+    }
+  }
   return target;
 }
 
@@ -164,17 +182,40 @@ std::vector<Candidate> InstalledSimulator::own_candidates(const Trial& trial,
   return launch_candidates(trial, finding);
 }
 
+std::optional<PackageChange> InstalledSimulator::packages_for(const Fix& fix) {
+  const auto known = resolved_.find(fix.packages());
+  return known != resolved_.end() ? known->second
+                                  : change_for(with_all_requirements(), present_, fix.packages(),
+                                               cuda_of_conda(*as_it_is()));
+}
+
+bool InstalledSimulator::consult_installer(const Fix& fix) {
+  auto change = ask_ && !resolved_.contains(fix.packages()) ? packages_for(fix) : std::nullopt;
+  if (!change) {
+    return false;
+  }
+  Trial trial;
+  trial.world = bare_;
+  trial.outcomes = as_it_is()->outcomes;  // For the driver, which conda is told of.
+  trial.packages = std::move(*change);
+  resolve_for_real(with_all_requirements(), present_, ask_, trial);
+  resolved_[fix.packages()] = std::move(trial.packages);
+  return true;
+}
+
 TrialPointer InstalledSimulator::replay(const Fix& fix, const std::optional<Hook>& hook,
                                         bool surveys) {
-  auto change = fix.changes_packages() ? change_for(with_all_requirements(), fix.packages(),
-                                                    cuda_of_conda(*as_it_is()))
-                                       : PackageChange();
+  auto change = fix.changes_packages() ? packages_for(fix) : PackageChange();
   if (!change || change->empty() == fix.changes_packages()) {
     return nullptr;
   }
   auto trial = std::make_shared<Trial>();
   trial->world = bare_;
   trial->packages = std::move(*change);
+  if (!trial->packages.blockers.empty()) {
+    return trial;
+  }
+  trial->needs_new_index = !reaches_all(target_of(*trial).platform, trial->packages.arriving);
   trial->world.tried_hook = hook;
   if (surveys) {
     trial->world.program.reset();
@@ -200,20 +241,19 @@ TrialPointer InstalledSimulator::replay(const Fix& fix, const std::optional<Hook
 }
 
 bool InstalledSimulator::harms_others(const Fix& fix, const std::optional<Hook>& hook) {
-  if (!bare_.program && imports_.empty()) {
-    return false;
-  }
+  const bool is_survey = !bare_.program && imports_.empty();
   if (!survey_) {
-    survey_ = replay({}, {}, true);
+    survey_ = is_survey ? as_it_is() : replay({}, {}, true);
   }
-  const TrialPointer after = replay(fix, hook, true);
+  const TrialPointer after = is_survey ? simulate(fix) : replay(fix, hook, true);
   if (!survey_->is_known || !after || !after->is_known) {
     return false;
   }
   const std::vector<std::string> failed = failing_alone(*survey_);
-  return std::ranges::any_of(failing_alone(*after), [&](const std::string& name) {
-    return !has(failed, name) && as_it_is()->framework(name) == nullptr;
-  });
+  return loses_gpu(*survey_, *after) ||
+         std::ranges::any_of(failing_alone(*after), [&](const std::string& name) {
+           return !has(failed, name) && as_it_is()->framework(name) == nullptr;
+         });
 }
 
 }  // namespace gpuwhy::repair

@@ -1,6 +1,7 @@
 // Tries a fix on an environment that exists, by replaying its World with the fix's edits.
 #pragma once
 
+#include "repair/dry_runs.hpp"
 #include "repair/simulator.hpp"
 
 namespace gpuwhy::repair {
@@ -16,6 +17,9 @@ class InstalledSimulator : public Simulator {
   Explorer& explorer() { return present_; }
 
   const World& with_all_requirements();
+  // From now on, each change of packages is resolved by the real installer. Empty to stop that.
+  void use_installer(AskInstaller ask) { ask_ = std::move(ask); }
+  [[nodiscard]] bool has_asked_installer() const { return !resolved_.empty(); }
   // Null where one of the imports does not exist.
   const TrialPointer& as_it_is();
   TrialPointer with_hook(const Fix& fix, const std::optional<Hook>& hook) {
@@ -33,7 +37,12 @@ class InstalledSimulator : public Simulator {
   TrialPointer run(const Fix& fix) override { return replay(fix, {}, false); }
   TrialPointer replay(const Fix& fix, const std::optional<Hook>& hook, bool surveys);
 
+  bool consult_installer(const Fix& fix) override;
+  std::optional<PackageChange> packages_for(const Fix& fix);
+
   Explorer present_;
+  AskInstaller ask_;
+  std::map<PackageRequest, PackageChange> resolved_;
   World bare_;  // Without its facts.
   std::optional<World> with_requirements_;
   std::vector<std::string> imports_;

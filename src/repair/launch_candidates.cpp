@@ -146,20 +146,22 @@ std::vector<std::string> with_parts(Explorer& explorer, const std::string& path)
 }
 
 std::vector<Candidate> launch_candidates(const Trial& trial, const Finding& finding) {
-  std::vector<Candidate> candidates{put_a_copy_first(trial, finding)};
-  for (const bool drops : {false, true}) {
-    for (const Fix& fix : finding.fixes) {
-      if (const auto* drop = fix.find<DropPathEntry>();
-          fix.changes_variables() && (drop != nullptr && drop->name != "PYTHONPATH") == drops) {
-        // The rule's own "put it first" is one of the variants above.
-        const bool is_covered = !drops && !candidates.front().tries.empty();
-        candidates.push_back(
-            {is_covered || changes_python(trial, fix) ? std::vector<Fix>() : std::vector{fix},
-             &fix});
-      }
+  const Candidate copy_first = put_a_copy_first(trial, finding);
+  std::vector<Candidate> drops;
+  std::vector<Candidate> others{copy_first};
+  for (const Fix& fix : finding.fixes) {
+    if (const auto* drop = fix.find<DropPathEntry>();
+        drop != nullptr && drop->name != "PYTHONPATH") {
+      drops.push_back({{fix}, &fix});
+    } else if (fix.changes_variables()) {
+      // The rule's own "put it first" is one of the variants above.
+      const bool is_needless = !copy_first.tries.empty() || changes_python(trial, fix);
+      others.push_back({is_needless ? std::vector<Fix>() : std::vector{fix}, &fix});
     }
   }
-  return candidates;
+  // Taking the wrong copy away is surer than putting the right one before it.
+  drops.insert(drops.end(), others.begin(), others.end());
+  return drops;
 }
 
 }  // namespace gpuwhy::repair

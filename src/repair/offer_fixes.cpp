@@ -1,4 +1,5 @@
 #include "formats/packaging/metadata.hpp"
+#include "packages/registry.hpp"
 #include "repair/candidates.hpp"
 #include "repair/repair.hpp"
 #include "util/text.hpp"
@@ -52,6 +53,36 @@ void add_advice(InstalledSimulator& simulator, const Finding& finding, const Sea
   }
 }
 
+Fix new_environment(const Finding& finding) {
+  const registry::Entry* entry = registry::find(finding.framework);
+  Fix fix = Manual{
+      "make a new environment, for which `gpuwhy plan` gives releases that work together here"};
+  if (entry != nullptr && !catalogue::releases_of(entry->pypi.name).empty()) {
+    fix.actions.front().command = {"gpuwhy", "plan", entry->pypi.name};
+  }
+  return fix;
+}
+
+// In place of the advice to change a package that another holds where it is.
+std::vector<Fix> ways_round(const InstalledSimulator& simulator, const Finding& finding) {
+  const World& world = simulator.world();
+  std::vector<Fix> fixes;
+  if (!simulator.has_asked_installer()) {
+    CommandLine online{"gpuwhy", "fix", "--online", "--python", world.python.path};
+    if (!simulator.imports().empty()) {
+      online.insert(online.end(), {"--imports", join(simulator.imports(), ",")});
+    }
+    if (world.program && world.program->shown_as.ends_with(".py")) {
+      online.push_back(world.program->shown_as);
+    }
+    fixes.emplace_back(Manual{"let the installer look for releases of those that can move too"})
+        .actions.front()
+        .command = online;
+  }
+  fixes.push_back(new_environment(finding));
+  return fixes;
+}
+
 std::vector<Fix> fixes_for(InstalledSimulator& simulator, const Finding& finding,
                            const SearchResult& result) {
   std::vector<Fix> fixes;
@@ -87,30 +118,27 @@ std::vector<Fix> fixes_for(InstalledSimulator& simulator, const Finding& finding
     std::erase_if(fixes, replaces);
     fixes.push_back(*python);
   }
-  if (!fixes.empty() && std::ranges::none_of(fixes, &Fix::is_safe)) {
-    fixes.emplace_back(Manual{"make a new environment, for which `gpuwhy plan` gives releases that "
-                              "work together here"},
-                       "no sure repair was found");
+  if (!is_fixed && !result.blockers.empty()) {
+    std::erase_if(fixes, replaces);
+    const std::vector<Fix> ways = ways_round(simulator, finding);
+    fixes.insert(fixes.begin(), ways.begin(), ways.end());
+  } else if (!fixes.empty() && std::ranges::none_of(fixes, &Fix::is_safe)) {
+    fixes.push_back(new_environment(finding));
+    fixes.back().goal = "no sure repair was found";
   }
   std::ranges::stable_sort(fixes, {}, [](const Fix& each) { return !each.is_safe(); });
   return fixes;
 }
 
-// The search has kept their requirements, which the user may prefer to give up.
-void add_holders(InstalledSimulator& simulator, const Replace& replace, Finding& finding) {
-  const std::string name = normal_package_name(replace.package);
-  const std::vector<catalogue::Build>& releases = catalogue::releases_of(name);
-  for (const Package& package : simulator.with_all_requirements().packages) {
-    const std::string* bound =
-        package.conda || releases.empty() ? nullptr : package.requirement_on(name);
-    if (bound != nullptr && catalogue::releases_of(package.name).empty() &&
-        !admits(Requirement::parse(*bound).value_or(Requirement()).specifiers,
-                releases.front().version)) {
-      finding.evidence.push_back(
-          {"held by",
-           package.label() + ", which requires " + *bound + " and would have to change too",
-           package.metadata});
-    }
+void add_blockers(const std::vector<Blocker>& blockers, Finding& finding) {
+  constexpr size_t kMostShown = 6;
+  for (size_t index = 0; index < std::min(blockers.size(), kMostShown); ++index) {
+    const Blocker& blocker = blockers[index];
+    const bool is_last = index + 1 == kMostShown && blockers.size() > kMostShown;
+    finding.evidence.push_back(
+        {index == 0 ? "held by" : "",
+         is_last ? std::to_string(blockers.size() - index) + " more" : blocker.reason,
+         is_last ? "" : blocker.metadata});
   }
 }
 
@@ -139,10 +167,13 @@ std::vector<Unknown> offer_fixes(InstalledSimulator& simulator, std::vector<Find
     }
     const SearchResult result = search(simulator, {{}, simulator.as_it_is()}, {replayed});
     finding.fixes = fixes_for(simulator, *replayed, result);
-    for (const Fix& fix : finding.fixes) {
-      if (const auto* replace = fix.find<Replace>()) {
-        add_holders(simulator, *replace, finding);
-      }
+    if (!result.blockers.empty() && std::ranges::none_of(result.found, [](const Attempt& each) {
+          return each.fix.is_safe();
+        })) {
+      add_blockers(result.blockers, finding);
+    }
+    for (Fix& fix : finding.fixes) {
+      add_commands(simulator.explorer(), fix);
     }
     if (result.found.empty() && result.ran_out) {
       add_once(unknowns, out_of_budget(finding));

@@ -41,7 +41,13 @@ std::vector<Candidate> other_wheels(const Requirement& now, const std::string& g
     return {{std::vector<Fix>(catalogue::releases_of(now.name).empty() ? 0 : 1,
                               installing({now.name}))}};
   }
-  // The same release needs no change to the program, so it comes first even from another index.
+  // The same release needs no change to the program, but a new index is a larger step than another
+  // release: a site may not allow it.
+  const std::string& host = registry::framework_in(now.name)->pypi.index;
+  const bool has_own_index =
+      !host.empty() && std::ranges::any_of(target.platform.indexes, [&](const std::string& each) {
+        return contains(each, host);
+      });
   Candidate same_release;
   Candidate from_pypi;
   Candidate from_own_index{.tries = {}, .is_last_resort = true};
@@ -51,14 +57,16 @@ std::vector<Candidate> other_wheels(const Requirement& now, const std::string& g
       const PackageVersion& version = option.specifiers.front().version;
       Candidate& elsewhere =
           !version.local.empty() && admits(now.specifiers, version) ? same_release : from_own_index;
+      const bool is_at_hand =
+          is_on_pypi(option) || (nearest_first && (has_own_index || host.empty()));
       if (!has(seen, option.text())) {
         seen.push_back(option.text());
-        (nearest_first || is_on_pypi(option) ? from_pypi : elsewhere)
-            .tries.push_back(installing(option));
+        (is_at_hand ? from_pypi : elsewhere).tries.push_back(installing(option));
       }
     }
   }
-  return {same_release, from_pypi, from_own_index};
+  return has_own_index ? std::vector{same_release, from_pypi, from_own_index}
+                       : std::vector{from_pypi, same_release, from_own_index};
 }
 
 // From PyPI, and alone in a new environment.

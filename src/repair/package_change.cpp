@@ -6,6 +6,7 @@
 #include "model/tables.hpp"
 #include "packages/registry.hpp"
 #include "repair/alternatives.hpp"
+#include "repair/blockers.hpp"
 #include "repair/wheel_choice.hpp"
 #include "util/text.hpp"
 
@@ -106,7 +107,10 @@ std::vector<Requirement> wheels_among(const World& world, PackageRequest& reques
     } else if (requirement.name.starts_with("nvidia-") &&
                is_met_by(installed_wheel(world, requirement.name), requirement)) {
       request.reinstall.push_back(requirement.name);
-    } else if (catalogue::releases_of(requirement.name).empty()) {
+    } else if (catalogue::releases_of(requirement.name).empty() ||
+               (!change.is_in_catalogue &&
+                is_met_by(installed_wheel(world, requirement.name), requirement))) {
+      // A pin that follows such a package keeps the installer from moving that one in its place.
       change.install.push_back(text);
       change.bounds.push_back(text);
       change.is_in_catalogue = false;
@@ -151,8 +155,9 @@ void add_wheels(const World& world, const WheelChoice& choice, PackageChange& ch
   change.arriving = choice.arriving;
   for (const auto& [requirement, release] : choice.named) {
     change.install.push_back(pinned(*release, requirement.extras).text());
-    change.bounds.push_back(requirement.specifiers.empty() ? change.install.back()
-                                                           : requirement.text());
+    const bool is_open = std::ranges::count(requirement.specifiers, "!=", &Specifier::relation) ==
+                         std::ssize(requirement.specifiers);
+    change.bounds.push_back(is_open ? change.install.back() : requirement.text());
     // To an installer, 2.5.1+cpu is as good a 2.5.1 as any.
     const Package* present = installed_wheel(world, release->name);
     if (present != nullptr && present->version.starts_with(release->version.text + "+")) {
@@ -260,10 +265,8 @@ bool can_do_with_wheels(const Package& package, const std::vector<std::string>& 
   });
 }
 
-}  // namespace
-
-std::optional<PackageChange> change_for(const World& world, const PackageRequest& request,
-                                        const CudaInUse& cuda) {
+std::optional<PackageChange> change_as_asked(const World& world, const PackageRequest& request,
+                                             const CudaInUse& cuda) {
   std::vector<std::string> gone;
   for (const Package& package : world.packages) {
     if (package.conda && std::ranges::any_of(request.remove, [&](const std::string& each) {
@@ -292,6 +295,61 @@ std::optional<PackageChange> change_for(const World& world, const PackageRequest
   }
   change->conda_remove.insert(change->conda_remove.end(), gone.begin(), gone.end());
   return change;
+}
+
+bool is_needed_by_what_stays(const World& world, Explorer& present, const PackageChange& change,
+                             const std::string& name) {
+  const std::vector<std::string> changed = packages_changed_by(change);
+  return std::ranges::any_of(world.packages, [&](const Package& each) {
+    return !has(changed, each.name) && !each.name.starts_with("nvidia-") &&
+           std::ranges::count(present.ties(each).requirements, name, requirement_name) > 0;
+  });
+}
+
+// Adds to the request what gets this blocker out of the way. False where the catalogue cannot.
+bool make_way(const World& world, Explorer& present, const Blocker& blocker,
+              const PackageChange& change, PackageRequest& request) {
+  const Package* package = installed_wheel(world, blocker.package);
+  const std::string needed = requirement_name(blocker.requirement);
+  const bool is_in_catalogue = package != nullptr && !catalogue::releases_of(package->name).empty();
+  if (!has(change.remove, needed)) {
+    const bool can_follow =
+        is_in_catalogue && !needed.empty() && registry::framework_in(package->name) == nullptr;
+    if (can_follow) {
+      request.install.push_back(package->name + "!=" + package->version);
+    }
+    return can_follow;
+  }
+  if (is_in_catalogue && package->name.starts_with("nvidia-") &&
+      !is_needed_by_what_stays(world, present, change, package->name)) {
+    request.remove.push_back(package->name);
+    return true;
+  }
+  // Of two wheels that share files, the one that is needed can stay on record under the other.
+  return !request.reinstall.empty() && std::erase(request.remove, needed) > 0;
+}
+
+}  // namespace
+
+std::optional<PackageChange> change_for(const World& world, Explorer& present,
+                                        const PackageRequest& request, const CudaInUse& cuda) {
+  constexpr int kMostRounds = 6;
+  PackageRequest wider = request;
+  std::optional<PackageChange> last;
+  for (int round = 0; round < kMostRounds; ++round) {
+    auto change = change_as_asked(world, wider, cuda);
+    if (!change) {
+      break;
+    }
+    change->blockers = blockers_of(world, present, *change);
+    last = std::move(change);
+    if (std::ranges::count_if(last->blockers, [&](const Blocker& each) {
+          return make_way(world, present, each, *last, wider);
+        }) == 0) {
+      break;
+    }
+  }
+  return last;
 }
 
 }  // namespace gpuwhy::repair

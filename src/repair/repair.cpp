@@ -61,6 +61,7 @@ Repair repair_all(InstalledSimulator& simulator, Reach reach, bool unsafe_too,
     (so_far.trial->finding_like(finding) == nullptr ? repair.fixed : repair.left)
         .push_back(finding);
   }
+  simulator.use_installer({});
   for (const Unknown& unknown : offer_fixes(simulator, repair.left)) {
     add_once(repair.unknowns, unknown);
   }

@@ -51,6 +51,22 @@ bool is_fault_of_build(const Finding& finding) {
              : finding.code == Code::driver_too_old && finding.subject == "libcuda.so.1";
 }
 
+// Variables come before packages, the user's index before another, and fewer packages before more.
+auto size_of(const Attempt& attempt) {
+  const PackageChange& change = attempt.trial->packages;
+  const auto named = change.install.size() + change.conda.size() + change.conda_remove.size();
+  return std::tuple(!attempt.fix.is_safe(), attempt.fix.confidence == Confidence::possible,
+                    attempt.fix.changes_packages(), attempt.trial->needs_new_index, named);
+}
+
+// The program never came as far as this warning, so it is none of the fix's making.
+bool was_out_of_sight(const Finding& finding, const Trial& before) {
+  return finding.severity == Severity::warning && before.diagnosis.verdict == Verdict::broken &&
+         before.finding_like(finding) == nullptr &&
+         std::ranges::all_of(before.outcomes,
+                             [](const Outcome& each) { return each.gpus().empty(); });
+}
+
 class Search {
  public:
   Search(Simulator& simulator, const Attempt& start, const SearchScope& scope)
@@ -61,8 +77,7 @@ class Search {
 
   SearchResult for_one_fault(const std::function<bool(Attempt&)>& will_do) {
     const auto is_done = [&](Attempt& last) {
-      return will_do && last.fix.is_safe() && !(changes_builds(last) && changes_variables(last)) &&
-             will_do(last);
+      return will_do && last.fix.is_safe() && !changes_builds(last) && will_do(last);
     };
     const auto follow_all = [&](const std::vector<Candidate>& candidates, bool last_resort) {
       return std::ranges::any_of(candidates, [&](const Candidate& candidate) {
@@ -78,9 +93,7 @@ class Search {
       static_cast<void>(follow_all(candidates, false) || follow_all(candidates, true));
     }
     drop_roundabout_fixes();
-    std::ranges::stable_sort(result_.found, {}, [](const Attempt& each) {
-      return std::pair(!each.fix.is_safe(), each.fix.confidence == Confidence::possible);
-    });
+    std::ranges::stable_sort(result_.found, {}, size_of);
     return std::move(result_);
   }
 
@@ -198,7 +211,14 @@ class Search {
   // for.
   std::optional<Attempt> settle(const Fix& fix, const Finding* last, size_t depth, int limit) {
     const TrialPointer trial = simulator_.simulate(fix);
-    if (!trial || is_hopeless(fix, *trial)) {
+    const bool is_blocked = trial && !trial->packages.blockers.empty();
+    if (trial && (is_blocked || !trial->is_known) && simulator_.reconsider(fix)) {
+      return settle(fix, last, depth, limit);
+    }
+    if (is_blocked && result_.blockers.empty()) {
+      result_.blockers = trial->packages.blockers;
+    }
+    if (!trial || is_blocked || is_hopeless(fix, *trial)) {
       return std::nullopt;
     }
     if (!trial->is_known) {
@@ -220,7 +240,7 @@ class Search {
     }
     const Finding* next = next_fault(*trial);
     if (next == nullptr || (fix.takes_gpu_away && is_only_the_cpu_build(*trial))) {
-      return accepted(fix, trial);
+      return simulator_.reconsider(fix) ? settle(fix, last, depth, limit) : accepted(fix, trial);
     }
     if (!result_.dead_end && !fix.changes_packages() && is_rules_own_) {
       result_.dead_end = {fix, *next};
@@ -230,7 +250,16 @@ class Search {
       std::ranges::move(package_candidates(simulator_, *trial, *next, scope_.cuda),
                         std::back_inserter(candidates));
     }
-    return try_steps(fix, candidates, next, depth, limit);
+    auto attempt = try_steps(fix, candidates, next, depth, limit);
+    return attempt || !leaves_only_hidden_warnings(fix, *trial) ? attempt : accepted(fix, trial);
+  }
+
+  [[nodiscard]] bool leaves_only_hidden_warnings(const Fix& fix, const Trial& trial) const {
+    Trial rest;
+    rest.diagnosis = trial.diagnosis;
+    std::erase_if(rest.diagnosis.findings,
+                  [&](const Finding& each) { return was_out_of_sight(each, *start_.trial); });
+    return scope_.fault != nullptr && !fix.changes_packages() && next_fault(rest) == nullptr;
   }
 
   // A framework that was chosen on this path is wrong in itself, or too many others are.

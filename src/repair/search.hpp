@@ -22,6 +22,10 @@
 // half of what is left, so that a hopeless first idea cannot starve the others. A search that runs
 // out has not shown that there is no fix, and says so.
 //
+// A change of packages that would break another package is not replayed at all (blockers.hpp).
+// Where the real installer may be asked, it gets the chance to move that package too, and it has a
+// say on every change that comes out clean (dry_runs.hpp).
+//
 // The search knows neither pip nor conda, nor whether the environment exists. A Simulator does.
 #pragma once
 
@@ -59,6 +63,8 @@ struct SearchResult {
   std::vector<const Fix*> refuted;
   // The first change of variables that fixed the fault but met another, and that other.
   std::optional<std::pair<Fix, Finding>> dead_end;
+  std::vector<Blocker> blockers;  // Of the first change of packages that had any.
+
   bool ran_out = false;
 };
 

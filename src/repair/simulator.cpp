@@ -16,7 +16,9 @@ const FrameworkUse* Trial::framework(std::string_view name) const {
   return outcome != nullptr ? outcome->framework(name) : nullptr;
 }
 
-TrialPointer Simulator::simulate(const Fix& fix) {
+namespace {
+
+std::string key_for(const Fix& fix) {
   const PackageRequest request = fix.packages();
   std::string key;
   for (const auto* texts :
@@ -26,10 +28,20 @@ TrialPointer Simulator::simulate(const Fix& fix) {
   for (const auto& [name, value] : fix.variables()) {
     key += name + (value ? "=" + *value : "") + "\n";
   }
-  const auto [entry, is_new] = trials_.try_emplace(key);
+  return key;
+}
+
+}  // namespace
+
+bool Simulator::reconsider(const Fix& fix) {
+  return fix.changes_packages() && consult_installer(fix) && trials_.erase(key_for(fix)) > 0;
+}
+
+TrialPointer Simulator::simulate(const Fix& fix) {
+  const auto [entry, is_new] = trials_.try_emplace(key_for(fix));
   if (is_new) {
     entry->second = run(fix);
-    replays_ += entry->second ? 1 : 0;
+    replays_ += entry->second && entry->second->packages.blockers.empty() ? 1 : 0;
   }
   return entry->second;
 }

@@ -12,6 +12,7 @@ struct Trial {
   World world;
   std::vector<Outcome> outcomes;
   Diagnosis diagnosis;
+  bool needs_new_index = false;  // One of its packages is on an index that the user does not use.
   bool is_known = true;  // Neither a recording nor the catalogue lacked what the replay needed.
   // Frameworks of which the installer may choose a build that the catalogue lacks.
   std::vector<std::string> unsettled;
@@ -55,11 +56,16 @@ class Simulator {
   // Those that only this kind of environment has. They are tried first.
   [[nodiscard]] virtual std::vector<Candidate> own_candidates(const Trial& trial,
                                                               const Finding& finding) const = 0;
-  // Whether a change of the environment breaks a framework that this program does not use.
+  // Whether a change of the environment breaks a framework, or takes the GPU from one.
   virtual bool harms_others(const Fix& /*fix*/) { return false; }
+
+  // Has the real installer resolve the fix, if one may be asked and has not been. The fix must then
+  // be simulated again.
+  bool reconsider(const Fix& fix);
 
  private:
   virtual TrialPointer run(const Fix& fix) = 0;
+  virtual bool consult_installer(const Fix& /*fix*/) { return false; }
 
   Table<TrialPointer> trials_;
   int replays_ = 0;

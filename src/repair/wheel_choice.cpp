@@ -2,6 +2,7 @@
 
 #include "packages/registry.hpp"
 #include "repair/alternatives.hpp"
+#include "repair/companions.hpp"
 #include "repair/installed.hpp"
 #include "util/text.hpp"
 
@@ -11,7 +12,7 @@ namespace {
 using catalogue::Build;
 
 // How firmly a requirement holds. The weakest in a clash gives way.
-enum class Hold { preferred, companion, kept, asked };
+enum class Hold { preferred, companion, bound, kept, asked };
 
 struct Demands {
   std::vector<Wanted> wanted;
@@ -38,7 +39,7 @@ void add_pins_of(const Package& package, Demands& demands) {
   for (const std::string& text : package.requirements) {
     const auto requirement = Requirement::parse(text);
     if (requirement && has_release(*requirement)) {
-      demands.add(*requirement, Hold::kept, true);
+      demands.add(*requirement, Hold::bound, true);
     }
   }
 }
@@ -63,8 +64,10 @@ bool give_way(const std::vector<size_t>& clashing, Demands& demands) {
   }
   const auto [weakest, firmest] =
       std::ranges::minmax(clashing, {}, [&](size_t each) { return demands.holds[each]; });
-  if (demands.holds[firmest] != Hold::asked || demands.holds[weakest] == Hold::preferred) {
-    // A clash among installed packages is none of this fix's making.
+  if (demands.holds[firmest] != Hold::asked || demands.holds[weakest] == Hold::preferred ||
+      demands.holds[weakest] == Hold::bound) {
+    // A clash among installed packages is none of this fix's making, and a bound that gives way
+    // makes its package a blocker.
     demands.drop(weakest);
     return true;
   }
@@ -132,16 +135,9 @@ std::optional<WheelChoice> choice_of(const World& world, const Demands& demands,
   return can_be_had && !choice.arriving.empty() ? std::optional(choice) : std::nullopt;
 }
 
-}  // namespace
-
-const Build* release_of(const Package& wheel, const catalogue::Platform& platform) {
-  return find_where(catalogue::releases_of(wheel.name), [&](const Build& each) {
-    return each.version.text == wheel.version && has(each.flags, platform.cpu);
-  });
-}
-
-std::optional<WheelChoice> choose_wheels(const World& world, const std::vector<Requirement>& asked,
-                                         const std::vector<std::string>& leaving) {
+std::optional<WheelChoice> resolved_beside_installed(const World& world,
+                                                     const std::vector<Requirement>& asked,
+                                                     const std::vector<std::string>& leaving) {
   if (!std::ranges::all_of(asked, has_release)) {
     return std::nullopt;
   }
@@ -171,6 +167,70 @@ std::optional<WheelChoice> choose_wheels(const World& world, const std::vector<R
       return std::nullopt;
     }
   }
+}
+
+// The framework's build once the choice is installed. Null where the catalogue lacks it.
+const Build* framework_after(const World& world, const WheelChoice& choice,
+                             const std::string& framework) {
+  const std::string& name = registry::find(framework)->pypi.name;
+  const Build* arriving = catalogue::build_named(choice.arriving, name);
+  const Package* present = installed_wheel(world, name);
+  return arriving != nullptr || present == nullptr ? arriving
+                                                   : release_of(*present, platform_of(world));
+}
+
+// Pins each companion that would not suit its framework. False where one has no release that does.
+bool pin_companions(const World& world, const WheelChoice& choice,
+                    const std::vector<std::string>& leaving, std::vector<Requirement>& asked) {
+  const catalogue::Platform platform = platform_of(world);
+  for (const registry::Entry& entry : registry::entries()) {
+    const std::string& name = entry.pypi.name;
+    const Build* framework = entry.companion_of.empty() || has(leaving, name)
+                                 ? nullptr
+                                 : framework_after(world, choice, entry.companion_of);
+    const Package* present = installed_wheel(world, name);
+    Requirement* named =
+        find_where(asked, [&](const Requirement& each) { return each.name == name; });
+    if (framework == nullptr || (named == nullptr && !has(choice.arriving, framework))) {
+      continue;
+    }
+    const Build* release = catalogue::build_named(choice.arriving, name);
+    release = release == nullptr && present != nullptr ? release_of(*present, platform) : release;
+    if (release == nullptr || suits(*release, *framework)) {
+      continue;
+    }
+    release = companion_for(named != nullptr ? *named : Requirement{name}, *framework, platform,
+                            present != nullptr ? present->version : "");
+    if (release == nullptr) {
+      // It stays, and its files show that it is in the way.
+      if (named != nullptr || catalogue::build_named(choice.arriving, name) != nullptr) {
+        return false;
+      }
+      continue;
+    }
+    (named != nullptr ? *named : asked.emplace_back()) = pinned(*release, {});
+  }
+  return true;
+}
+
+}  // namespace
+
+const Build* release_of(const Package& wheel, const catalogue::Platform& platform) {
+  return find_where(catalogue::releases_of(wheel.name), [&](const Build& each) {
+    return each.version.text == wheel.version && has(each.flags, platform.cpu);
+  });
+}
+
+std::optional<WheelChoice> choose_wheels(const World& world, const std::vector<Requirement>& asked,
+                                         const std::vector<std::string>& leaving) {
+  auto choice = resolved_beside_installed(world, asked, leaving);
+  std::vector<Requirement> with_companions = asked;
+  if (!pin_companions(world, choice.value_or(WheelChoice()), leaving, with_companions)) {
+    return std::nullopt;
+  }
+  return std::ranges::equal(asked, with_companions, {}, &Requirement::text, &Requirement::text)
+             ? choice
+             : resolved_beside_installed(world, with_companions, leaving);
 }
 
 }  // namespace gpuwhy::repair

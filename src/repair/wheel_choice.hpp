@@ -14,7 +14,8 @@ struct WheelChoice {
 // Null where the catalogue lacks this release.
 const catalogue::Build* release_of(const Package& wheel, const catalogue::Platform& platform);
 
-// Absent where there are no such wheels for this Python, or a package that stays forbids them.
+// Absent where there are no such wheels for this Python, or a framework that stays forbids them.
+// The bounds of other packages are kept where they can be.
 std::optional<WheelChoice> choose_wheels(const World& world, const std::vector<Requirement>& asked,
                                          const std::vector<std::string>& leaving);
 

@@ -17,6 +17,10 @@ void require_extension_tools(Process& process, const Version& cuda);
 void check_dependents(Process& process, const std::string& framework, const Version& release,
                       const std::string& label);
 
+// Finds an extension module that was compiled for an earlier major of NumPy, or the like. `path` is
+// its file, or the directory of a package that may load it by hand.
+void check_abi(Process& process, const std::string& module, const std::string& path);
+
 // Adds a problem where the framework `name` is imported from elsewhere than the environment's own
 // copy, or where pip has written over conda's. Does nothing for any other module.
 void check_shadowing(Process& process, const std::string& name, const Module& module);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
 #include "formats/packaging/metadata.hpp"
 #include "packages/registry.hpp"
 #include "packages/requirements.hpp"
@@ -21,7 +22,56 @@ std::optional<Version> pinned_series(const std::string& requirement) {
   return next && !admits(parsed->specifiers, *next) ? lowest : std::nullopt;
 }
 
+// The catalogue can choose among the releases of some. For any other, the installer must.
+std::vector<Fix> fixes_for_pin(const Package& other, const std::string& requirement,
+                               const std::string& framework, const Version& release) {
+  const Replace other_release{other.name,
+                              "the release of " + other.name + " for this " + framework};
+  return {
+      catalogue::releases_of(other.name).empty()
+          ? Fix(Install{{other.name, framework + "==" + release.text()}}, other_release.wanted)
+          : Fix(other_release),
+      Fix(Install{{requirement}}, "the " + framework + " that " + other.label() + " is made for")};
+}
+
 }  // namespace
+
+void check_abi(Process& process, const std::string& module, const std::string& path) {
+  for (const registry::Entry& entry : registry::entries()) {
+    const bool is_open = !entry.abi_marks.empty() && entry.name != module &&
+                         !process.hints().has_known_abi.contains(module);
+    const Package* base =
+        is_open ? find_where(process.world().packages,
+                             [&](const Package& each) { return entry.is_wheel(each.name); })
+                : nullptr;
+    const int now = base != nullptr ? Version::parse(base->version).value_or(Version()).part(0) : 0;
+    const int built_for = entry.abi_marks.contains(now) && entry.abi_marks.contains(now - 1)
+                              ? process.explorer().abi(path, entry.name)
+                              : 0;
+    if (built_for > 0) {
+      process.hints().has_known_abi.insert(module);
+    }
+    if (built_for == 0 || built_for >= now) {
+      continue;
+    }
+    std::vector<Fix> fixes{Install{{fmt::format("{}<{}", base->name, built_for + 1)}}};
+    const std::string file = path.ends_with(".so") ? path : path + "/__init__.py";
+    if (const Owner* owner =
+            process.explorer().release(process.explorer().library(file).real_path).owner()) {
+      fixes.emplace_back(
+          Install{{owner->name + ">" + owner->version, base->name + "==" + base->version}},
+          "a release that is built for " + base->label());
+    }
+    process.add_problem(
+        {.subject = module,
+         .message = fmt::format("{} was compiled for {} {}, and cannot be imported with {}", module,
+                                base->name, built_for, base->label()),
+         .fixes = fixes,
+         .symptom = registry::symptom(entry.name, Code::package_skew),
+         .path = path,
+         .confidence = Confidence::likely});
+  }
+}
 
 void check_dependents(Process& process, const std::string& framework, const Version& release,
                       const std::string& label) {
@@ -48,16 +98,13 @@ void check_dependents(Process& process, const std::string& framework, const Vers
       const auto pinned =
           requirement_name(requirement) == framework ? pinned_series(requirement) : std::nullopt;
       if (pinned && pinned->first(2) != release.first(2)) {
-        process.add_problem(
-            {.subject = other.name,
-             .message = other.label() + " is made for " + framework + " " + pinned->text() +
-                        ", not for " + label,
-             .fixes = {Replace{other.name,
-                               "the release of " + other.name + " for this " + framework,
-                               "\"" + requirement + "\""}},
-             .path = other.metadata,
-             .fatal = is_tied && module,
-             .confidence = is_tied ? Confidence::likely : Confidence::possible});
+        process.add_problem({.subject = other.name,
+                             .message = other.label() + " is made for " + framework + " " +
+                                        pinned->text() + ", not for " + label,
+                             .fixes = fixes_for_pin(other, requirement, framework, release),
+                             .path = other.metadata,
+                             .fatal = is_tied && module,
+                             .confidence = is_tied ? Confidence::likely : Confidence::possible});
       }
     }
   }

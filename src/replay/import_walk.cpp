@@ -256,6 +256,10 @@ bool ImportWalk::execute(const std::string& name, const Module& module, const Im
   const bool own_code = module.root.origin != Origin::site &&
                         module.root.origin != Origin::user_site &&
                         !contains(module.file, "-packages/");
+  if (!own_code && !importer.guarded && !module.directories.empty() && !contains(name, ".")) {
+    process_.attribute_to(name, importer.trail.chain(), Phase::import);
+    check_abi(process_, name, module.directories.front());
+  }
   return run(process_.explorer().module(module.file),
              {module.file, module.directories.empty() ? parent_package(name) : name,
               top_level_of(name), own_code, false, importer.guarded, importer.trail});
@@ -264,6 +268,9 @@ bool ImportWalk::execute(const std::string& name, const Module& module, const Im
 bool ImportWalk::load_extension(const std::string& name, const Importer& importer) {
   process_.attribute_to(top_level_of(name), importer.trail.chain(), Phase::import);
   const Opened opened = *process_.import_extension(name);
+  if (opened && !importer.guarded) {
+    check_abi(process_, top_level_of(name), process_.real_path(*opened));
+  }
   if (opened && std::ranges::any_of(
                     started_, [](const Started& each) { return each.entry.has_extensions; })) {
     process_.note_kernels(*opened);

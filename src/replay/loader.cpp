@@ -59,6 +59,40 @@ const Route& Loader::route_of(ObjectId caller) {
   return object.route;
 }
 
+// The object itself, or the one that has brought it in.
+std::shared_ptr<const Intruder> Loader::intruder_in(const Object& object) const {
+  const FoundBy stage = object.lookup.place.stage;
+  const bool is_let_in = (stage == FoundBy::preload || stage == FoundBy::library_path) &&
+                         !explorer_.world().in_environment(object.library->real_path) &&
+                         !is_driver_library(object.lookup.name) &&
+                         !object.lookup.name.starts_with("libpython");
+  return is_let_in && !object.lookup.intruder
+             ? std::make_shared<Intruder>(
+                   Intruder{object.library->real_path, object.lookup.name, object.lookup.place})
+             : object.lookup.intruder;
+}
+
+// An unversioned symbol does not say which file should have it. But a C library starts its names
+// with its own, as libnccl does with ncclCommResume.
+std::optional<ObjectId> Loader::likely_provider(const Object& object,
+                                                std::string_view symbol) const {
+  constexpr size_t kShortestName = 3;
+  const std::string name =
+      lowered(symbol.substr(std::min(symbol.find_first_not_of('_'), symbol.size())));
+  std::optional<ObjectId> best;
+  size_t longest = kShortestName - 1;
+  for (const ObjectId id : object.dependencies) {
+    const std::string stem = lowered(after(tables::library_stem(objects_[id].lookup.name), "lib"));
+    for (const std::string_view start : {std::string_view(stem), before(stem, "_")}) {
+      if (start.size() > longest && name.starts_with(start)) {
+        best = id;
+        longest = start.size();
+      }
+    }
+  }
+  return best;
+}
+
 Opened Loader::map(const std::string& name, ObjectId caller, bool inherits) {
   const bool is_path = contains(name, "/");
   const std::string wanted =
@@ -70,6 +104,12 @@ Opened Loader::map(const std::string& name, ObjectId caller, bool inherits) {
                                : search_.find(name, route_of(caller),
                                               elf_of(objects_[caller]).skips_default_directories);
   found.lookup.requested_by = objects_[caller].library->real_path;
+  // A file that the system has would be found for anybody, though a preload asks for it first.
+  if (const auto intruder = intruder_in(objects_[caller]);
+      intruder && (found.library == nullptr || intruder->place.stage == FoundBy::preload ||
+                   !found.lookup.place.supplied_by.empty())) {
+    found.lookup.intruder = intruder;
+  }
   if (found.library == nullptr) {
     doomed_ = found.fatal;
     return tl::unexpected(LoadFailure{found.path.empty() ? Kind::not_found : Kind::unusable,
@@ -126,6 +166,10 @@ LoadFailure Loader::blame(Kind kind, const Object& requester, std::optional<Obje
     failure.path = objects_[*provider].library->real_path;
   }
   failure.lookup.requested_by = requester.library->real_path;
+  const FoundBy stage = failure.lookup.place.stage;
+  if (!failure.lookup.intruder && stage != FoundBy::preload && stage != FoundBy::library_path) {
+    failure.lookup.intruder = intruder_in(requester);
+  }
   return failure;
 }
 
@@ -171,7 +215,8 @@ std::optional<LoadFailure> Loader::bind(const Object& object, const std::vector<
         find_where(elf_of(object).version_needs,
                    [&](const VersionNeed& each) { return has(each.versions, symbol.version); });
     return blame(Kind::symbol_missing, object,
-                 need != nullptr ? find_loaded(need->file) : std::nullopt, symbol.name);
+                 need != nullptr ? find_loaded(need->file) : likely_provider(object, symbol.name),
+                 symbol.name);
   }
   return std::nullopt;
 }

@@ -56,6 +56,9 @@ class Loader {
   Opened map(const std::string& name, ObjectId caller, bool inherits);
   void unload_from(ObjectId first);
   const Route& route_of(ObjectId caller);
+  [[nodiscard]] std::shared_ptr<const Intruder> intruder_in(const Object& object) const;
+  [[nodiscard]] std::optional<ObjectId> likely_provider(const Object& object,
+                                                        std::string_view symbol) const;
   tl::expected<std::vector<ObjectId>, LoadFailure> link(std::vector<ObjectId> roots,
                                                         ObjectId first_new, bool lazy);
   std::optional<LoadFailure> map_dependencies(ObjectId id);

@@ -70,6 +70,25 @@ std::optional<Opened> Process::import_extension(const std::string& dotted_name, 
   return open(module->file, Loader::kProgram, mode);
 }
 
+std::string Process::framework_linked_by(const std::string& path) const {
+  const Library* file = nullptr;
+  for (const auto& [opened_as, library] : world().facts.libraries) {
+    file = library.real_path == path && library.elf ? &library : file;
+  }
+  for (const FrameworkUse& framework :
+       file != nullptr ? outcome_.frameworks : std::vector<FrameworkUse>()) {
+    const auto is_frameworks = [&](const std::string& name) {
+      const auto id = loader_.find_loaded(name);
+      return id && tables::family_of(name) == nullptr &&
+             is_inside(loader_.objects()[*id].path, framework.directory);
+    };
+    if (framework.name != module_ && std::ranges::any_of(file->elf->needed, is_frameworks)) {
+      return framework.name;
+    }
+  }
+  return "";
+}
+
 LoadFailure Process::with_owners(LoadFailure failure) {
   const bool was_loaded = failure.kind == LoadFailure::Kind::version_missing ||
                           failure.kind == LoadFailure::Kind::symbol_missing;
@@ -82,6 +101,7 @@ LoadFailure Process::with_owners(LoadFailure failure) {
   }
   if (!failure.lookup.requested_by.empty()) {
     failure.requester = explorer_.release(failure.lookup.requested_by);
+    failure.built_on = framework_linked_by(failure.lookup.requested_by);
   }
   return failure;
 }

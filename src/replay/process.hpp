@@ -14,6 +14,7 @@ namespace gpuwhy::replay {
 struct Hints {
   std::set<std::string> mentioned;  // Notable names in the user's own code.
   std::set<std::string> imported;
+  std::set<std::string> has_known_abi;  // One extension speaks for its whole package.
   bool surveying = false;       // There is no program, so any installed package may be imported.
   bool has_rocm_build = false;  // A framework is built for AMD's GPUs, and so are its backends.
 };
@@ -76,6 +77,7 @@ class Process {
 
  private:
   void record_new_loads();
+  [[nodiscard]] std::string framework_linked_by(const std::string& path) const;
   LoadFailure with_owners(LoadFailure failure);
 
   Explorer& explorer_;

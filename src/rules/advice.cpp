@@ -169,17 +169,20 @@ void advise_current_release(const World& world, const std::string& framework, Fi
   }
 }
 
+DropPathEntry dropping(const World& world, const std::string& name, const Place& place) {
+  return place.stage == FoundBy::preload
+             ? DropPathEntry{"LD_PRELOAD", name, preloads_without(world, name)}
+             : DropPathEntry{"LD_LIBRARY_PATH", place.directory,
+                             world.without_directory("LD_LIBRARY_PATH", place.directory)};
+}
+
 bool advise_dropping_entry(const World& world, const Lookup& lookup, Finding& finding) {
-  const bool preloaded = lookup.place.stage == FoundBy::preload;
-  if (!preloaded && lookup.place.stage != FoundBy::library_path) {
-    return false;
+  const bool has_entry =
+      lookup.place.stage == FoundBy::preload || lookup.place.stage == FoundBy::library_path;
+  if (has_entry) {
+    finding.fixes.emplace_back(dropping(world, lookup.name, lookup.place));
   }
-  const std::string variable = preloaded ? "LD_PRELOAD" : "LD_LIBRARY_PATH";
-  const std::string entry = preloaded ? lookup.name : lookup.place.directory;
-  finding.fixes.emplace_back(DropPathEntry{
-      variable, entry,
-      preloaded ? preloads_without(world, entry) : world.without_directory(variable, entry)});
-  return true;
+  return has_entry;
 }
 
 Fix reinstall(const Release& release, const std::string& path) {

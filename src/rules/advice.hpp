@@ -12,6 +12,8 @@ void advise_install(const Unmet& unmet, Finding& finding);
 void advise_current_release(const World& world, const std::string& framework, Finding& finding);
 // Takes away the LD_PRELOAD or LD_LIBRARY_PATH entry that supplied a file. False if none did.
 bool advise_dropping_entry(const World& world, const Lookup& lookup, Finding& finding);
+// For a library that was found through LD_PRELOAD or LD_LIBRARY_PATH.
+DropPathEntry dropping(const World& world, const std::string& name, const Place& place);
 Fix reinstall(const Release& release, const std::string& path);
 // The framework must be one that has a memory pool.
 Fix growing_pool(const std::string& framework);

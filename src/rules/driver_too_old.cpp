@@ -2,8 +2,35 @@
 
 #include "model/tables.hpp"
 #include "rules/rule.hpp"
+#include "util/embedded.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::rules {
+
+namespace {
+
+// NVIDIA's forward-compatibility package is a newer libcuda that runs over the old kernel module.
+std::optional<Fix> forward_compatibility(const Driver& driver, int cuda) {
+  static const auto cards = embedded::list("data/cuda.toml", "forward_compatible_cards");
+  const std::vector<std::string> name = words(driver.gpus.front().name, " -");
+  for (const auto& [release, branches] :
+       embedded::pairs("data/cuda.toml", "forward_compatibility")) {
+    if (driver.version && Version::parse(release)->part(0) == cuda &&
+        has(words(branches), driver.version->first(1).text()) &&
+        std::ranges::find_first_of(name, cards) != name.end()) {
+      Fix fix(Manual{"install it apart from any environment", FixKind::launch},
+              "NVIDIA's forward-compatibility package, which this card and driver allow");
+      fix.actions.front().command =
+          words("conda create -y -p ./compat -c conda-forge cuda-compat=" + release);
+      fix.then(Manual{"start the program with compat/cuda-compat first in LD_LIBRARY_PATH",
+                      FixKind::launch});
+      return fix;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
 
 std::vector<Finding> driver_too_old(const World& /*world*/, const Outcome& outcome) {
   std::vector<Finding> findings;
@@ -39,6 +66,9 @@ std::vector<Finding> driver_too_old(const World& /*world*/, const Outcome& outco
                    AskAdministrator{"have the driver upgraded" +
                                     (lowest.empty() ? "" : " to " + lowest + " or later")}},
          .step = outcome.driver->step});
+    if (const auto fix = forward_compatibility(*driver, needed.part(0))) {
+      findings.back().fixes.insert(findings.back().fixes.begin() + 1, *fix);
+    }
   }
   for (const ToolUse& use : outcome.tools) {
     const auto version = use.chosen ? use.chosen->tool.version : std::nullopt;

@@ -28,6 +28,16 @@ void describe_stray_part(const Unmet& unmet, Finding& finding) {
   }
 }
 
+void describe_misfit(const Unmet& unmet, Finding& finding) {
+  const LoadFailure& failure = *unmet.need.failure;
+  finding.needed = "";
+  finding.message = fmt::format("{} {} {} from {}, whose {} does not fit this environment",
+                                unmet.who(), unmet.outcome.gets(), finding.subject,
+                                parent_of(unmet.intruder()->path), library_title(finding.subject));
+  finding.evidence.push_back(file_evidence("wanted", failure.lookup.requested_by, failure.requester,
+                                           "needs " + failure.lookup.name + ", which is not here"));
+}
+
 // The catalogue knows no symbols, so only the newest release can be trusted to have them all.
 Fix advise_upgrade(const Unmet& unmet, const std::string& wanted) {
   const Owner* owner = unmet.need.failure->release.owner();
@@ -40,6 +50,10 @@ Fix advise_upgrade(const Unmet& unmet, const std::string& wanted) {
 void describe_library_mixed(const Unmet& unmet, Finding& finding) {
   if (unmet.need.got) {
     describe_stray_part(unmet, finding);
+    return;
+  }
+  if (unmet.has_misfit_intruder()) {
+    describe_misfit(unmet, finding);
     return;
   }
   const LoadFailure& failure = *unmet.need.failure;

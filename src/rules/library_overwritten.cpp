@@ -4,6 +4,7 @@
 #include "model/tables.hpp"
 #include "rules/evidence.hpp"
 #include "rules/rule.hpp"
+#include "rules/unmet.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::rules {
@@ -30,10 +31,25 @@ std::optional<Finding> judge(const FrameworkUse& framework, const Need& need) {
   return finding;
 }
 
+// The file that has taken its place lacks a symbol.
+void describe_overwritten(const Unmet& unmet, Finding& finding) {
+  const LoadFailure& failure = *unmet.need.failure;
+  const Owner& lost = *find_where(failure.release.owners, std::not_fn(&Owner::intact));
+  finding.message = fmt::format("{} cannot load {}: {} has written over the {} of {}", unmet.who(),
+                                base_name(failure.lookup.requested_by),
+                                failure.release.owner()->label(), finding.subject, lost.label());
+  add_mismatch(finding, failure);
+  finding.fixes.emplace_back(Remove{{failure.release.owner()->name}}).then(Reinstall{{lost.name}});
+}
+
 }  // namespace
 
-std::vector<Finding> library_overwritten(const World& /*world*/, const Outcome& outcome) {
-  std::vector<Finding> findings;
+std::vector<Finding> library_overwritten(const World& world, const Outcome& outcome) {
+  std::vector<Finding> findings =
+      for_each_unmet(world, outcome, Cause::overwritten, describe_overwritten);
+  if (!findings.empty()) {
+    return findings;
+  }
   for (const FrameworkUse& framework : outcome.frameworks) {
     // A library that is absent comes first, and the fix for that removes the other set of wheels.
     const bool lacks_library = std::ranges::any_of(outcome.needs, [&](const Need& need) {

@@ -2,6 +2,7 @@
 
 #include "model/tables.hpp"
 #include "packages/registry.hpp"
+#include "rules/advice.hpp"
 #include "rules/evidence.hpp"
 #include "util/text.hpp"
 
@@ -29,6 +30,12 @@ Cause cause_of_absence(const Unmet& unmet) {
   if (!unmet.need.failure->lookup.obstacles.empty()) {
     return Cause::unloadable;
   }
+  if (unmet.has_misfit_intruder()) {
+    return Cause::mixed;
+  }
+  if (unmet.other_cuda_than(unmet.need.failure->built_on)) {
+    return Cause::package_skew;
+  }
   const bool other_major =
       std::ranges::any_of(unmet.copies_of_other_majors(),
                           [&](const Copy* copy) { return was_put_there(unmet, *copy); });
@@ -38,6 +45,11 @@ Cause cause_of_absence(const Unmet& unmet) {
 Cause cause_of_mismatch(const LoadFailure& failure) {
   if (starts_with_any(failure.detail, {"GLIBC_", "GLIBCXX_", "CXXABI_", "GCC_", "GOMP_", "OMP_"})) {
     return Cause::system_runtime;
+  }
+  const std::vector<Owner>& owners = failure.release.owners;
+  if (tables::family_of(failure.path) != nullptr && failure.release.owner() != nullptr &&
+      std::ranges::none_of(owners, &Owner::conda) && !std::ranges::all_of(owners, &Owner::intact)) {
+    return Cause::overwritten;
   }
   if (tables::family_of(failure.path) != nullptr ||
       tables::family_of(failure.lookup.requested_by) != nullptr) {
@@ -76,8 +88,13 @@ bool share_cause(const Unmet& first, const Unmet& second) {
   const auto& left = first.need.got;
   const auto& right = second.need.got;
   const bool same_directory = left && right && parent_of(left->path) == parent_of(right->path);
+  const Intruder* intruder = second.intruder();
+  const bool is_same_intrusion =
+      intruder != nullptr && ((left && parent_of(left->path) == parent_of(intruder->path)) ||
+                              (first.intruder() != nullptr &&
+                               parent_of(first.intruder()->path) == parent_of(intruder->path)));
   return first.need.framework == second.need.framework &&
-         ((is_absent(first) && is_absent(second)) ||
+         (is_same_intrusion || (is_absent(first) && is_absent(second)) ||
           (cause_of(first) == cause_of(second) &&
            (same_directory || first.subject() == second.subject())));
 }
@@ -96,7 +113,25 @@ Finding begin_finding(const Unmet& unmet) {
   return finding;
 }
 
+// It comes first, since any other fix would leave the intruder in the process.
+void blame_intruder(const World& world, const Intruder& intruder, Finding& finding) {
+  const bool is_preloaded = intruder.place.stage == FoundBy::preload;
+  finding.evidence.push_back({"through",
+                              intruder.path + (is_preloaded ? ", which LD_PRELOAD names"
+                                                            : ", from " + intruder.place.directory +
+                                                                  " in LD_LIBRARY_PATH"),
+                              intruder.path});
+  const DropPathEntry drop = dropping(world, intruder.name, intruder.place);
+  std::erase_if(finding.fixes, [&](const Fix& each) {
+    return each.find<DropPathEntry>() != nullptr && each.find<DropPathEntry>()->entry == drop.entry;
+  });
+  finding.fixes.emplace(finding.fixes.begin(), drop);
+}
+
 void end_finding(const Unmet& unmet, Finding& finding) {
+  if (const Intruder* intruder = unmet.intruder()) {
+    blame_intruder(unmet.world, *intruder, finding);
+  }
   std::vector<std::string>& others = finding.other_subjects;
   for (const Need* need : unmet.also) {
     add_once(others, Unmet{unmet.world, unmet.outcome, *need}.subject());
@@ -116,9 +151,46 @@ void end_finding(const Unmet& unmet, Finding& finding) {
 
 }  // namespace
 
+const Intruder* Unmet::intruder() const {
+  if (need.failure) {
+    return need.failure->lookup.intruder.get();
+  }
+  return need.got ? need.got->lookup.intruder.get() : nullptr;
+}
+
+bool Unmet::has_misfit_intruder() const {
+  const bool misses_something =
+      need.failure && need.failure->kind == Kind::not_found && intruder() != nullptr;
+  const tables::Family* family = misses_something ? tables::family_of(intruder()->name) : nullptr;
+  return family != nullptr && (other_cuda_than(need.framework) ||
+                               std::ranges::any_of(outcome.loads, [&](const Load& load) {
+                                 return tables::family_of(load.lookup.name) == family &&
+                                        parent_of(load.path) != parent_of(intruder()->path);
+                               }));
+}
+
+std::optional<int> Unmet::other_cuda_than(const std::string& framework) const {
+  const FrameworkUse* use = outcome.framework(framework);
+  const std::string& name = need.failure->lookup.name;
+  const tables::Family* family = tables::family_of(name);
+  if (use == nullptr || !use->cuda || family == nullptr || family->keeps_suffix ||
+      after(family->soname(use->cuda->part(0)), ".so.") == after(name, ".so.")) {
+    return std::nullopt;
+  }
+  for (const auto& [major, suffix] : family->suffixes) {
+    if (after(name, ".so.") == suffix && major != use->cuda->part(0)) {
+      return major;
+    }
+  }
+  return std::nullopt;
+}
+
 std::string Unmet::subject() const {
   if (!need.failure) {
     return need.name;
+  }
+  if (has_misfit_intruder()) {
+    return intruder()->name;
   }
   const Lookup& lookup = need.failure->lookup;
   if (!lookup.name.empty()) {

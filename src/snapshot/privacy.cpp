@@ -74,6 +74,16 @@ void trim_listings(World& world, Words wanted) {
   }
 }
 
+// What a snapshot lacks of these reads as empty.
+void drop_empty_answers(Facts& facts) {
+  std::erase_if(facts.abis, [](const auto& each) { return each.second == 0; });
+  std::erase_if(facts.ties, [](const auto& each) {
+    const Ties& ties = each.second;
+    return ties.bounds.empty() && ties.libraries.empty() && ties.built_on.empty() &&
+           ties.holds.empty();
+  });
+}
+
 void renumber(Facts& facts) {
   std::map<std::string, size_t> files;
   for (auto& [path, library] : facts.libraries) {
@@ -122,6 +132,7 @@ void keep_what_may_be_posted(World& world) {
   });
   trim_listings(world, std::move(imported));
   std::erase_if(world.facts.requirements, [](const auto& each) { return each.second.empty(); });
+  drop_empty_answers(world.facts);
   renumber(world.facts);
 }
 

@@ -65,6 +65,7 @@ class Recorder {
       if (package.requirements.empty()) {
         requirements_in_force(explorer_, package);
       }
+      explorer_.ties(package);
     }
     const auto driver = replay::find_driver(explorer_);
     return driver && !driver->gpus.empty();
@@ -112,9 +113,7 @@ class Recorder {
     }
     repair::InstalledSimulator simulator(world_, &source_, imports, {});
     repair::offer_fixes(simulator, findings);
-    repair::Repair made = repair::permanent_repair(simulator, false);
-    repair::offer_fixes(simulator, made.left);
-    if (!made.left.empty()) {
+    if (!repair::permanent_repair(simulator, false).left.empty()) {
       repair::permanent_repair(simulator, true);
     }
   }

@@ -31,7 +31,8 @@ std::string ChildResult::describe_end(const std::string& by_signal) const {
 }
 
 Child::Child(const Command& command, int program)
-    : timeout_(command.deadline),
+    : largest_output_(command.largest_output),
+      timeout_(command.deadline),
       deadline_(Clock::now() + command.deadline),
       process_(spawn(command.arguments, command.variables,
                      {.program_file = program,
@@ -49,7 +50,6 @@ void Child::stop() {
 }
 
 Child::Event Child::read_output() {
-  constexpr size_t kLargestOutput = size_t{1} << 20;
   auto& [id, error, requests, output, errors] = process_;
   while (output.valid() || errors.valid() || requests.valid()) {
     std::array<pollfd, 3> ready{
@@ -57,7 +57,7 @@ Child::Event Child::read_output() {
     const auto left =
         std::chrono::ceil<std::chrono::milliseconds>(deadline_ - Clock::now()).count();
     // An answer that is already waiting still counts after the deadline; an endless one does not.
-    const bool overflowing = result_.output.size() + result_.errors.size() > kLargestOutput;
+    const bool overflowing = result_.output.size() + result_.errors.size() > largest_output_;
     if (poll(ready.data(), ready.size(), static_cast<int>(std::max<long>(left, 0))) == 0 ||
         overflowing) {
       return Event::timeout;

@@ -10,6 +10,7 @@ struct Command {
   Variables variables;
   std::chrono::milliseconds deadline{};
   bool takes_requests = false;  // Its standard input is a socket, for `Child::ask`.
+  size_t largest_output = size_t{1} << 20;
 };
 
 struct ChildResult {
@@ -43,6 +44,7 @@ class Child {
   Event read_output();
   void stop();
 
+  size_t largest_output_;
   std::chrono::milliseconds timeout_;
   std::chrono::steady_clock::time_point deadline_;
   ChildResult result_;

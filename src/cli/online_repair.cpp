@@ -1,0 +1,40 @@
+#include "cli/online_repair.hpp"
+
+#include "apply/dry_run.hpp"
+#include "cli/examination.hpp"
+#include "report/page.hpp"
+#include "util/text.hpp"
+
+namespace gpuwhy::cli {
+
+Result<ResolvedRepair> repair_with_installer(repair::InstalledSimulator& simulator, bool unsafe_too,
+                                             const Variables& variables) {
+  using repair::Answered;
+  // Each may take minutes, and without a network all fail alike.
+  constexpr int kMostDryRuns = 16;
+  int runs = 0;
+  repair::InstallerAnswer trouble;
+  simulator.use_installer([&](const CommandLine& command, Installer installer) {
+    if (trouble.how == Answered::cannot_run || ++runs > kMostDryRuns) {
+      return repair::InstallerAnswer{Answered::refused, {}, "the installer was asked often enough"};
+    }
+    say("dry run: " + report::for_shell(command));
+    repair::InstallerAnswer answer = apply::dry_run(command, installer, variables);
+    if (answer.how == Answered::refused || answer.how == Answered::cannot_tell) {
+      say(answer.reason);
+    }
+    trouble =
+        answer.how == Answered::refused || answer.how == Answered::cannot_run ? answer : trouble;
+    return answer;
+  });
+  repair::Repair repair = repair::permanent_repair(simulator, unsafe_too);
+  if (trouble.how == Answered::cannot_run) {
+    return failure(trouble.reason);
+  }
+  if (runs > kMostDryRuns && !repair.left.empty()) {
+    add_once(repair.unknowns, repair::out_of_budget(repair.left.front()));
+  }
+  return ResolvedRepair{std::move(repair), trouble.reason};
+}
+
+}  // namespace gpuwhy::cli
