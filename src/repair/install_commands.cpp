@@ -157,10 +157,54 @@ std::vector<Action> for_environment(Explorer& explorer, const Trial& trial) {
   return steps;
 }
 
+// `uv add --index` puts that index first for every package, stale copies of other dependencies
+// included, and renames one that the manifest has already. It keeps no --find-links, and no
+// command of uv's writes `explicit`. So this edits the manifest, and reuses the user's own entry.
+constexpr const char* kAddUvIndex =
+    R"(import sys,tomlkit as t,tomlkit.toml_file as f; path,name,url,form,*packages=sys.argv[1:]; )"
+    R"(file=f.TOMLFile(path); doc=file.read(); )"
+    R"(uv=lambda key,new: doc.setdefault("tool",{}).setdefault("uv",{}).setdefault(key,new); )"
+    R"(indexes=uv("index",t.aot()); )"
+    R"(same=lambda: [i for i in indexes if i.get("name")==name or i["url"].rstrip("/")==url]; )"
+    R"(same() or indexes.append(dict(name=name,url=url,format=form,explicit=True)); )"
+    R"(name=same()[0].setdefault("name",name); )"
+    R"(uv("sources",{}).update({p:t.value(f"{{index={name!r}}}") for p in packages}); )"
+    R"(file.write(doc))";
+
+// "OWNER-cu118" for https://download.OWNER.org/whl/cu118.
+std::string uv_index_name(const std::string& address) {
+  const std::string_view domain = after(after(address, "//"), ".");
+  return std::string(before(domain, ".")) + "-" + std::string(before(base_name(address), "."));
+}
+
+// Returns what `uv add` must then be given: a source counts only for a direct dependency.
+std::vector<std::string> add_uv_sources(const Project& project, const PackageChange& change,
+                                        std::vector<Action>& steps) {
+  std::vector<std::string> direct = change.bounds;
+  Table<std::vector<std::string>> by_index;
+  for (const catalogue::Build* build : change.arriving) {
+    if (build->index.empty()) {
+      continue;
+    }
+    by_index[build->index].push_back(build->name);
+    if (std::ranges::count(direct, build->name, requirement_name) == 0) {
+      direct.push_back(build->name + "==" + build->version.text);
+    }
+  }
+  for (const auto& [address, names] : by_index) {
+    const bool is_flat = has(change.options, "--find-links " + address);
+    add_step(steps, Manual{"make " + address + " the source of " + listed(names)},
+             {"uv", "run", "--no-project", "--with", "tomlkit", "python", "-I", "-c", kAddUvIndex,
+              project.directory + "/pyproject.toml", uv_index_name(address), address,
+              is_flat ? "flat" : "simple"},
+             names);
+  }
+  return direct;
+}
+
 // Poetry takes an index by a command of its own, and pixi only from its manifest.
 void add_to_manifest(const Project& project, const PackageChange& change, const CommandLine& add,
                      std::vector<Action>& steps) {
-  std::vector<std::string> options;
   for (const std::string& option : change.options) {
     const std::string address(after(option, " "));
     if (project.manager == "poetry") {
@@ -168,11 +212,11 @@ void add_to_manifest(const Project& project, const PackageChange& change, const 
           {Manual{"add the index " + address},
            {"poetry", "-C", project.directory, "source", "add", "--priority=supplemental",
             std::string(before(base_name(address), ".")), address}});
-    } else if (project.manager == "uv") {
-      options.push_back(replaced(option, "--extra-index-url", "--index"));
     }
   }
-  add_step(steps, Install{change.bounds}, add, change.bounds, options);
+  const std::vector<std::string> requirements =
+      project.manager == "uv" ? add_uv_sources(project, change, steps) : change.bounds;
+  add_step(steps, Install{requirements}, add, requirements);
 }
 
 // pixi's solver does not ask the driver. It offers the CUDA builds that the manifest allows.

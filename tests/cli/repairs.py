@@ -65,3 +65,17 @@ def with_installer(toy, afterwards=""):
         cp -r {toy.root}/index/* .
     """
     toy.variables["PATH"] += f":{toy.write('tools/uv', script, 0o755).parent}"
+
+
+def uv_index_commands(toy, framework):
+    """The commands that give a uv project a build from the framework's own index."""
+    if framework == "torch":
+        toy.torch("2.5.1", cuda="12.4", cudnn="9.1.0")
+    else:
+        toy.jax("0.4.13", "0.4.13+cuda12.cudnn89")
+    toy.variables |= {"STAND_IN_DRIVER": "470.82.01", "STAND_IN_CUDA": "11040"}
+    toy.prefix.rename(toy.root / ".venv")
+    toy.write("uv.lock", "")
+    fixes = toy.check("--python", ".venv", "--imports", framework).first["fixes"]
+    commands = next(fix["commands"] for fix in fixes if "https://" in fix["summary"])
+    return [each for each in commands if each[1] in ("run", "add")]
