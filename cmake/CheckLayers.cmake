@@ -5,7 +5,7 @@ set(layers util system formats model packages inventory replay rules logs observ
            plan snapshot report cli)
 # Only these directories and files touch the outside.
 set(impure system inventory remote apply cli)
-set(impure_files "^(logs/log_file|observe/(probe|probe_helper|running_process|trace_file)|snapshot/identity)\\.")
+set(impure_files "^(logs/log_file|observe/(probe|probe_helper|run_imports|running_process|trace_file)|snapshot/identity)\\.")
 set(input_output "^(fstream|iostream|filesystem|cstdio|unistd\\.h|fcntl\\.h|dirent\\.h|dlfcn\\.h|sys/.*)$")
 
 file(GLOB_RECURSE files RELATIVE "${SOURCES}" "${SOURCES}/*.cpp" "${SOURCES}/*.hpp")

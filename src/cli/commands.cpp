@@ -95,6 +95,9 @@ Result<Reply> run_command(const Options& options) {
     case Options::Command::check:
     case Options::Command::which: break;
   }
+  if (options.verify) {
+    return check_and_verify(options, variables, terminal);
+  }
   return options.request.pid != 0 ? check_process(options, variables, terminal)
                                   : check(options, variables, terminal);
 }

@@ -21,6 +21,8 @@ Result<Reply> diff(const Options& options, const Variables& variables, report::T
 Result<Reply> trace(const Options& options, const Variables& variables);
 Result<Reply> check_process(const Options& options, const Variables& variables,
                             report::Terminal terminal);
+Result<Reply> check_and_verify(const Options& options, const Variables& variables,
+                               report::Terminal terminal);
 int exit_status(const Diagnosis& diagnosis, const Options& options);
 report::Terminal terminal_of(std::optional<int> width, const Variables& variables);
 Reply reply_with(const WhichAnswer& answer, const World& world, const Options& options,

@@ -63,6 +63,7 @@ Table<Destination> destinations_in(Options& options) {
           {"on", &options.on},
           {"setup", &options.setup},
           {"timeout", &options.timeout},
+          {"verify", &options.verify},
           {"json", &options.json},
           {"format", format},
           {"shareable_format", format},

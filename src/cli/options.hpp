@@ -39,6 +39,7 @@ struct Options {
   Posting posting = Posting::none;
   bool all_loads = false;  // For `diff`, every difference.
   bool fail_on_warning = false;
+  bool verify = false;
   // For `plan`. Its options for pip are among the inputs, as lines of a requirements file.
   std::vector<std::string> inputs;
   std::string python_version;

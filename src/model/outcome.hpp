@@ -217,6 +217,24 @@ struct Problem {
   int step = 0;
 };
 
+// An import of a third-party module that the program is certain to make, and does not guard.
+struct RealImport {
+  // A change of os.environ by the program's own code.
+  struct Setting {
+    std::string name;
+    std::optional<std::string> value;  // Absent to unset it.
+    bool is_default = false;
+  };
+  std::string module;
+  std::vector<std::string> names{};  // After "from module import".
+  Location location{};
+  std::vector<Setting> settings{};  // All that come before it.
+
+  bool operator==(const RealImport& other) const {
+    return module == other.module && names == other.names;
+  }
+};
+
 struct Outcome {
   bool from_log = false;  // So it has happened, on a machine of which little is known.
   std::string scenario;
@@ -229,6 +247,8 @@ struct Outcome {
   bool another_framework_has_gpu = false;
   bool met_uncertain_imports = false;
   std::vector<std::string> unresolved_imports;
+  std::vector<RealImport> real_imports;
+  std::vector<int> fatal_import_steps;  // The needs and problems at which an import dies.
   std::vector<FrameworkUse> frameworks;
   std::vector<Load> loads;
   std::vector<Need> needs;

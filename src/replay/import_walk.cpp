@@ -36,7 +36,7 @@ std::string absolute_name(const std::string& name, std::string package) {
 }  // namespace
 
 ImportWalk::ImportWalk(Process& process, bool uncertain_too)
-    : process_(process), hook_(process), uncertain_too_(uncertain_too) {
+    : process_(process), hook_(process), real_imports_(process), uncertain_too_(uncertain_too) {
   process_.import_companion = [this](const std::string& name, bool used) {
     import_companion(name, used);
   };
@@ -82,6 +82,7 @@ void ImportWalk::run_program(const Program& program) {
 
 bool ImportWalk::import_named(const std::string& module) {
   imported_directly_.insert(top_level_of(module));
+  real_imports_.note_import({module});
   import_module(module, {.own_code = true, .trail = ImportTrail().then({{}, module})});
   return process_.modules().find(top_level_of(module)) != nullptr;
 }
@@ -166,6 +167,9 @@ bool ImportWalk::run_import(const Statement& statement, const Frame& frame) {
   }
   if (frame.own_code) {
     imported_directly_.insert(top_level_of(name));
+    if (!frame.guarded && statement.tried_in == 0 && !uncertain_too_) {
+      real_imports_.note_import({name, statement.names, location_of(frame, statement.line)});
+    }
   }
   if (const auto done = executed_.find(name); done != executed_.end() && statement.names.empty()) {
     return done->second;
@@ -289,6 +293,9 @@ bool ImportWalk::load_extension(const std::string& name, const Importer& importe
 }
 
 void ImportWalk::apply(const Statement& statement, const Frame& frame) {
+  if (frame.own_code) {
+    real_imports_.note_edit(statement);
+  }
   const auto own_line = [&] {
     return frame.own_code ? std::optional(location_of(frame, statement.line)) : std::nullopt;
   };

@@ -9,6 +9,7 @@
 #include "replay/hook.hpp"
 #include "replay/import_trail.hpp"
 #include "replay/process.hpp"
+#include "replay/real_import_recorder.hpp"
 
 namespace gpuwhy::replay {
 
@@ -67,6 +68,7 @@ class ImportWalk {
 
   Process& process_;
   HookReplay hook_;
+  RealImportRecorder real_imports_;
   bool uncertain_too_;
   std::unordered_map<std::string, bool> executed_;
   std::set<std::string> imported_directly_;

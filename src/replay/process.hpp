@@ -42,7 +42,12 @@ class Process {
   // What follows is done for this top-level module, which these imports led to.
   void attribute_to(std::string module, ImportChain chain, Phase phase);
   // The program ends here. What follows is still judged, as the user's next problem.
-  void crash() { crashed_ = true; }
+  void crash() {
+    crashed_ = true;
+    if (phase_ == Phase::import) {
+      outcome_.fatal_import_steps.push_back(step_);
+    }
+  }
   int next_step() { return ++step_; }
   [[nodiscard]] const ImportChain& chain() const { return chain_; }
 

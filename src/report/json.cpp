@@ -155,6 +155,15 @@ Json of_plan(const repair::Plan& plan) {
                  {"install", plan.install.empty() ? Json() : Json(plan.install)}});
 }
 
+Json of_import(const ImportResult& result) {
+  const RealImport& import = result.import;
+  return object({{"module", import.module},
+                 {"names", import.names.empty() ? Json() : Json(import.names)},
+                 {"worked", result.worked()},
+                 {"skipped", only_if_true(result.end == ImportResult::End::skipped)},
+                 {"error", result.error}});
+}
+
 Json of_copy(const WhichCopy& copy) {
   return object({{"path", copy.path}, {"version", maybe(copy.version)}, {"reason", copy.reason}});
 }
@@ -197,15 +206,17 @@ std::string as_json(const Report& report) {
       }
     }
   }
-  Json json = document({{"verdict", name_of(report.diagnosis.verdict)},
-                        {"environment", of_environment(report)},
-                        {"plan", report.plan != nullptr ? of_plan(*report.plan) : Json()},
-                        {"repair", report.repair != nullptr ? of_fix(*report.repair, {}) : Json()},
-                        {"steps", report.steps != nullptr ? array(*report.steps, of_step) : Json()},
-                        {"findings", array(report.diagnosis.findings, of_finding)},
-                        {"loads", loads},
-                        {"tools", tools},
-                        {"unknowns", array(report.diagnosis.unknowns, of_unknown)}});
+  Json json =
+      document({{"verdict", name_of(report.diagnosis.verdict)},
+                {"environment", of_environment(report)},
+                {"plan", report.plan != nullptr ? of_plan(*report.plan) : Json()},
+                {"repair", report.repair != nullptr ? of_fix(*report.repair, {}) : Json()},
+                {"steps", report.steps != nullptr ? array(*report.steps, of_step) : Json()},
+                {"imports", report.imports != nullptr ? array(*report.imports, of_import) : Json()},
+                {"findings", array(report.diagnosis.findings, of_finding)},
+                {"loads", loads},
+                {"tools", tools},
+                {"unknowns", array(report.diagnosis.unknowns, of_unknown)}});
   if (report.observation != nullptr) {
     add_observation(json, report);
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/finding.hpp"
+#include "model/import_result.hpp"
 #include "model/observation.hpp"
 #include "model/probe.hpp"
 #include "plan/plan.hpp"
@@ -21,6 +22,7 @@ struct Report {
   const Fix* repair = nullptr;  // What `fix` would do.
   const std::vector<ProbeStep>* steps = nullptr;
   const Observation* observation = nullptr;  // Its loads then stand for the predicted ones.
+  const std::vector<ImportResult>* imports = nullptr;  // Those of --verify.
 
   [[nodiscard]] const Driver* driver() const { return driver_of(world, outcomes); }
   // Each framework once, with the first outcome that it is in. For a log, the first that fails.

@@ -82,6 +82,15 @@ std::string what_it_uses(const FrameworkUse& framework, const Outcome& outcome) 
          join(parts, ", ");
 }
 
+std::string imports_in_words(const std::vector<ImportResult>& results) {
+  const auto worked = std::ranges::count_if(results, &ImportResult::worked);
+  const auto skipped = std::ranges::count(results, ImportResult::End::skipped, &ImportResult::end);
+  const auto run = std::ssize(results) - skipped;
+  return fmt::format("{} really run", run) +
+         (run > 0 ? fmt::format(", of which {} worked", worked) : "") +
+         (skipped > 0 ? fmt::format("; {} skipped", skipped) : "");
+}
+
 void write_environment(Page& page, const Report& report) {
   const Interpreter& python = report.world.python;
   for (const auto& [framework, outcome] : report.frameworks()) {
@@ -102,6 +111,9 @@ void write_environment(Page& page, const Report& report) {
   }
   for (const auto& [framework, outcome] : report.frameworks()) {
     page.row(framework->title, what_it_uses(*framework, *outcome));
+  }
+  if (report.imports != nullptr) {
+    page.row("imports", imports_in_words(*report.imports));
   }
 }
 

@@ -31,7 +31,8 @@ std::string ChildResult::describe_end(const std::string& by_signal) const {
 }
 
 Child::Child(const Command& command, int program)
-    : timeout_(command.deadline),
+    : may_print_much_(command.may_print_much),
+      timeout_(command.deadline),
       deadline_(Clock::now() + command.deadline),
       process_(spawn(command.arguments, command.variables,
                      {.program_file = program,
@@ -56,6 +57,9 @@ Child::Event Child::read_output() {
         {{output.get(), POLLIN, 0}, {errors.get(), POLLIN, 0}, {requests.get(), POLLIN, 0}}};
     const auto left =
         std::chrono::ceil<std::chrono::milliseconds>(deadline_ - Clock::now()).count();
+    if (may_print_much_ && left > 0 && result_.errors.size() > kLargestOutput) {
+      result_.errors.erase(0, kLargestOutput / 2);
+    }
     // An answer that is already waiting still counts after the deadline; an endless one does not.
     const bool overflowing = result_.output.size() + result_.errors.size() > kLargestOutput;
     if (poll(ready.data(), ready.size(), static_cast<int>(std::max<long>(left, 0))) == 0 ||

@@ -10,6 +10,7 @@ struct Command {
   Variables variables;
   std::chrono::milliseconds deadline{};
   bool takes_requests = false;  // Its standard input is a socket, for `Child::ask`.
+  bool may_print_much = false;  // Keep the end of a flood of errors, and do not call it a hang.
 };
 
 struct ChildResult {
@@ -37,12 +38,15 @@ class Child {
   std::optional<std::string> ask(std::string_view request);
   // The result holds only the output since the last request.
   ChildResult wait();
+  // Its standard error since the last request, as far as it has been read.
+  [[nodiscard]] const std::string& errors() const { return result_.errors; }
 
  private:
   enum class Event { answer, closed, timeout };
   Event read_output();
   void stop();
 
+  bool may_print_much_;
   std::chrono::milliseconds timeout_;
   std::chrono::steady_clock::time_point deadline_;
   ChildResult result_;

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from cli.logs import NOISE, OTHERS
+from cli.repairs import make_importable
 from elf_files import BUILD, library, placeholder
 
 SNAPSHOTS = Path(__file__).parent / "snapshots"
@@ -260,6 +261,14 @@ def package_shadowed(toy, broken):
     (toy.site / "torch").rename(toy.root / ("other/torch" if broken else "other/unrelated"))
     toy.torch()
     toy.variables["PYTHONPATH"] = "other"
+
+
+@scene
+def import_failed(toy, broken):
+    toy.jax()
+    make_importable(toy)
+    toy.write(toy.site / "painter.py", "import brushes\n" if broken else "")
+    return [toy.write("train.py", "import jax\nimport painter\n").name, "--verify"]
 
 
 @scene
