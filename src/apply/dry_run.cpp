@@ -23,7 +23,7 @@ std::string last_words_of(const system::ChildResult& result) {
 repair::InstallerAnswer dry_run(CommandLine command, Installer installer,
                                 const Variables& variables) {
   // Where an index serves no metadata, pip downloads whole wheels to read it.
-  constexpr int kDeadlines = 45;
+  constexpr int kDeadlinesPerDryRun = 45;
   const bool is_uv = command.front() == "uv";
   const std::string name = installer == Installer::conda ? "conda" : (is_uv ? "uv" : "pip");
   const auto own = installer_variables(command, variables);
@@ -38,8 +38,7 @@ repair::InstallerAnswer dry_run(CommandLine command, Installer installer,
   command.front() = program;
   command.insert(command.end(), flags.begin(), flags.end());
   const system::ChildResult result =
-      system::Child(
-          {command, *own, kDeadlines * inventory::deadline(variables), false, limits::kManifest})
+      system::Child({.arguments = command, .variables = *own, .deadline = kDeadlinesPerDryRun * inventory::deadline(variables), .largest_output = limits::kManifest})
           .wait();
   if (contains(result.errors, "no such option: --dry-run")) {
     return {repair::Answered::cannot_tell, {}, "pip has dry runs only from release 22.2 on"};

@@ -67,6 +67,8 @@ class Aftermath {
                          package.metadata});
       }
     }
+    // What the user asked for says more than what came with it.
+    std::stable_partition(found.begin(), found.end(), [&](const Blocker& each) { return dependents_of(present_, {each.package}).empty(); });
     for (const Move& move : change_.moves) {
       const Package* lost = move.conda && move.version.empty()
                                 ? seen_by_pip(world_, normal_package_name(move.name))

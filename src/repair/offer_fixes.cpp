@@ -44,7 +44,7 @@ void add_advice(InstalledSimulator& simulator, const Finding& finding, const Sea
     // A search that finds no other build does not show that there is none.
     const bool is_refuted =
         has(result.refuted, &fix) && (fix.changes_variables() || fix.changes_packages());
-    const bool is_outdone = !fixes.empty() && fixes.front().is_safe() &&
+    const bool is_outdone = !fixes.empty() && fixes.front().is_safe() && (fixes.front().replayed || result.blockers.empty()) &&
                             fix.kind() != FixKind::admin && fix.find<NewPython>() == nullptr;
     if (!was_tried && !is_refuted && !is_outdone) {
       fixes.push_back(fix);

@@ -11,6 +11,7 @@ struct Command {
   std::chrono::milliseconds deadline{};
   bool takes_requests = false;  // Its standard input is a socket, for `Child::ask`.
   size_t largest_output = size_t{1} << 20;
+  bool may_print_much = false;  // Keep the end of a flood of errors, and do not call it a hang.
 };
 
 struct ChildResult {
@@ -38,6 +39,8 @@ class Child {
   std::optional<std::string> ask(std::string_view request);
   // The result holds only the output since the last request.
   ChildResult wait();
+  // Its standard error since the last request, as far as it has been read.
+  [[nodiscard]] const std::string& errors() const { return result_.errors; }
 
  private:
   enum class Event { answer, closed, timeout };
@@ -45,6 +48,7 @@ class Child {
   void stop();
 
   size_t largest_output_;
+  bool may_print_much_;
   std::chrono::milliseconds timeout_;
   std::chrono::steady_clock::time_point deadline_;
   ChildResult result_;
