@@ -1,6 +1,7 @@
 #include "apply/journal.hpp"
 
 #include <cerrno>
+#include <chrono>
 #include <cstring>
 #include <filesystem>
 
@@ -8,6 +9,9 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include "apply/layout.hpp"
+#include "apply/linked_directories.hpp"
+#include "apply/rollback.hpp"
 #include "system/files.hpp"
 #include "util/text.hpp"
 
@@ -18,10 +22,6 @@ namespace fs = std::filesystem;
 using Kind = TreeEntry::Kind;
 using State = JournalRecord::State;
 
-const std::string kHome = ".gpuwhy";
-// conda's base environment holds the others, and their cache.
-const std::vector<std::string> kLeftOut{kHome, "envs", "pkgs"};
-
 template <typename Action>
 auto catching_errors(Action action) -> decltype(action()) {
   try {
@@ -31,105 +31,153 @@ auto catching_errors(Action action) -> decltype(action()) {
   }
 }
 
-bool is_bytecode(const std::string& path) { return contains(path, "__pycache__"); }
+int64_t last_number(const std::string& prefix) {
+  int64_t last = 0;
+  for (const std::string& name : system::list_directory(join_path(prefix, kJournalHome))) {
+    last = std::max(last, parse_integer(before(name, "/")).value_or(0));
+  }
+  return last;
+}
+
+std::string directory_of(const std::string& prefix, int64_t number) {
+  return join_path(prefix, kJournalHome) + "/" + std::to_string(number);
+}
+
+std::string last_directory(const std::string& prefix) {
+  return directory_of(prefix, last_number(prefix));
+}
+
+Result<JournalRecord> read_record(const std::string& directory) {
+  return system::read_file(directory + "/record")
+      .and_then(parse_record)
+      .map_error([&](const std::string& cause) {
+        return "cannot read the journal " + directory + "/record: " + cause;
+      });
+}
+
+Result<void> write_record(const std::string& directory, const JournalRecord& record) {
+  return system::write_atomically(directory + "/record", text_of(record));
+}
 
 // The few files that installers and their scripts modify in place, such as the empty __init__.py of
-// all NVIDIA's wheels and conda's .messages.txt.
+// all NVIDIA's wheels.
 bool needs_a_copy(const std::string& path, const TreeEntry& entry) {
-  return entry.size == 0 || path.ends_with(".pth") || path == "conda-meta/history" ||
-         !contains(path, "/") || path.starts_with("etc/");
+  constexpr uint64_t kLargestSetting = 1 << 20;  // PyTorch's checkpoints end in .pth too.
+  return entry.size == 0 || path == "conda-meta/history" || path == ".messages.txt" ||
+         (entry.size <= kLargestSetting && (path.ends_with(".pth") || path.starts_with("etc/")));
 }
 
-std::string kept_file(const std::string& directory, const TreeEntry& entry) {
-  return directory + "/kept/" + std::to_string(entry.mark);
+// Returns the file as it was kept, since the user may have saved or deleted it after the scan.
+// Where it cannot be linked, only one that an installer may touch is worth a copy.
+std::optional<TreeEntry> keep(const std::string& path, const std::string& kept, TreeEntry scanned,
+                              bool as_copy, bool matters) {
+  if (!as_copy && link(path.c_str(), kept.c_str()) == 0) {
+    return entry_at(kept);
+  }
+  if (!(as_copy || matters) || !system::is_readable(path)) {
+    return std::nullopt;
+  }
+  try {
+    copy_entry(path, kept);
+  } catch (const fs::filesystem_error& error) {
+    if (error.code() != std::errc::no_such_file_or_directory) {
+      throw;
+    }
+    return std::nullopt;
+  }
+  scanned.size = system::file_size(kept);
+  return scanned;
 }
 
-void keep(const std::string& path, const std::string& kept, bool as_copy) {
-  if (as_copy || link(path.c_str(), kept.c_str()) != 0) {
-    fs::copy_file(path, kept);
-    fs::last_write_time(kept, fs::last_write_time(path));
+// Hard links work only within a file system, so each linked directory keeps its own files. The
+// link to a store comes first, so that `discard` finds every store.
+void make_stores(const std::string& directory, const Links& links) {
+  const auto make_private = [](const std::string& path) {
+    fs::create_directory(path);
+    fs::permissions(path, fs::perms::owner_all);
+  };
+  fs::create_directory(directory);
+  make_private(store_of(directory, ""));
+  for (const auto& [link, target] : links) {
+    const std::string store =
+        join_path(target, kLinkedStore) +
+        std::to_string(std::chrono::system_clock::now().time_since_epoch().count());
+    fs::create_symlink(store, store_of(directory, link));
+    make_private(store);
+  }
+}
+
+void remove_linked_store(const std::string& link) {
+  if (const auto store = system::link_target(link);
+      store && base_name(*store).starts_with(kLinkedStore)) {
+    fs::remove_all(*store);
   }
 }
 
 // The record goes first, since a directory without one is ignored.
 void discard(const std::string& directory) {
   fs::remove(directory + "/record");
+  for (const std::string& name : system::names_in(directory).value_or(std::vector<std::string>())) {
+    remove_linked_store(join_path(directory, name));
+  }
   fs::remove_all(directory);
 }
 
-// Python has compiled the new sources since, and those files would keep their directories from
-// being removed.
-void remove_bytecode_of(const std::string& source) {
-  const std::string cache = parent_of(source) + "/__pycache__";
-  for (const std::string& name :
-       system::list_directory(cache, std::string(before(base_name(source), ".py")) + ".")) {
-    fs::remove(join_path(cache, name));
+// A rollback must write its plan, even after the installer has filled the disk.
+void reserve_space(const std::string& path, size_t files) {
+  constexpr size_t kBytesPerFile = 512;
+  const system::Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, DEFFILEMODE));
+  const int error = file.valid() ? posix_fallocate(file.get(), 0,
+                                                   static_cast<off_t>((files + 64) * kBytesPerFile))
+                                 : errno;
+  if (error != 0) {
+    throw fs::filesystem_error("", path, std::error_code(error, std::generic_category()));
   }
-  rmdir(cache.c_str());
 }
 
-void restore_entry(const std::string& path, const TreeEntry& entry, const std::string& kept) {
-  if (entry.kind == Kind::link) {
-    fs::remove(path);
-    fs::create_symlink(entry.target, path);
-    return;
+// Nothing in the environment is touched until the whole plan has been verified and saved.
+Result<Undone> take_back(const std::string& prefix, const std::string& directory,
+                         JournalRecord record) {
+  const int64_t last_heartbeat = entry_at(directory + "/record").value_or(TreeEntry()).modified;
+  Undone undone{record.summary};
+  auto verified = verify_links(prefix, record.links);
+  if (verified && record.state != State::applied) {
+    verified = verify_nothing_installed(prefix, directory, record, last_heartbeat);
   }
-  if (entry.kind == Kind::directory) {
-    fs::create_directory(path);
-  } else if (entry_at(kept)) {
-    fs::create_directories(parent_of(path));
-    fs::rename(kept, path);
+  if (verified && (record.state == State::applying || record.format == 1)) {
+    undone.leftovers = narrow_to_installer(prefix, directory, record, last_heartbeat);
   }
-  chmod(path.c_str(), entry.mode);
-}
-
-// The first file that is no longer as the change left it, or "".
-std::string changed_since(const std::string& prefix, const JournalRecord& record) {
-  for (const auto& [relative, left] : record.after) {
-    std::string path = join_path(prefix, relative);
-    const auto now = entry_at(path);
-    if (is_bytecode(relative) || (!now && !record.before.contains(relative))) {
-      continue;
-    }
-    const bool is_intact =
-        now && now->kind == left.kind && now->target == left.target &&
-        (left.kind != Kind::file || (now->size == left.size && (now->modified == left.modified ||
-                                                                checksum_of(path) == left.mark)));
-    if (!is_intact) {
-      return path;
+  verified = verified.and_then([&] { return verify_kept_files(directory, record); });
+  if (verified && record.state == State::applied) {
+    verified = verify_unchanged(prefix, record);
+  }
+  if (!verified) {
+    return failure(verified.error());
+  }
+  if (record.aside.empty()) {
+    record.state = State::undoing;
+    record.aside = unused_aside_directory(prefix);
+    fs::remove(directory + "/reserve");
+    if (auto written = write_record(directory, record); !written) {
+      return failure(written.error());
     }
   }
-  for (const auto& [relative, old] : record.before) {
-    const auto now = record.after.contains(relative) || is_bytecode(relative)
-                         ? std::nullopt
-                         : entry_at(join_path(prefix, relative));
-    if (now && (now->kind != Kind::directory || old.kind != Kind::directory)) {
-      return join_path(prefix, relative);
-    }
+  roll_back(prefix, directory, record);
+  discard(directory);
+  if (const std::string aside = join_path(prefix, record.aside); entry_at(aside)) {
+    undone.set_aside = aside;
   }
-  return "";
-}
-
-// The metadata of a package that was installed after the change's last heartbeat, or "".
-std::string installed_since(const JournalRecord& record, int64_t last_heartbeat) {
-  constexpr int64_t kSlack = 5'000'000'000;
-  for (const auto& [relative, entry] : record.after) {
-    if ((relative.ends_with(".dist-info") || parent_of(relative) == "conda-meta") &&
-        entry.modified > last_heartbeat + kSlack) {
-      return relative;
-    }
-  }
-  return "";
+  return undone;
 }
 
 }  // namespace
 
 bool Journal::exists_in(const std::string& prefix) {
-  return system::is_directory(join_path(prefix, kHome));
+  return system::is_directory(join_path(prefix, kJournalHome));
 }
 
 Result<Journal> Journal::lock(const std::string& prefix, const std::function<void()>& on_waiting) {
-  const std::string home = join_path(prefix, kHome);
+  const std::string home = join_path(prefix, kJournalHome);
   // The holder unlinks the lock file when it is done, so a lock on the old inode must be retried.
   while (true) {
     const bool has_home = mkdir(home.c_str(), ACCESSPERMS) == 0 || errno == EEXIST;
@@ -155,161 +203,111 @@ Result<Journal> Journal::lock(const std::string& prefix, const std::function<voi
 }
 
 Journal::~Journal() {
-  if (const std::string home = join_path(prefix_, kHome); lock_.valid() && last_number() == 0) {
+  if (const std::string home = join_path(prefix_, kJournalHome);
+      lock_.valid() && last_number(prefix_) == 0) {
     unlink((home + "/lock").c_str());
     rmdir(home.c_str());
   }
 }
 
-std::string Journal::directory_of(int64_t number) const {
-  return join_path(prefix_, kHome + "/" + std::to_string(number));
-}
-
-int64_t Journal::last_number() const {
-  int64_t last = 0;
-  for (const std::string& name : system::list_directory(join_path(prefix_, kHome))) {
-    last = std::max(last, parse_integer(before(name, "/")).value_or(0));
+Result<std::optional<Unfinished>> Journal::unfinished_in(const std::string& prefix) {
+  const std::string directory = last_directory(prefix);
+  if (!entry_at(directory + "/record")) {
+    return std::nullopt;
   }
-  return last;
-}
-
-Result<JournalRecord> Journal::read(const std::string& directory) const {
-  return system::read_file(directory + "/record")
-      .and_then(parse_record)
-      .map_error([&](const std::string& cause) {
-        return "cannot read the journal " + directory + "/record: " + cause + ". Nothing in " +
-               prefix_ + " was changed";
-      });
-}
-
-void Journal::keep_differences(JournalRecord& record) const {
-  record.after = scan_tree(prefix_, record.parts, kLeftOut);
-  std::erase_if(record.before, [&](const auto& old) {
-    const auto now = record.after.find(old.first);
-    const bool is_unchanged = now != record.after.end() && now->second.is_same(old.second);
-    if (is_unchanged) {
-      record.after.erase(now);
-    }
-    return is_unchanged;
+  const system::Descriptor file(
+      open((parent_of(directory) + "/lock").c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  const bool is_held =
+      file.valid() && flock(file.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  return read_record(directory).map([&](const JournalRecord& record) {
+    return record.state == State::applied ? std::nullopt
+                                          : std::optional(Unfinished{record.summary, is_held});
   });
 }
 
-void Journal::restore(const JournalRecord& record, const std::string& directory) const {
-  // New files are removed first, to free space on a full disk.
-  for (auto each = record.after.rbegin(); each != record.after.rend(); ++each) {
-    const std::string path = join_path(prefix_, each->first);
-    const auto old = record.before.find(each->first);
-    const auto now = entry_at(path);
-    if (old == record.before.end() && path.ends_with(".py")) {
-      remove_bytecode_of(path);
-    }
-    if (now && (old == record.before.end() || old->second.kind != now->kind)) {
-      // A directory into which something else has put files stays.
-      now->kind == Kind::directory ? static_cast<void>(rmdir(path.c_str()))
-                                   : static_cast<void>(fs::remove(path));
-    }
-  }
-  for (const auto& [relative, entry] : record.before) {
-    restore_entry(join_path(prefix_, relative), entry, kept_file(directory, entry));
-  }
-  discard(directory);
-}
-
-Result<std::string> Journal::recover() {
-  return catching_errors([&]() -> Result<std::string> {
-    const std::string directory = directory_of(last_number());
-    const auto written = entry_at(directory + "/record");
-    if (!written) {
+Result<Undone> Journal::recover() {
+  return catching_errors([&]() -> Result<Undone> {
+    const std::string directory = last_directory(prefix_);
+    if (!fs::exists(directory + "/record")) {
       discard(directory);
-      return "";
+      return Undone();
     }
-    auto record = read(directory);
-    if (!record || record->state == State::applied) {
-      return record.map([](const JournalRecord&) { return std::string(); });
-    }
-    if (record->state == State::applying) {
-      keep_differences(*record);
-      if (const std::string later = installed_since(*record, written->modified); !later.empty()) {
-        return failure("an earlier `gpuwhy fix --apply` was cut short, but " + later +
-                       " has been installed since, and rolling back would remove it. To keep the "
-                       "environment as it is now, delete " +
-                       directory);
-      }
-    }
-    restore(*record, directory);
-    return record->summary;
+    return read_record(directory).and_then([&](JournalRecord record) {
+      return record.state == State::applied ? Undone()
+                                            : take_back(prefix_, directory, std::move(record));
+    });
   });
 }
 
 Result<void> Journal::begin(const std::string& summary, const std::vector<std::string>& parts) {
   return catching_errors([&] {
-    const std::string directory = directory_of(last_number() + 1);
-    fs::create_directories(directory + "/kept");
-    JournalRecord record{State::applying, summary, parts, scan_tree(prefix_, parts, kLeftOut)};
-    uint64_t number = 0;
-    for (auto& [relative, entry] : record.before) {
-      if (entry.kind == Kind::file) {
-        entry.mark = ++number;
-        keep(join_path(prefix_, relative), kept_file(directory, entry),
-             needs_a_copy(relative, entry));
+    JournalRecord record{State::applying, summary, parts};
+    return scan_through_links(prefix_, record).and_then([&] {
+      const std::string directory = directory_of(prefix_, last_number(prefix_) + 1);
+      const Layout layout(prefix_, record.links);
+      make_stores(directory, record.links);
+      uint64_t number = 0;
+      for (auto& [relative, entry] : record.before) {
+        if (entry.kind == Kind::file) {
+          entry.mark = ++number;
+          const auto kept =
+              keep(join_path(prefix_, relative), kept_file(directory, record, relative), entry,
+                   needs_a_copy(relative, entry), layout.is_for_packages(relative));
+          entry = kept.value_or(entry);
+          entry.mark = kept ? number : 0;
+        }
       }
-    }
-    return system::write_atomically(directory + "/record", text_of(record));
+      reserve_space(directory + "/reserve", record.before.size());
+      return write_record(directory, record);
+    });
   });
 }
 
 void Journal::heartbeat() const {
-  utimensat(AT_FDCWD, (directory_of(last_number()) + "/record").c_str(), nullptr, 0);
+  utimensat(AT_FDCWD, (last_directory(prefix_) + "/record").c_str(), nullptr, 0);
 }
 
 Result<std::vector<std::string>> Journal::commit() {
   return catching_errors([&]() -> Result<std::vector<std::string>> {
-    const std::string directory = directory_of(last_number());
-    auto record = read(directory);
-    if (!record) {
-      return failure(record.error());
+    const std::string directory = last_directory(prefix_);
+    const auto all = read_record(directory);
+    if (auto usable = all.and_then([&](const auto& it) { return verify_links(prefix_, it.links); });
+        !usable) {
+      return failure(usable.error());
     }
-    const Tree all = record->before;
-    keep_differences(*record);
-    std::vector<std::string> lost;
-    for (auto& [relative, entry] : record->after) {
-      const auto old = record->before.find(relative);
-      const auto kept =
-          old != record->before.end() ? entry_at(kept_file(directory, old->second)) : std::nullopt;
-      if (kept && kept->modified != old->second.modified) {
-        lost.push_back(relative);
-      }
-      entry.mark = entry.kind == Kind::file ? checksum_of(join_path(prefix_, relative)) : 0;
+    JournalRecord record = *all;
+    const Leftovers leftovers = narrow_to_installer(prefix_, directory, record, std::nullopt);
+    for (auto& [relative, entry] : record.after) {
+      const bool needs_checksum = entry.kind == Kind::file && !entry.in_doubt;
+      entry.mark = needs_checksum ? checksum_of(join_path(prefix_, relative)) : 0;
     }
-    record->state = State::applied;
-    if (auto written = system::write_atomically(directory + "/record", text_of(*record));
-        !written) {
+    record.state = State::applied;
+    if (auto written = write_record(directory, record); !written) {
       return failure(written.error());
     }
-    for (const auto& [relative, entry] : all) {
-      if (entry.kind == Kind::file && !record->before.contains(relative)) {
-        unlink(kept_file(directory, entry).c_str());
+    unlink((directory + "/reserve").c_str());
+    for (const auto& [relative, entry] : all->before) {
+      if (entry.kind == Kind::file && !record.before.contains(relative)) {
+        unlink(kept_file(directory, *all, relative).c_str());
       }
     }
-    return lost;
+    for (const auto& [link, target] : record.links) {
+      rmdir(system::real_path(store_of(directory, link)).c_str());
+    }
+    return leftovers.lost;
   });
 }
 
-Result<std::string> Journal::undo() {
-  return catching_errors([&]() -> Result<std::string> {
-    const std::string directory = directory_of(last_number());
-    auto record = last_number() > 0 ? read(directory) : JournalRecord();
-    if (!record || last_number() == 0) {
-      return record.map([](const JournalRecord&) { return std::string(); });
+Result<Undone> Journal::undo() {
+  // A change that was cut short is the last one, and the one before it is not meant.
+  return recover().and_then([&](const Undone& recovered) -> Result<Undone> {
+    if (!recovered.summary.empty() || last_number(prefix_) == 0) {
+      return recovered;
     }
-    if (const std::string changed = changed_since(prefix_, *record); !changed.empty()) {
-      return failure("something else has changed " + changed +
-                     " since the repair, so nothing was undone");
-    }
-    record->state = State::undoing;
-    return system::write_atomically(directory + "/record", text_of(*record)).map([&] {
-      restore(*record, directory);
-      return record->summary;
+    return catching_errors([&] {
+      const std::string directory = last_directory(prefix_);
+      return read_record(directory).and_then(
+          [&](JournalRecord record) { return take_back(prefix_, directory, std::move(record)); });
     });
   });
 }

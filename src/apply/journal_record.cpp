@@ -11,14 +11,15 @@
 namespace gpuwhy::apply {
 namespace {
 
-constexpr int kVersion = 1;
+constexpr int kVersion = 2;
 constexpr std::array kStates{"applying", "applied", "undoing"};
 
-void write_tree(const char* name, const Tree& tree, std::string& text) {
+void write_tree(const char* name, const char* if_in_doubt, const Tree& tree, std::string& text) {
   for (const auto& [path, entry] : tree) {
-    text += fmt::format("{} {} {} {} {} {} {} {}{}{}\n", name, static_cast<char>(entry.kind),
-                        entry.mode, entry.size, entry.modified, entry.inode, entry.mark,
-                        escaped(path), entry.target.empty() ? "" : " ", escaped(entry.target));
+    text += fmt::format("{} {} {} {} {} {} {} {}{}{}\n", entry.in_doubt ? if_in_doubt : name,
+                        static_cast<char>(entry.kind), entry.mode, entry.size, entry.modified,
+                        entry.inode, entry.mark, escaped(path), entry.target.empty() ? "" : " ",
+                        escaped(entry.target));
   }
 }
 
@@ -41,6 +42,7 @@ bool read_entry(const std::vector<std::string>& fields, Tree& tree) {
   }
   TreeEntry& entry = tree[unescaped(fields[kPath])];
   entry.kind = static_cast<TreeEntry::Kind>(fields[kKind][0]);
+  entry.in_doubt = fields[0] == "spare" || fields[0] == "doubt";
   entry.target = fields.size() > kTarget ? unescaped(fields[kTarget]) : "";
   return read_number(fields[kMode], entry.mode) && read_number(fields[kSize], entry.size) &&
          read_number(fields[kModified], entry.modified) &&
@@ -63,11 +65,34 @@ bool read_line(const std::string& line, JournalRecord& record) {
     record.parts.push_back(value);
     return stays_inside(value);
   }
-  return (key == "before" || key == "after") &&
-         read_entry(words(line), key == "before" ? record.before : record.after);
+  if (key == "aside") {
+    record.aside = value;
+    return stays_inside(value);
+  }
+  const std::vector<std::string> fields = words(line);
+  if (key == "link" && fields.size() == 3) {
+    record.links[unescaped(fields[1])] = unescaped(fields[2]);
+    return stays_inside(unescaped(fields[1]));
+  }
+  const bool is_old = key == "before" || key == "spare";
+  return (is_old || key == "after" || key == "doubt") &&
+         read_entry(fields, is_old ? record.before : record.after);
 }
 
 }  // namespace
+
+std::string store_of(const std::string& directory, const std::string& link) {
+  return directory + (link.empty() ? "/kept" : "/kept-" + replaced(escaped(link), "/", "%2f"));
+}
+
+std::string kept_file(const std::string& directory, const JournalRecord& record,
+                      const std::string& relative) {
+  std::string innermost;
+  for (const auto& [link, target] : record.links) {
+    innermost = is_inside(relative, link) ? link : innermost;
+  }
+  return store_of(directory, innermost) + "/" + std::to_string(record.before.at(relative).mark);
+}
 
 std::string text_of(const JournalRecord& record) {
   std::string text =
@@ -76,8 +101,12 @@ std::string text_of(const JournalRecord& record) {
   for (const std::string& part : record.parts) {
     text += "part " + escaped(part) + "\n";
   }
-  write_tree("before", record.before, text);
-  write_tree("after", record.after, text);
+  for (const auto& [link, target] : record.links) {
+    text += "link " + escaped(link) + " " + escaped(target) + "\n";
+  }
+  text += record.aside.empty() ? "" : "aside " + escaped(record.aside) + "\n";
+  write_tree("before", "spare", record.before, text);
+  write_tree("after", "doubt", record.after, text);
   return text + "end\n";
 }
 
@@ -88,10 +117,11 @@ Result<JournalRecord> parse_record(std::string_view text) {
   if (version > kVersion) {
     return failure("a newer gpuwhy wrote it");
   }
-  if (version != kVersion || all.back() != "end") {
+  if (version < 1 || all.back() != "end") {
     return failure("it is cut short, or is no journal");
   }
   JournalRecord record;
+  record.format = static_cast<int>(*version);
   for (size_t index = 1; index + 1 < all.size(); ++index) {
     if (!read_line(all[index], record)) {
       return failure(fmt::format("line {} is damaged", index + 1));

@@ -1,8 +1,10 @@
 #include "cli/apply.hpp"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
 
 #include "apply/installer_settings.hpp"
+#include "cli/guard.hpp"
 #include "inventory/choose_python.hpp"
 #include "replay/hook.hpp"
 #include "report/fix_text.hpp"
@@ -13,6 +15,22 @@
 
 namespace gpuwhy::cli {
 namespace {
+
+// Whoever may read site-packages must be able to read what is added to it, whatever the umask.
+class SharedUmask {
+ public:
+  explicit SharedUmask(const std::string& site) : earlier_(umask(S_IRWXG | S_IRWXO)) {
+    struct stat status {};
+    stat(site.c_str(), &status);
+    umask(earlier_ & ~(status.st_mode & (S_IRGRP | S_IXGRP | S_IROTH | S_IXOTH)));
+  }
+  SharedUmask(const SharedUmask&) = delete;
+  SharedUmask& operator=(const SharedUmask&) = delete;
+  ~SharedUmask() { umask(earlier_); }
+
+ private:
+  mode_t earlier_;
+};
 
 std::vector<std::string> parts_to_keep(const repair::Repair& repair, const Interpreter& python) {
   const std::string site(after(python.own_site(), python.prefix + "/"));
@@ -110,6 +128,7 @@ Result<void> apply_repair(const repair::Repair& repair, const World& world, appl
   take("keeping the present files for --undo", [&] {
     return journal.begin(report::summary_of(repair.fix), parts_to_keep(repair, world.python));
   });
+  const SharedUmask shared(world.python.own_site());
   for (const CommandLine& command : repair.fix.commands()) {
     take(report::for_shell(command), [&] { return run_installer(command, journal, variables); });
   }
@@ -120,13 +139,16 @@ Result<void> apply_repair(const repair::Repair& repair, const World& world, appl
   const auto lost = state.and_then([&] { return journal.commit(); });
   if (!lost) {
     const auto restored = journal.recover();
-    return failure(lost.error() + (restored ? ". The environment is as it was"
-                                            : ". It could not be rolled back (" + restored.error() +
-                                                  "); the next `gpuwhy fix` will try again"));
+    if (!restored) {
+      return failure(lost.error() + ". It could not be rolled back (" + restored.error() +
+                     "); `gpuwhy fix --undo` will try again");
+    }
+    say_what_is_left(*restored);
+    return failure(lost.error() + (restored->leftovers.lost.empty()
+                                       ? ". The environment is as it was"
+                                       : ". The rest of the environment is as it was"));
   }
-  if (!lost->empty()) {
-    say("the installer wrote into " + listed(*lost) + ", which --undo cannot restore");
-  }
+  say_what_is_left({.summary = "", .leftovers = {.lost = *lost, .unclaimed = {}}});
   return {};
 }
 

@@ -1,6 +1,7 @@
 #include "cli/commands.hpp"
 
 #include "cli/completion.hpp"
+#include "cli/output_file.hpp"
 #include "cli/snapshot.hpp"
 #include "inventory/choose_python.hpp"
 #include "replay/which.hpp"
@@ -72,6 +73,9 @@ Result<inventory::Inventory> open_inventory(const Options& options, const Variab
 Result<Reply> run_command(const Options& options) {
   if (!options.from.empty() && !options.recorded) {
     return with_snapshot(options).and_then(run_command);
+  }
+  if (auto usable = check_output_file(options); !usable) {
+    return failure(usable.error());
   }
   Variables variables = inventory::without_tool_environment(system::own_variables());
   if (!options.command_line.empty()) {

@@ -3,8 +3,9 @@
 #include "cli/apply.hpp"
 #include "cli/commands.hpp"
 #include "cli/examination.hpp"
-#include "inventory/choose_python.hpp"
+#include "cli/guard.hpp"
 #include "repair/repair.hpp"
+#include "report/fix_text.hpp"
 #include "report/text.hpp"
 #include "rules/diagnose.hpp"
 #include "system/files.hpp"
@@ -15,49 +16,7 @@ namespace gpuwhy::cli {
 namespace {
 
 using apply::Journal;
-
-// Holds the environment from before it is examined until the end.
-class Guard {
- public:
-  Result<void> hold(const std::string& prefix) {
-    if (journal_ && prefix == prefix_) {
-      return {};
-    }
-    journal_.reset();
-    auto locked = Journal::lock(
-        prefix, [] { say("waiting for another gpuwhy that is changing this environment"); });
-    if (!locked) {
-      return failure(locked.error());
-    }
-    journal_.emplace(std::move(*locked));
-    prefix_ = prefix;
-    return journal_->recover().map([&](const std::string& summary) {
-      has_recovered_ = !summary.empty();
-      if (has_recovered_) {
-        say("took back a repair that was cut short: " + summary);
-      }
-    });
-  }
-
-  // A change that was cut short may have left no Python to ask, so its path must do.
-  Result<void> hold_if_changed(const Options& options, const Variables& variables) {
-    const auto choice = inventory::choose_python(options.request.python, "", variables);
-    const std::string given =
-        options.request.python.empty() ? "/" : system::real_path(options.request.python);
-    const std::string by_python = choice ? parent_of(parent_of(choice->path)) : given;
-    return Journal::exists_in(by_python) && system::is_writable(by_python) ? hold(by_python)
-                                                                           : Result<void>();
-  }
-
-  Journal& journal() { return *journal_; }
-  [[nodiscard]] bool holds() const { return journal_.has_value(); }
-  [[nodiscard]] bool has_recovered() const { return has_recovered_; }
-
- private:
-  std::optional<Journal> journal_;
-  std::string prefix_;
-  bool has_recovered_ = false;
-};
+using ChangeState = report::Change::State;
 
 // Empty where there is none.
 std::string obstacle_to(const repair::Repair& repair, const World& world) {
@@ -84,36 +43,65 @@ std::string obstacle_to(const repair::Repair& repair, const World& world) {
                 "COMMAND` can do for one launch");
 }
 
-bool user_agrees() {
-  std::fputs("Make this change? [y/N] ", stderr);
-  std::string answer;
-  static_cast<void>(system::read_chunks("-", [&](std::string_view piece) {
-    answer += piece;
-    return !contains(answer, "\n");
-  }));
-  const std::string word = lowered(trimmed(before(answer, "\n")));
-  return word == "y" || word == "yes";
+// `state` is for where the guard has taken nothing back.
+report::Change change_by(const Guard& guard, ChangeState state, const std::string& summary = "") {
+  const apply::Undone& undone = guard.undone();
+  return undone.summary.empty() || state == ChangeState::applied
+             ? report::Change{state, summary, undone.set_aside}
+             : report::Change{ChangeState::undone, undone.summary, undone.set_aside};
 }
 
-Result<Reply> undo(Guard& guard, const Options& options, const Variables& variables) {
-  if (!guard.holds()) {
+void add_unknown(Diagnosis& diagnosis, const Unknown& unknown) {
+  diagnosis.unknowns.push_back(unknown);
+  diagnosis.verdict = rules::verdict_of(diagnosis);
+}
+
+// The environment as it is now, with what was done to it. It may have no Python left.
+Reply json_after(const report::Change& change, const Options& options, const Variables& variables) {
+  const auto examined = examine(open_inventory(options, variables), options);
+  const World nothing;
+  const std::vector<Outcome> none;
+  report::Report report{.world = examined ? examined->world() : nothing,
+                        .outcomes = examined ? examined->outcomes : none,
+                        .diagnosis = {},
+                        .change = &change};
+  if (!examined) {
+    add_unknown(report.diagnosis, {"whether the program starts", examined.error(), true});
+    return reply_with(report, options, {});
+  }
+  report.diagnosis = diagnose(examined->inventory, examined->outcomes, options);
+  if (const auto unfinished = change.state == ChangeState::declined
+                                  ? unfinished_repair(report.world.python.prefix)
+                                  : std::nullopt) {
+    add_unknown(report.diagnosis, *unfinished);
+  }
+  return reply_with(report, options, {});
+}
+
+Reply reply_after(const report::Change& change, int status, const Options& options,
+                  const Variables& variables) {
+  return {options.json ? json_after(change, options, variables).text : "", status};
+}
+
+Result<Reply> undo(const Options& options, const Variables& variables) {
+  std::string prefix = likely_prefix(options, variables);
+  if (!Journal::exists_in(prefix)) {
     const auto inventory = inventory::examine_machine(options.request, variables);
-    if (!inventory || !Journal::exists_in(inventory->world->python.prefix)) {
-      return failure(inventory ? "gpuwhy has made no change in " + inventory->world->python.prefix +
-                                     " to undo"
-                               : inventory.error());
+    if (!inventory) {
+      return failure(inventory.error());
     }
-    if (auto held = guard.hold(inventory->world->python.prefix); !held) {
-      return failure(held.error());
+    prefix = inventory->world->python.prefix;
+  }
+  if (!Journal::exists_in(prefix)) {
+    say("gpuwhy has made no change in " + prefix + " to undo");
+    return reply_after({}, kCouldNotWork, options, variables);
+  }
+  Guard guard;
+  return guard.undo(prefix).map([&] {
+    if (guard.undone().summary.empty()) {
+      say("there is no change to undo");
     }
-  }
-  // That was the last change, and the one before it was not meant.
-  if (guard.has_recovered()) {
-    return Reply();
-  }
-  return guard.journal().undo().map([](const std::string& summary) {
-    say(summary.empty() ? "there is no change to undo" : "undone: " + summary);
-    return Reply();
+    return reply_after(change_by(guard, ChangeState::none), kFine, options, variables);
   });
 }
 
@@ -159,69 +147,99 @@ Reply reply_with_repair(const repair::Repair& repair, repair::InstalledSimulator
   return reply;
 }
 
+Reply decline(Guard& guard, const std::string& summary, const Options& options,
+              const Variables& variables) {
+  const report::Change change = change_by(guard, ChangeState::declined, summary);
+  guard.release();  // Or the report would take this process for another gpuwhy.
+  say((change.state == ChangeState::declined ? "nothing was changed"
+                                             : "the new repair was not made") +
+      std::string(system::input_is_terminal() ? "" : ". --yes makes the change without asking"));
+  return reply_after(change, kBroken, options, variables);
+}
+
 Result<Reply> make(const repair::Repair& repair, const World& world, Guard& guard,
-                   const Options& options, const Variables& variables) {
+                   const Options& options, const Variables& variables, report::Terminal terminal) {
+  std::fputs(shown(repair, world).c_str(), stderr);
   if (const std::string obstacle = obstacle_to(repair, world); !obstacle.empty()) {
     return failure(obstacle);
   }
-  if (!options.yes && !user_agrees()) {
-    say(system::input_is_terminal() ? "nothing was changed"
-                                    : "nothing was changed. --yes makes the change without asking");
-    return Reply{"", kBroken};
+  const std::string summary = report::summary_of(repair.fix);
+  if (!user_agrees("Make this change?", options)) {
+    return decline(guard, summary, options, variables);
   }
-  return apply_repair(repair, world, guard.journal(), options, variables).map([] {
+  return apply_repair(repair, world, guard.journal(), options, variables).and_then([&] {
     say("repaired. Programs that are running, such as a notebook's kernel, must be started again. "
         "`gpuwhy fix --undo` takes it back");
-    return Reply();
+    return options.json
+               ? json_after(change_by(guard, ChangeState::applied, summary), options, variables)
+               : check(options, variables, terminal);
   });
 }
 
 // Where another gpuwhy held the environment, what was seen before the wait no longer counts.
 Result<inventory::Inventory> open_guarded(Guard& guard, const Options& options,
                                           const Variables& variables) {
+  const auto open_held = [&](const std::string& prefix) {
+    return guard.hold_for_change(prefix, options).and_then([&] {
+      return open_inventory(options, variables);
+    });
+  };
+  if (const std::string prefix = likely_prefix(options, variables);
+      Journal::exists_in(prefix) && system::is_writable(prefix)) {
+    return open_held(prefix);
+  }
   auto inventory = open_inventory(options, variables);
-  if (!inventory || !inventory->source || guard.holds()) {
-    return inventory;
-  }
-  const std::string prefix = inventory->world->python.prefix;
-  if (!system::is_writable(prefix) || (!options.apply && !Journal::exists_in(prefix))) {
-    return inventory;
-  }
-  return guard.hold(prefix).and_then([&] { return open_inventory(options, variables); });
+  return inventory && system::is_writable(inventory->world->python.prefix)
+             ? open_held(inventory->world->python.prefix)
+             : std::move(inventory);
 }
 
 }  // namespace
 
 Result<Reply> fix(const Options& options, const Variables& variables, report::Terminal terminal) {
-  Guard guard;
   const bool is_live = options.replay_from.empty() && !options.recorded;
   if (!is_live && (options.apply || options.undo)) {
     return failure("a recording cannot be changed");
   }
-  if (auto held = is_live ? guard.hold_if_changed(options, variables) : Result<void>(); !held) {
-    return failure(held.error());
-  }
   if (options.undo) {
-    return undo(guard, options, variables);
+    return undo(options, variables);
   }
-  auto examined = examine(open_guarded(guard, options, variables), options);
+  Guard guard;
+  auto examined = examine(
+      options.apply ? open_guarded(guard, options, variables) : open_inventory(options, variables),
+      options);
+  if (!guard.declined().empty()) {
+    return decline(guard, guard.declined(), options, variables);
+  }
+  const auto unfinished = is_live && !guard.holds()
+                              ? unfinished_repair(examined ? examined->world().python.prefix
+                                                           : likely_prefix(options, variables))
+                              : std::nullopt;
   if (!examined) {
-    return failure(examined.error());
+    return failure(examined.error() + (unfinished ? "; " + unfinished->why : ""));
   }
   auto& [inventory, explorer, outcomes] = *examined;
   const World& world = explorer.world();
-  const Diagnosis diagnosis = rules::diagnose(world, outcomes, options.ignored);
-  if (diagnosis.findings.empty()) {
-    return reply_with({world, outcomes, diagnosis}, options, terminal);
+  const report::Change change = change_by(guard, ChangeState::none);
+  report::Report report{.world = world,
+                        .outcomes = outcomes,
+                        .diagnosis = rules::diagnose(world, outcomes, options.ignored),
+                        .change = options.apply ? &change : nullptr};
+  if (report.diagnosis.findings.empty()) {
+    if (unfinished) {
+      add_unknown(report.diagnosis, *unfinished);
+    }
+    return reply_with(report, options, terminal);
   }
   repair::InstalledSimulator simulator = simulator_for(inventory, options);
-  const repair::Repair repair = repair::permanent_repair(simulator, options.unsafe_fixes);
+  repair::Repair repair = repair::permanent_repair(simulator, options.unsafe_fixes);
   if (options.apply && !repair.empty()) {
-    std::fputs(shown(repair, world).c_str(), stderr);
-    const auto made = make(repair, world, guard, options, variables);
-    return made && made->status == kFine ? check(options, variables, terminal) : made;
+    return make(repair, world, guard, options, variables, terminal);
   }
-  return reply_with_repair(repair, simulator, {world, outcomes, diagnosis}, options, terminal);
+  if (unfinished) {
+    repair.unknowns.push_back(*unfinished);
+  }
+  return reply_with_repair(repair, simulator, report, options, terminal);
 }
 
 }  // namespace gpuwhy::cli

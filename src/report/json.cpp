@@ -1,5 +1,7 @@
 #include "report/json.hpp"
 
+#include <array>
+
 #include "report/fix_text.hpp"
 #include "report/json_values.hpp"
 #include "util/text.hpp"
@@ -155,6 +157,13 @@ Json of_plan(const repair::Plan& plan) {
                  {"install", plan.install.empty() ? Json() : Json(plan.install)}});
 }
 
+Json of_change(const Change& change) {
+  constexpr std::array kStates{"none", "applied", "undone", "declined"};
+  return object({{"state", kStates.at(static_cast<size_t>(change.state))},
+                 {"summary", change.summary},
+                 {"set_aside", change.set_aside}});
+}
+
 Json of_copy(const WhichCopy& copy) {
   return object({{"path", copy.path}, {"version", maybe(copy.version)}, {"reason", copy.reason}});
 }
@@ -201,6 +210,7 @@ std::string as_json(const Report& report) {
                         {"environment", of_environment(report)},
                         {"plan", report.plan != nullptr ? of_plan(*report.plan) : Json()},
                         {"repair", report.repair != nullptr ? of_fix(*report.repair, {}) : Json()},
+                        {"change", report.change != nullptr ? of_change(*report.change) : Json()},
                         {"steps", report.steps != nullptr ? array(*report.steps, of_step) : Json()},
                         {"findings", array(report.diagnosis.findings, of_finding)},
                         {"loads", loads},

@@ -11,6 +11,14 @@ namespace gpuwhy::report {
 // Leaves out the long start of the environment's own site-packages.
 std::string shortened(const World& world, const std::string& text);
 
+// What `fix --apply` or `--undo` has done.
+struct Change {
+  enum class State { none, applied, undone, declined };
+  State state = State::none;
+  std::string summary{};
+  std::string set_aside{};
+};
+
 struct Report {
   const World& world;
   const std::vector<Outcome>& outcomes;
@@ -21,6 +29,7 @@ struct Report {
   const Fix* repair = nullptr;  // What `fix` would do.
   const std::vector<ProbeStep>* steps = nullptr;
   const Observation* observation = nullptr;  // Its loads then stand for the predicted ones.
+  const Change* change = nullptr;
 
   [[nodiscard]] const Driver* driver() const { return driver_of(world, outcomes); }
   // Each framework once, with the first outcome that it is in. For a log, the first that fails.

@@ -1,5 +1,7 @@
 """Toy environments that really start, and a stand-in installer, for the tests of run and fix."""
 
+import csv
+import shlex
 import shutil
 
 from elf_files import library
@@ -42,26 +44,47 @@ def with_old_cudnn_on_path(toy, folder="old"):
     return toy.write("train.py", TRAIN.replace("import torch\n", "")).name
 
 
-def with_installer(toy, afterwards=""):
-    """JAX has cuDNN 9 for its 8, and `uv` swaps them as a real installer does, file by file."""
+def record_cudnn(toy, version):
+    """Lists all of nvidia/cudnn in the wheel's RECORD, and returns the names."""
+    info = toy.site / f"nvidia_cudnn_cu12-{version}.dist-info"
+    files = sorted(path for path in toy.site.glob("nvidia/cudnn/**/*") if not path.is_dir())
+    rows = [(path.relative_to(toy.site), "", path.stat().st_size) for path in files]
+    rows += [(path.relative_to(toy.site), "", "") for path in sorted(info.iterdir())]
+    with (info / "RECORD").open("w", newline="") as record:
+        csv.writer(record).writerows(rows)
+    return [str(row[0]) for row in rows]
+
+
+def with_installer(toy, afterwards="", at_the_end=""):
+    """JAX has cuDNN 9 for its 8, and `uv` swaps them as a real installer does.
+
+    It removes what the old RECORD names, runs `afterwards`, copies the new files, runs
+    `at_the_end`, and writes the new RECORD.
+    """
     toy.jax("0.4.13", "0.4.13+cuda12.cudnn89", cudnn=None)
     make_importable(toy)
     toy.cudnn_wheel("8.9.7.29")
     toy.write(toy.site / "nvidia/cudnn/new/__init__.py", "")
     (toy.site / "nvidia/cudnn/lib/libcudnn.so").symlink_to("libcudnn.so.8")
     toy.write(toy.site / "nvidia/cudnn/notes", "of cuDNN 8")
+    record_cudnn(toy, "8.9.7.29")
+    (toy.root / "index").mkdir()
     for name in ("nvidia/cudnn", "nvidia_cudnn_cu12-8.9.7.29.dist-info"):
-        (toy.root / "index" / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.move(toy.site / name, toy.root / "index" / name)
+        shutil.move(toy.site / name, toy.root / "index")
     toy.cudnn_wheel("9.2.0.82")
     library(toy.site / "nvidia/cudnn/lib/libcudnn_graph.so.9")
     (toy.site / "nvidia/cudnn/lib/libcudnn.so").symlink_to("libcudnn.so.9")
     toy.write(toy.site / f"nvidia/cudnn/old/{NASTY}", "odd", 0o600)
     toy.write(toy.site / "nvidia/cudnn/notes", "of cuDNN 9")
+    old_files = shlex.join(record_cudnn(toy, "9.2.0.82"))
     script = f"""#!/bin/sh
+        case " $* " in *" --dry-run "*) exit 0; esac
         PATH=/usr/bin:/bin; echo "$@" >> {toy.root}/calls; cd {toy.site}
-        rm -r nvidia/cudnn nvidia_cudnn_cu12-9*
+        rm -f {old_files}
+        find nvidia/cudnn nvidia_cudnn_cu12-9* -type d -empty -delete
         {afterwards}
-        cp -r {toy.root}/index/* .
+        cp -r {toy.root}/index/cudnn nvidia/
+        {at_the_end}
+        cp -r {toy.root}/index/*.dist-info .
     """
     toy.variables["PATH"] += f":{toy.write('tools/uv', script, 0o755).parent}"

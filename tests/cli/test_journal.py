@@ -12,10 +12,12 @@ import pytest
 
 from cli.repairs import with_clash, with_installer
 from elf_files import BUILD
+from schemas import valid
 from trees import hashes
 
 APPLY = ("fix", "--apply", "--yes")
 UNDO = ("fix", "--undo")
+KILL = "kill -9 $PPID; exec sleep 20"
 CHANGING_CALLS = "/^(mkdir|rename|unlink|rmdir|link|symlink|fsync|f?chmod)"
 
 
@@ -60,21 +62,58 @@ def test_a_change_that_fails_is_rolled_back_at_once(toy, afterwards, said):
     assert hashes(toy.prefix) == before
 
 
-def test_a_kill_during_the_install_is_rolled_back_by_the_next_fix(toy):
-    with_installer(toy, "kill -9 $PPID; exec sleep 20")
+def test_plain_fix_only_reports_a_repair_that_was_cut_short(toy):
+    with_installer(toy, KILL)
     before = hashes(toy.prefix)
     assert toy.run(*APPLY).status == -signal.SIGKILL
-    assert hashes(toy.prefix) != before
-    assert "took back a repair that was cut short" in toy.run("fix").errors
+    broken = hashes(toy.prefix)
+    assert "a repair was cut short" in " ".join(toy.run("fix").text.split())
+    unknowns = toy.run("fix", "--json").report["unknowns"]
+    assert [each["decisive"] for each in unknowns if "cut short" in each["why"]] == [True]
+    assert hashes(toy.prefix) == broken != before
+    assert "took back a repair that was cut short" in toy.run(*UNDO).errors
     assert hashes(toy.prefix) == before
 
 
+@pytest.mark.parametrize(
+    ("answers", "state", "status"),
+    [("n\n", "declined", 1), ("y\nn\n", "undone", 1), ("y\ny\n", "applied", 0)],
+)
+def test_apply_asks_before_it_recovers(toy, answers, state, status):
+    with_installer(toy, f"mkdir {toy.root}/once && {{ {KILL}; }}")
+    before = hashes(toy.prefix)
+    toy.run(*APPLY)
+    broken = hashes(toy.prefix)
+    line = f"printf '{answers}' | {BUILD}/gpuwhy fix --apply --json"
+    result = toy.run("-c", line, program="/bin/sh")
+    assert (valid("report", result.text)["change"]["state"], result.status) == (state, status)
+    assert ("nothing was changed" in result.errors) == (state == "declined")
+    assert ("cut short" in result.text) == (state == "declined")
+    now = hashes(toy.prefix)
+    assert (now == broken, now == before) == (state == "declined", state == "undone")
+
+
+def test_apply_and_undo_say_in_json_what_they_did(toy):
+    script = with_clash(toy)
+    for arguments, expected in [
+        (["--undo"], ("none", "broken", 2)),
+        (["--apply"], ("declined", "broken", 1)),
+        (["--apply", "--yes"], ("applied", "ok", 0)),
+        (["--apply", "--yes"], ("none", "ok", 0)),
+        (["--undo"], ("undone", "broken", 0)),
+    ]:
+        result = toy.run("fix", script, "--json", *arguments)
+        report = valid("report", result.text)
+        assert (report["change"]["state"], report["verdict"], result.status) == expected
+        assert ("summary" in report["change"]) == (expected[0] != "none")
+
+
 def test_what_was_installed_after_a_kill_is_not_rolled_away(toy):
-    with_installer(toy, "kill -9 $PPID; exec sleep 20")
+    with_installer(toy, KILL)
     toy.run(*APPLY)
     os.utime(toy.prefix / ".gpuwhy/1/record", (0, time.time() - 3600))
     later = toy.package("later", "1.0")
-    result = toy.run("fix")
+    result = toy.run(*UNDO)
     assert (result.status, later.name in result.errors, later.exists()) == (2, True, True)
 
 
@@ -123,15 +162,17 @@ def test_a_fault_at_each_step_of_apply_and_of_undo(toy, lay_out, fault):
 
 
 def test_two_at_once_do_not_interleave(toy):
-    with_installer(toy, f"touch {toy.root}/started; sleep 1")
+    with_installer(toy, f"touch {toy.root}/started; sleep 2")
     before = hashes(toy.prefix)
     with subprocess.Popen(
         toy.command(BUILD / "gpuwhy", *APPLY), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     ) as first:
         while not (toy.root / "started").exists() and first.poll() is None:
             time.sleep(0.01)
+        meanwhile = toy.run("fix", "--json")
         second = toy.run(*APPLY)
     assert (first.returncode, second.status) == (0, 0)
+    assert "another gpuwhy is changing them now" in meanwhile.text
     assert "waiting for another gpuwhy" in second.errors
     assert len((toy.root / "calls").read_text().splitlines()) == 1
     toy.run(*UNDO)
@@ -149,9 +190,9 @@ def test_undo_refuses_where_something_else_has_changed_a_file(toy, name):
     assert hashes(toy.prefix) == after
 
 
-def with_sample(toy, edit=lambda text: text):
-    """What format 1 holds after a change of two files, a link and a folder."""
-    sample = Path(__file__).with_name("journal-1.txt").read_text()
+def with_sample(toy, edit=lambda text: text, name="journal-1.txt"):
+    """What a journal holds after a change of two files, a link and a folder."""
+    sample = Path(__file__).with_name(name).read_text()
     toy.write(toy.prefix / ".gpuwhy/1/record", edit(sample))
     toy.write(toy.prefix / ".gpuwhy/1/kept/7", "old\n")
     toy.write(toy.prefix / ".gpuwhy/1/kept/8", "gone\n")
@@ -171,13 +212,35 @@ def test_a_journal_of_format_1_is_undone(toy):
     }
     assert (share / "gone").stat().st_mode & 0o777 == 0o755
     assert not (toy.prefix / ".gpuwhy").exists()
+    # No record names it.
+    assert (toy.prefix / "gpuwhy-set-aside-1/share/a file").read_text() == "new\n"
+
+
+def test_a_journal_of_format_2_is_undone(toy):
+    far = toy.write("far/.gpuwhy-kept-1/9", "far\n").parent.parent
+    with_sample(toy, lambda text: text.replace("/FAR", str(far)), "journal-2.txt")
+    (toy.prefix / "etc").symlink_to(far)
+    (toy.prefix / ".gpuwhy/1/kept-etc").symlink_to(far / ".gpuwhy-kept-1")
+    toy.write(toy.prefix / "share/gone", "mine\n")
+    assert "undone: a sample" in toy.run(*UNDO).errors
+    files = [*toy.prefix.glob("share/*"), *toy.prefix.glob("gpuwhy-*/**/*"), *far.iterdir()]
+    assert {
+        str(path.relative_to(toy.root)): path.read_text() for path in files if path.is_file()
+    } == {
+        "env/share/a file": "old\n",
+        "env/share/gone": "mine\n",
+        "env/share/link": "mine\n",
+        "env/gpuwhy-set-aside-1/share/added/empty": "",
+        "env/gpuwhy-set-aside-1/share/gone": "gone\n",
+        "far/settings": "far\n",
+    }
 
 
 @pytest.mark.parametrize(
     ("edit", "said"),
     [
         (lambda text: text[:-20], "cut short"),
-        (lambda text: text.replace("journal 1", "journal 2"), "a newer gpuwhy"),
+        (lambda text: text.replace("journal 1", "journal 99"), "a newer gpuwhy"),
         (lambda text: text.replace("share/gone", "../outside"), "line 6 is damaged"),
     ],
 )

@@ -81,10 +81,10 @@ def records():
         "P,7,1,/env/bin/python,E,7,0,/bin/sh,D,7,0,/a,A,7,0,x.py,V,7,0,LD_PRELOAD=liba.so,O,7,0,,"
         "S,7,0,liba.so,T,7,4,/a/liba.so,O,7,1,/a/liba.so,F,8,7,1,S,8,0,libb.so,C,7,1,,"
     )
-    journal = (ROOT / "tests/cli/journal-1.txt").read_bytes()
+    journals = [path.read_bytes() for path in sorted(ROOT.glob("tests/cli/journal-*.txt"))]
     python = "Welcome\nversion,3.11.7,path,/env/bin/python,site,/a,site,/b,base_site,/c,"
     fields = [each.replace(",", "\0").encode() for each in (trace, python)]
-    return [*written("records"), journal, *fields]
+    return [*written("records"), *journals, *fields]
 
 
 def snapshots():
@@ -114,7 +114,7 @@ TARGETS = {
         lambda: written("packages"),
         [
             "formats/shell/*",
-            "formats/packaging/[cpr]*",
+            "formats/packaging/[cipr]*",
             "formats/packaging/metadata*",
             "../data/tools.toml",
         ],

@@ -2,6 +2,7 @@
 // and command lines.
 #include "../target.hpp"
 #include "formats/packaging/conda_spec.hpp"
+#include "formats/packaging/installed_files.hpp"
 #include "formats/packaging/metadata.hpp"
 #include "formats/packaging/requirement.hpp"
 #include "formats/shell/command_line.hpp"
@@ -55,6 +56,10 @@ void read_records(std::string_view text) {
   const bool is_in_conda = find_in_conda_record(text, "lib/libcudnn.so.8").has_value();
   require(contains(library_names_in(text), "libcudnn.so.8") || !(is_in_wheel || is_in_conda),
           "a recorded library is among the names");
+  for (const auto& files : {files_in_wheel_record(text), files_in_conda_record(text)}) {
+    require(std::ranges::none_of(files, [](const auto& file) { return file.path.empty(); }),
+            "an installed file has a name");
+  }
   config_value(text, "home");
   header_constant(text, "CUDNN_MAJOR");
 }
