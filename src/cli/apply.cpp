@@ -1,8 +1,11 @@
 #include "cli/apply.hpp"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
 
 #include "apply/installer_settings.hpp"
+#include "cli/aftercheck.hpp"
+#include "cli/guard.hpp"
 #include "inventory/choose_python.hpp"
 #include "replay/hook.hpp"
 #include "report/fix_text.hpp"
@@ -13,6 +16,22 @@
 
 namespace gpuwhy::cli {
 namespace {
+
+// Whoever may read site-packages must be able to read what is added to it, whatever the umask.
+class SharedUmask {
+ public:
+  explicit SharedUmask(const std::string& site) : earlier_(umask(S_IRWXG | S_IRWXO)) {
+    struct stat status {};
+    stat(site.c_str(), &status);
+    umask(earlier_ & ~(status.st_mode & (S_IRGRP | S_IXGRP | S_IROTH | S_IXOTH)));
+  }
+  SharedUmask(const SharedUmask&) = delete;
+  SharedUmask& operator=(const SharedUmask&) = delete;
+  ~SharedUmask() { umask(earlier_); }
+
+ private:
+  mode_t earlier_;
+};
 
 std::vector<std::string> parts_to_keep(const repair::Repair& repair, const Interpreter& python) {
   const std::string site(after(python.own_site(), python.prefix + "/"));
@@ -75,8 +94,8 @@ Result<void> add_hook(const repair::Repair& repair, const World& world, const Op
       });
 }
 
-Result<void> check_again(const repair::Repair& repair, const Options& options,
-                         const Variables& variables) {
+Result<void> check_again(const repair::Repair& repair, const Aftercheck& aftercheck,
+                         const Options& options, const Variables& variables) {
   return inventory::examine_machine(options.request, variables)
       .and_then([&](const inventory::Inventory& now) -> Result<void> {
         repair::InstalledSimulator simulator = simulator_for(now, options);
@@ -85,7 +104,7 @@ Result<void> check_again(const repair::Repair& repair, const Options& options,
         }
         const Finding* fault = repair::first_new_fault(*repair.trial, *simulator.as_it_is());
         return fault == nullptr
-                   ? Result<void>()
+                   ? aftercheck.judge(simulator.explorer())
                    : failure("the change did not work as its replay did: " + fault->message + " [" +
                              name_of(fault->code) + "]");
       });
@@ -93,40 +112,57 @@ Result<void> check_again(const repair::Repair& repair, const Options& options,
 
 }  // namespace
 
-Result<void> apply_repair(const repair::Repair& repair, const World& world, apply::Journal& journal,
-                          const Options& options, const Variables& variables) {
+Result<void> apply_repair(const repair::Repair& repair, repair::InstalledSimulator& before,
+                          apply::Journal& journal, const Options& options,
+                          const Variables& variables) {
+  const World& world = before.world();
   const system::DeferredSignals interruptions;
-  const size_t steps = repair.fix.commands().size() + (repair.hook ? 3 : 2);
+  bool has_begun = false;
+  Aftercheck aftercheck(repair, before, variables,
+                        [] { return !system::DeferredSignals::received(); });
+  const size_t steps = repair.fix.commands().size() + (repair.hook ? 4 : 3);
   size_t step = 0;
   Result<void> state;
   const auto take = [&](const std::string& what, const std::function<Result<void>()>& action) {
     if (state) {
       say(fmt::format("[{}/{}] {}", ++step, steps, what));
       state = action();
-      journal.heartbeat();
+      if (has_begun) {
+        journal.heartbeat();
+      }
       state = system::DeferredSignals::received() ? failure("interrupted") : state;
     }
   };
+  take("noting which imports work now", [&] {
+    aftercheck.note_what_works(world);
+    return Result<void>();
+  });
   take("keeping the present files for --undo", [&] {
+    has_begun = true;
     return journal.begin(report::summary_of(repair.fix), parts_to_keep(repair, world.python));
   });
+  const SharedUmask shared(world.python.own_site());
   for (const CommandLine& command : repair.fix.commands()) {
     take(report::for_shell(command), [&] { return run_installer(command, journal, variables); });
   }
   if (repair.hook) {
     take("writing the start-up hook", [&] { return add_hook(repair, world, options, variables); });
   }
-  take("checking again", [&] { return check_again(repair, options, variables); });
+  take("checking again, and really importing",
+       [&] { return check_again(repair, aftercheck, options, variables); });
   const auto lost = state.and_then([&] { return journal.commit(); });
   if (!lost) {
     const auto restored = journal.recover();
-    return failure(lost.error() + (restored ? ". The environment is as it was"
-                                            : ". It could not be rolled back (" + restored.error() +
-                                                  "); the next `gpuwhy fix` will try again"));
+    if (!restored) {
+      return failure(lost.error() + ". It could not be rolled back (" + restored.error() +
+                     "); `gpuwhy fix --undo` will try again");
+    }
+    say_what_is_left(*restored);
+    return failure(lost.error() + (restored->leftovers.lost.empty()
+                                       ? ". The environment is as it was"
+                                       : ". The rest of the environment is as it was"));
   }
-  if (!lost->empty()) {
-    say("the installer wrote into " + listed(*lost) + ", which --undo cannot restore");
-  }
+  say_what_is_left({.summary = "", .leftovers = {.lost = *lost, .unclaimed = {}}});
   return {};
 }
 

@@ -7,11 +7,10 @@ namespace gpuwhy::cli {
 
 struct ResolvedRepair {
   repair::Repair repair;
-  std::string last_refusal;  // Why the installer turned a change down, if it did.
+  std::string trouble;  // Why the installer last turned a change down, or could not be run.
 };
 
-// Fails where the installer cannot be run at all.
-Result<ResolvedRepair> repair_with_installer(repair::InstalledSimulator& simulator, bool unsafe_too,
-                                             const Variables& variables);
+ResolvedRepair repair_with_installer(repair::InstalledSimulator& simulator, bool unsafe_too,
+                                     const Variables& variables);
 
 }  // namespace gpuwhy::cli

@@ -37,6 +37,14 @@ INSTALLS = {
     "pypi-torch-2.10": Install("3.12", "torch==2.10.0 numpy"),
     "pypi-tensorflow-2.19": Install("3.12", "tensorflow[and-cuda]==2.19.1"),
     "pypi-tensorflow-2.21": Install("3.12", "tensorflow[and-cuda]==2.21.0"),
+    "pypi-vllm": Install("3.12", "vllm==0.36.0"),
+    "pypi-torch-stack": Install(
+        "3.12",
+        "torch==2.14.0 torchvision==0.29.2 torchaudio==2.11.1 xformers==0.0.36 transformers "
+        "opencv-python-headless",
+    ),
+    "pypi-jax-stack": Install("3.10", "jax[cuda12]==0.6.2 flax optax"),
+    "pypi-torch-1.12": Install("3.10", "torch==1.12.1 opencv-python-headless==4.5.5.64 numpy<2"),
     "pypi-numba": Install("3.11", "numba==0.68.1"),
     "conda-jax-0.5": Install("3.11", "jaxlib=0.5.0=cuda126* jax=0.5.0", "12.6"),
     "conda-cpu": Install(
