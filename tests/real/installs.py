@@ -37,6 +37,15 @@ INSTALLS = {
     "pypi-torch-2.10": Install("3.12", "torch==2.10.0 numpy"),
     "pypi-tensorflow-2.19": Install("3.12", "tensorflow[and-cuda]==2.19.1"),
     "pypi-tensorflow-2.21": Install("3.12", "tensorflow[and-cuda]==2.21.0"),
+    "pypi-numba": Install("3.11", "numba==0.68.1"),
+    "conda-jax-0.5": Install("3.11", "jaxlib=0.5.0=cuda126* jax=0.5.0", "12.6"),
+    "conda-cpu": Install(
+        "3.10", "jaxlib=0.4.25=cpu* jax=0.4.25 pytorch=2.3.1=cpu_mkl* numpy<2 scipy<1.13", "12.0"
+    ),
+}
+
+# Whole programs, of which the frameworks are only a part. Only test_harm.py uses them.
+STACKS = {
     "pypi-vllm": Install("3.12", "vllm==0.36.0"),
     "pypi-torch-stack": Install(
         "3.12",
@@ -45,11 +54,7 @@ INSTALLS = {
     ),
     "pypi-jax-stack": Install("3.10", "jax[cuda12]==0.6.2 flax optax"),
     "pypi-torch-1.12": Install("3.10", "torch==1.12.1 opencv-python-headless==4.5.5.64 numpy<2"),
-    "pypi-numba": Install("3.11", "numba==0.68.1"),
-    "conda-jax-0.5": Install("3.11", "jaxlib=0.5.0=cuda126* jax=0.5.0", "12.6"),
-    "conda-cpu": Install(
-        "3.10", "jaxlib=0.4.25=cpu* jax=0.4.25 pytorch=2.3.1=cpu_mkl* numpy<2 scipy<1.13", "12.0"
-    ),
+    "pypi-jax-0.4.23": Install("3.10", "jax==0.4.23 jaxlib==0.4.23 numpy==2.0.2 scipy==1.13.1"),
 }
 
 
@@ -118,7 +123,7 @@ def find_python(version):
 
 
 def ensure(name):
-    install = INSTALLS[name]
+    install = (INSTALLS | STACKS)[name]
 
     def make(prefix):
         if shutil.disk_usage(WORKSPACE).free < LOW_DISK:
