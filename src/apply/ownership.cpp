@@ -28,7 +28,8 @@ struct Claim {
 using Claims = std::multimap<std::string, Claim>;
 
 bool is_code(std::string_view path) {
-  return path.ends_with(".py") || path.ends_with(".so") || contains(base_name(path), ".so.");
+  return path.ends_with(".py") || path.ends_with(".pyi") || path.ends_with(".so") ||
+         contains(base_name(path), ".so.");
 }
 
 const TreeEntry* entry_in(const Tree& tree, const std::string& path) {

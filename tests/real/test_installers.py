@@ -46,7 +46,8 @@ def sandbox(request):
 
 
 def fix(sandbox):
-    return [GPUWHY, "fix", "--python", sandbox.python, "--imports", "jax"]
+    """JAX stays a CPU build, which keeps the downloads small."""
+    return [GPUWHY, "fix", "--python", sandbox.python, "--imports=jax", "--ignore=cpu-only-build"]
 
 
 def test_a_repair_is_undone_exactly_and_nothing_is_set_aside(sandbox):
