@@ -14,8 +14,14 @@ ResolvedRepair repair_with_installer(repair::InstalledSimulator& simulator, bool
   constexpr int kMostDryRuns = 16;
   int runs = 0;
   repair::InstallerAnswer trouble;
+  std::vector<std::string> out_of_reach;
   simulator.use_installer([&](const CommandLine& command, Installer installer) {
     if (trouble.how == Answered::cannot_run) {
+      return trouble;
+    }
+    const std::string* index =
+        find_where(command, [](const std::string& each) { return contains(each, "://"); });
+    if (index != nullptr && has(out_of_reach, *index)) {
       return trouble;
     }
     if (++runs > kMostDryRuns) {
@@ -25,6 +31,10 @@ ResolvedRepair repair_with_installer(repair::InstalledSimulator& simulator, bool
     repair::InstallerAnswer answer = apply::dry_run(command, installer, variables);
     if (answer.how != Answered::resolved) {
       say(answer.reason);
+    }
+    // The same refusal for two releases is not about the release.
+    if (index != nullptr && answer.how == Answered::refused && answer.reason == trouble.reason) {
+      out_of_reach.push_back(*index);
     }
     trouble =
         answer.how == Answered::refused || answer.how == Answered::cannot_run ? answer : trouble;

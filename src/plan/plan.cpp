@@ -208,6 +208,29 @@ PlanRepairs find_repairs(const Target& target, const Manifest& manifest, const S
   return repairs;
 }
 
+// A build on its maker's index may keep the release that the project pins, where PyPI has none.
+void add_repair_from_own_index(Target target, const Manifest& manifest, const Selection& selection,
+                               const CondaSelection& conda, const std::vector<std::string>& ignored,
+                               PlanRepairs& repairs) {
+  const size_t had = target.platform.indexes.size();
+  for (const Wanted& each : selection.wanted) {
+    const registry::Entry* entry = registry::framework_in(each.requirement.name);
+    if (entry != nullptr && !entry->pypi.index.empty() && each.requirement.is_exact()) {
+      target.platform.indexes.push_back(entry->pypi.index);
+    }
+  }
+  if (target.platform.indexes.size() == had || repairs.found.empty() ||
+      std::ranges::any_of(repairs.found, &PlanRepair::needs_new_index)) {
+    return;
+  }
+  const PlanRepairs others = find_repairs(target, manifest, selection, conda, ignored);
+  if (const PlanRepair* other =
+          find_where(others.found, [](const PlanRepair& each) { return each.needs_new_index; });
+      other != nullptr && other->cost <= repairs.found.front().cost) {
+    repairs.found.insert(repairs.found.begin() + 1, *other);
+  }
+}
+
 // The repairs take the place of the advice in words, on the first finding that they fix.
 void add_repairs(const PlanRepairs& repairs, Finding& first, bool all_need_gpu, Plan& plan) {
   Diagnosis& diagnosis = plan.forecast.diagnosis;
@@ -247,10 +270,10 @@ Result<Plan> make_plan(Target target, Manifest manifest, const std::vector<std::
                 [&](const Finding& each) { return rules::is_ignored(each, ignored); });
   const bool all_need_gpu = manifest.files.empty();
   const auto is_fault = [&](const Finding& each) { return calls_for_repin(each, all_need_gpu); };
-  const PlanRepairs repairs =
-      conda.is_in_doubt() || std::ranges::any_of(diagnosis.findings, is_fault)
-          ? find_repairs(target, manifest, *selection, conda.selection(), ignored)
-          : PlanRepairs();
+  PlanRepairs repairs = conda.is_in_doubt() || std::ranges::any_of(diagnosis.findings, is_fault)
+                            ? find_repairs(target, manifest, *selection, conda.selection(), ignored)
+                            : PlanRepairs();
+  add_repair_from_own_index(target, manifest, *selection, conda.selection(), ignored, repairs);
   conda.qualify(selection->wanted,
                 (repairs.found.empty() ? Fix() : repairs.found.front().fix).packages().conda,
                 plan.forecast);

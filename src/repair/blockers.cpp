@@ -3,8 +3,10 @@
 #include "formats/packaging/metadata.hpp"
 #include "model/tables.hpp"
 #include "packages/registry.hpp"
+#include "packages/requirements.hpp"
 #include "repair/companions.hpp"
 #include "repair/installed.hpp"
+#include "repair/wheel_choice.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::repair {
@@ -68,7 +70,9 @@ class Aftermath {
       }
     }
     // What the user asked for says more than what came with it.
-    std::stable_partition(found.begin(), found.end(), [&](const Blocker& each) { return dependents_of(present_, {each.package}).empty(); });
+    std::stable_partition(found.begin(), found.end(), [&](const Blocker& each) {
+      return dependents_of(present_, {each.package}).empty();
+    });
     for (const Move& move : change_.moves) {
       const Package* lost = move.conda && move.version.empty()
                                 ? seen_by_pip(world_, normal_package_name(move.name))
@@ -117,20 +121,36 @@ class Aftermath {
   std::string by_library(const Package& package) {
     const Ties& ties = present_.ties(package);
     for (const std::string& library : ties.libraries) {
-      const tables::Family& family = *tables::family_of(library);
-      for (const std::string& framework : ties.built_on) {
-        const Build* release =
-            catalogue::build_named(change_.arriving, registry::find(framework)->pypi.name);
-        const int cuda = release != nullptr ? cuda_major_of(*release).value_or(0) : 0;
-        if (cuda > 0 && family.key == "cudart" && family.soname(cuda) != library) {
-          return "links " + library + ", and so needs a " + framework + " for that CUDA";
-        }
+      if (const Build* framework = leaves_cuda_of(library, ties)) {
+        return "links " + library + ", and so needs " + framework->name + " to stay on that CUDA";
       }
       if (is_lost(library)) {
         return "links " + library + ", which would go";
       }
     }
     return "";
+  }
+
+  // The framework that has this CUDA runtime now, and will have another. Null where none does.
+  [[nodiscard]] const Build* leaves_cuda_of(const std::string& library, const Ties& ties) const {
+    const tables::Family& runtime = tables::family("cudart");
+    for (const Build* next : change_.arriving) {
+      const registry::Entry* entry =
+          tables::family_of(library) == &runtime ? registry::framework_in(next->name) : nullptr;
+      const Package* present = entry != nullptr ? installed_wheel(world_, next->name) : nullptr;
+      const Build* now = present != nullptr ? release_of(*present, platform_of(world_)) : nullptr;
+      const bool shares_it =
+          entry != nullptr &&
+          (has(ties.built_on, entry->name) ||
+           (now != nullptr && runtime.soname(cuda_major_of(*now).value_or(0)) == library));
+      if (const int cuda = shares_it && entry->pypi.cuda_in != registry::OnPypi::CudaIn::extra
+                               ? cuda_major_of(*next).value_or(0)
+                               : 0;
+          cuda > 0 && runtime.soname(cuda) != library) {
+        return next;
+      }
+    }
+    return nullptr;
   }
 
   bool is_lost(const std::string& library) {

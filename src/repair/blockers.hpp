@@ -5,8 +5,8 @@
 // 1. Its metadata requires it.
 // 2. It was compiled against it: against one minor release of a framework's C++ interface, or one
 //    major of NumPy's. These are read off its files, and then count as requirements.
-// 3. It links a CUDA library. That must stay, and if the package links a framework too, the
-//    framework must keep that CUDA, since the two pass each other streams and pointers.
+// 3. It links a CUDA library. That must stay. And a framework whose CUDA runtime it shares must
+//    keep that CUDA, since the two pass each other streams and pointers.
 #pragma once
 
 #include "repair/package_change.hpp"

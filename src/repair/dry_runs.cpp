@@ -40,10 +40,12 @@ void take_over_move(const World& world, const Move& move, PackageChange& change)
 }
 
 // The replay cannot tell this of a build that the catalogue lacks.
-void add_lost_gpus(const World& world, PackageChange& change) {
+void add_lost_gpus(const World& world, const PackageChange& planned, PackageChange& change) {
   for (const Move& move : change.moves) {
     const Package* present = move.conda ? conda_package(world, move.name) : nullptr;
-    if (present != nullptr && present->build.starts_with("cuda") && move.build.starts_with("cpu")) {
+    const Build* foreseen = catalogue::build_named(planned.conda_builds, move.name);
+    if (present != nullptr && (foreseen == nullptr || !foreseen->build.starts_with("cpu")) &&
+        present->build.starts_with("cuda") && move.build.starts_with("cpu")) {
       change.blockers.push_back({"", "conda would change " + present->label() + " to a CPU build"});
     }
   }
@@ -156,7 +158,7 @@ void resolve_for_real(const World& world, Explorer& present, const AskInstaller&
       break;
     }
   }
-  add_lost_gpus(world, change);
+  add_lost_gpus(world, planned, change);
   pin_to_answer(world, planned, change);
 }
 

@@ -101,10 +101,10 @@ std::vector<std::string> failing_alone(const Trial& survey) {
   return names;
 }
 
-bool loses_gpu(const Trial& before, const Trial& after) {
+bool loses_gpu(const Trial& before, const std::vector<std::string>& failed, const Trial& after) {
   return std::ranges::any_of(after.outcomes, [&](const Outcome& outcome) {
     return std::ranges::any_of(outcome.frameworks, [&](const FrameworkUse& use) {
-      return use.cpu_only && before.framework(use.name) != nullptr &&
+      return use.cpu_only && !has(failed, use.name) && before.framework(use.name) != nullptr &&
              before.framework(use.name)->cuda;
     });
   });
@@ -250,7 +250,7 @@ bool InstalledSimulator::harms_others(const Fix& fix, const std::optional<Hook>&
     return false;
   }
   const std::vector<std::string> failed = failing_alone(*survey_);
-  return loses_gpu(*survey_, *after) ||
+  return loses_gpu(*survey_, failed, *after) ||
          std::ranges::any_of(failing_alone(*after), [&](const std::string& name) {
            return !has(failed, name) && as_it_is()->framework(name) == nullptr;
          });

@@ -44,7 +44,8 @@ void add_advice(InstalledSimulator& simulator, const Finding& finding, const Sea
     // A search that finds no other build does not show that there is none.
     const bool is_refuted =
         has(result.refuted, &fix) && (fix.changes_variables() || fix.changes_packages());
-    const bool is_outdone = !fixes.empty() && fixes.front().is_safe() && (fixes.front().replayed || result.blockers.empty()) &&
+    const bool is_outdone = !fixes.empty() && fixes.front().is_safe() &&
+                            (fixes.front().replayed || result.blockers.empty()) &&
                             fix.kind() != FixKind::admin && fix.find<NewPython>() == nullptr;
     if (!was_tried && !is_refuted && !is_outdone) {
       fixes.push_back(fix);
@@ -121,7 +122,9 @@ std::vector<Fix> fixes_for(InstalledSimulator& simulator, const Finding& finding
   if (!is_fixed && !result.blockers.empty()) {
     std::erase_if(fixes, replaces);
     const std::vector<Fix> ways = ways_round(simulator, finding);
-    fixes.insert(fixes.begin(), ways.begin(), ways.end());
+    fixes.insert(
+        std::ranges::find_if(fixes, [](const Fix& each) { return !each.changes_packages(); }),
+        ways.begin(), ways.end());
   } else if (!fixes.empty() && std::ranges::none_of(fixes, &Fix::is_safe)) {
     fixes.push_back(new_environment(finding));
     fixes.back().goal = "no sure repair was found";

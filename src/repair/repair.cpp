@@ -47,7 +47,9 @@ Repair repair_all(InstalledSimulator& simulator, Reach reach, bool unsafe_too,
     }
     // A CPU build does not come to be on purpose because another framework has just got the GPU.
     finding = finding->code == Code::cpu_only_build ? &original : finding;
-    SearchResult result = search(simulator, so_far, {finding, reach}, will_do);
+    SearchResult result = search(
+        simulator, so_far,
+        {.fault = finding, .reach = reach, .drops_directories_last = !must_be_permanent}, will_do);
     if (const Attempt* attempt = find_where(result.found, will_do)) {
       so_far = *attempt;
     } else if (result.ran_out) {

@@ -86,8 +86,12 @@ class Search {
         return is_open && follow(candidate) && is_done(result_.found.back());
       });
     };
-    if (!follow_all(simulator_.own_candidates(*start_.trial, *scope_.fault), false) &&
-        scope_.reach == Reach::packages_too) {
+    std::vector<Candidate> own = simulator_.own_candidates(*start_.trial, *scope_.fault);
+    std::stable_partition(own.begin(), own.end(), [&](const Candidate& each) {
+      const auto* drop = each.advice != nullptr ? each.advice->find<DropPathEntry>() : nullptr;
+      return !scope_.drops_directories_last || drop == nullptr || drop->name != "LD_LIBRARY_PATH";
+    });
+    if (!follow_all(own, false) && scope_.reach == Reach::packages_too) {
       const std::vector<Candidate> candidates =
           package_candidates(simulator_, *start_.trial, *scope_.fault, scope_.cuda);
       static_cast<void>(follow_all(candidates, false) || follow_all(candidates, true));
@@ -159,6 +163,12 @@ class Search {
     });
   }
 
+  void note_blockers(const TrialPointer& trial) {
+    if (trial && result_.blockers.empty()) {
+      result_.blockers = trial->packages.blockers;
+    }
+  }
+
   // A fix that mixes CUDA majors is kept only until a safe variant is found.
   bool follow(const Candidate& candidate) {
     std::optional<Attempt> best;
@@ -174,6 +184,10 @@ class Search {
       if (attempt && (!best || attempt->fix.is_safe())) {
         best = std::move(attempt);
       }
+    }
+    // A recording may lack what the nearest takes, and still tell who forbids the others.
+    if (untried_ && !best) {
+      note_blockers(simulator_.simulate(followed_by(start_.fix, candidate.tries.back())));
     }
     if (const std::optional<Attempt>& kept = best ? best : untried_) {
       (best ? result_.found : result_.untried)
@@ -215,9 +229,7 @@ class Search {
     if (trial && (is_blocked || !trial->is_known) && simulator_.reconsider(fix)) {
       return settle(fix, last, depth, limit);
     }
-    if (is_blocked && result_.blockers.empty()) {
-      result_.blockers = trial->packages.blockers;
-    }
+    note_blockers(trial);
     if (!trial || is_blocked || is_hopeless(fix, *trial)) {
       return std::nullopt;
     }
@@ -368,7 +380,7 @@ const Finding* first_new_fault(const Trial& before, const Trial& after) {
   return find_where(after.diagnosis.findings, [&](const Finding& each) {
     // What is wrong with the machine was so before, though the start-up never came that far.
     const bool is_the_machines =
-        is_about(each.code, Topic::memory) ||
+        is_about(each.code, Topic::memory) || is_about(each.code, Topic::setting) ||
         (each.subject == "libcuda.so.1" && each.code != Code::driver_too_old);
     const Finding* earlier = before.finding_like(each);
     return each.severity != Severity::note &&

@@ -45,6 +45,9 @@ struct SearchScope {
   bool may_replace_frameworks = true;
   std::optional<int> cuda{};  // The major that every framework must end up on.
   int budget = kReplayBudget;
+  // A directory may hold other libraries, which the program loads later. Whoever takes it out of
+  // LD_LIBRARY_PATH by hand knows that, but `run` would do it unasked.
+  bool drops_directories_last = false;
 };
 
 struct Attempt {

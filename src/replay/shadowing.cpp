@@ -17,11 +17,14 @@ void check_pip_over_conda(Process& process, const std::string& name, const Modul
   const Package* recorded = world.package_in(module.root.path, "", conda);
   if (used != nullptr && recorded != nullptr && !used->conda &&
       Version::parse(used->version) != Version::parse(recorded->version)) {
+    Fix fix = Manual{"remove " + conda + " with conda, then install one of the two again"};
+    fix.actions.front().command = {
+        "conda", "remove", "-y", "--force", "-p", world.python.base_prefix, conda};
     process.add_problem(
         {.code = Code::library_overwritten,
          .subject = wheel,
          .message = "pip has put " + used->label() + " over conda's " + recorded->label(),
-         .fixes = {Manual{"remove " + conda + " with conda, then install one of the two again"}},
+         .fixes = {fix},
          .path = used->metadata,
          .fatal = false});
   }

@@ -150,14 +150,15 @@ def test_wheels_take_the_place_of_condas_where_its_builds_will_not_do(toy, reaso
     assert first["replayed"]
     assert remove.startswith("micromamba remove -y --force -p ENV ")
     assert "pytorch" in remove.split()
-    assert install.startswith("ENV/bin/python -m pip install torch==2.3.1+cu118 ")
+    assert install.startswith("ENV/bin/python -m pip install torch==")
+    assert any("torch==2.3.1+cu118" in str(fix) for fix in fixes(toy, "--imports", "torch"))
 
 
 def test_a_build_that_was_not_replayed_is_only_possible(toy):
     make_conda(toy, "3.12")
     with_torch(toy, build="cpu_mkl_py312h3b258cc_100", cuda=None)
     record(toy, "pytorch_scatter 2.1.2 cpu_py312h0_0", "pytorch >=2.3.1,<2.4.0a0", "python_abi")
-    first = next(fix for fix in fixes(toy) if "commands" in fix)
+    first = next(fix for fix in fixes(toy) if "micromamba" in str(fix.get("commands")))
     assert (first["confidence"], "replayed" in first) == ("possible", False)
     assert commands(toy, first) == ["micromamba install -y -p ENV -c conda-forge pytorch=*=cuda*"]
     assert "repair" not in toy.run("fix", "--json", "--unsafe-fixes").report

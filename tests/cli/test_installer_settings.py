@@ -13,6 +13,7 @@ CUDNN = "nvidia_cudnn_cu12-8.9.7.29"
 def with_real_pip(toy):
     """JAX lacks its cuDNN, and pip's own settings name a folder that has the wheel."""
     toy.jax("0.4.13", "0.4.13+cuda12.cudnn89", cudnn=None)
+    toy.write(toy.site / "jax/__init__.py", "")
     assert toy.run("-m", "ensurepip", program=toy.python).status == 0
     (toy.root / "wheels").mkdir()
     with zipfile.ZipFile(toy.root / f"wheels/{CUDNN}-py3-none-any.whl", "w") as wheel:

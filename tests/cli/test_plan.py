@@ -131,11 +131,7 @@ def test_c_is_an_error_on_a_machine_that_has_a_gpu_and_lacks_the_libraries(toy):
 def test_plain_torch_on_old_hardware(plan, target, code):
     result = plan("--json", "torch", *target, *TODAY, *PYTHON)
     assert (result.status, result.findings) == (1, [f"error {code}"])
-    assert repairs(result)[0] == [
-        "torch==2.14.1+cu126",
-        "--extra-index-url",
-        "https://download.pytorch.org/whl/cu126",
-    ]
+    assert repairs(result)[0] == ["torch==2.10.0"]
     assert_repairs_work(plan, result, *target, *TODAY, *PYTHON)
 
 
@@ -332,7 +328,7 @@ def test_a_frozen_list_loses_the_wheels_that_are_no_longer_needed(plan, tmp_path
 
 def test_a_repair_may_be_many_releases_away(plan):
     result = plan("--json", "torch==2.1.2", *PYTHON, "--gpu", "RTX 5090", "--driver", "570.86")
-    assert repairs(result)[0][0] == "torch==2.7.1+cu128"
+    assert [each[0] for each in repairs(result)[:2]] == ["torch==2.8.0", "torch==2.7.1+cu128"]
 
 
 def test_a_lock_leaves_out_what_only_an_extra_needs(plan):
@@ -357,9 +353,18 @@ def test_the_driver_is_judged_though_a_library_is_left_to_the_system(plan):
     assert result.findings[0] == "error driver-too-old"
 
 
-def test_another_build_of_the_same_release_comes_before_another_release(plan):
-    result = plan("--json", "torch==1.12.1", "numpy<2", "--python-version", "3.9", "--gpu", "A100")
-    assert repairs(result)[0][0].startswith("torch==1.12.1+cu11")
+def test_the_same_release_comes_first_only_from_an_index_that_the_user_has(plan):
+    asked = ("--json", "torch==1.12.1", "numpy<2", "--python-version", "3.9", "--gpu", "A100")
+    from_pypi, same_release = repairs(plan(*asked))[:2]
+    assert not any("://" in word for word in from_pypi)
+    assert same_release[0].startswith("torch==1.12.1+cu11")
+    index = ("--extra-index-url", "https://download.pytorch.org/whl/cpu")
+    assert repairs(plan(*asked, *index))[0][0].startswith("torch==1.12.1+cu11")
+
+
+def test_write_takes_a_release_from_pypi_for_an_older_driver(plan, tmp_path):
+    result = plan("r.txt", "--write", "--driver", "550.54.14", *PYTHON, r_txt="torch==2.14.0\n")
+    assert (tmp_path / "r.txt").read_text() == "torch==2.10.0\n", result.errors
 
 
 def test_the_report_says_how_old_the_catalogue_is(plan):

@@ -44,7 +44,7 @@ ENTRY = {
     **keys(str, "title role companion_of newest library_directory starts_at replaces"),
     **keys(bool, "often_idle has_extensions takes_cuda_device"),
     **keys([str], "other_modules variable_prefixes variables symbols"),
-    **keys(dict, "symptoms xla_like"),
+    **keys(dict, "symptoms xla_like abi_marks"),
     **keys([STEP], " ".join(PHASES)),
     "order": int,
     "pool": {"fraction": str, "grow": [str]},

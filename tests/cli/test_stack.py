@@ -35,8 +35,8 @@ def test_a_foreign_driver_is_taken_off_the_path_only_if_another_is_behind_it(toy
     toy.put_first("LD_LIBRARY_PATH", compat.parent)
     own = str(BUILD / "tests/stand_in")
     assert [fix["env"]["LD_LIBRARY_PATH"] for fix in toy.check().first["fixes"]] == [
-        f"{own}:{compat.parent}:{own}",
         own,
+        f"{own}:{compat.parent}:{own}",
     ]
     toy.variables["LD_LIBRARY_PATH"] = str(compat.parent)
     assert [fix["kind"] for fix in toy.check().first["fixes"]] == ["admin"]

@@ -33,11 +33,12 @@ class Breakage:
     outcome: str  # "repaired" by --apply, cured for a "launch" by run, or "refused".
     # Words that the first fix must have.
     fix: str = ""
+    flags: tuple = ()
 
 
-def breakage(name, install, findings, outcome, fix="", script="", **rest):
+def breakage(name, install, findings, outcome, fix="", script="", flags=(), **rest):
     case = Case(name, install, script=script or SCRIPTS[install], findings=findings, **rest)
-    return Breakage(case, outcome, fix)
+    return Breakage(case, outcome, fix, flags)
 
 
 def alone(*specs):
@@ -135,7 +136,7 @@ BREAKAGES = [
         ("package-skew", "package-skew"),
         "repaired",
         "ml-dtypes",
-        variables={"JAX_PLATFORMS": "cpu"},
+        flags=("--ignore", "cpu-only-build"),
     ),
     breakage(
         "nccl-12-over-13",

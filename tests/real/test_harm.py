@@ -25,8 +25,7 @@ exec "$0.real" "$@"
 
 def importable(sandbox):
     script = shutil.copy(HERE / "import_everything.py", sandbox.folder / "tools")
-    found = set(re.findall(r"(?m)^imports (\S+)", sandbox.run(sandbox.python, script).stdout))
-    return found
+    return set(re.findall(r"(?m)^imports (\S+)", sandbox.run(sandbox.python, script).stdout))
 
 
 def conflicts(sandbox):
@@ -62,7 +61,7 @@ def test_the_first_repair_does_no_harm(install, breakage):
     (sandbox.folder / "tools/uv").rename(sandbox.folder / "tools/uv.real")
     sandbox.write("tools/uv", ONLY_THE_DEFAULT_INDEX, 0o755)
     sandbox.variables["PYTHONPYCACHEPREFIX"] = WORKSPACE / "bytecode"
-    arguments = ["--python", sandbox.python, "train.py"]
+    arguments = ["--python", sandbox.python, "train.py", *breakage.flags]
     text = sandbox.run(GPUWHY, *arguments).stdout
     print(text)
     findings = json.loads(sandbox.run(GPUWHY, "--json", *arguments).stdout)["findings"]

@@ -135,11 +135,13 @@ class Jax : public Framework {
     if (!platforms().empty() && !asks_for_gpu()) {
       const std::string name =
           process().variable("JAX_PLATFORMS").empty() ? "JAX_PLATFORM_NAME" : "JAX_PLATFORMS";
+      Fix unset = Manual{"if that is not meant, unset it", FixKind::launch};
+      unset.actions.front().command = {"unset", name};
       process().add_problem({.code = Code::setting_invalid,
                              .subject = name,
                              .message = name + " is \"" + process().variable(name) +
                                         "\", which keeps JAX off the GPU",
-                             .fixes = {Manual{"if that is not meant, unset it", FixKind::launch}},
+                             .fixes = {unset},
                              .fatal = false});
       return false;
     }

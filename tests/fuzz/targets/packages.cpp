@@ -2,6 +2,7 @@
 // and command lines.
 #include "../target.hpp"
 #include "formats/packaging/conda_spec.hpp"
+#include "formats/packaging/dry_run.hpp"
 #include "formats/packaging/installed_files.hpp"
 #include "formats/packaging/metadata.hpp"
 #include "formats/packaging/requirement.hpp"
@@ -83,6 +84,9 @@ void fuzz(std::string_view input) {
   read_versions(first, after(input, "\n"));
   read_requirement(first);
   read_records(input);
+  moves_by_uv(input);
+  static_cast<void>(moves_by_pip(input));
+  static_cast<void>(moves_by_conda(input));
   read_command(split(first, " "));
   require(unescaped(escaped(input)) == input, "escaping can be undone");
   unescaped(input);
