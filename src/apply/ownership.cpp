@@ -131,7 +131,7 @@ class Ownership {
       }
       for (const InstalledFile& file : layout_.files_in(path, join_path(prefix_, path))) {
         if (!add_claim(new_, file, entry.modified) && !record_.after.contains(file.path) &&
-            entry_at(join_path(prefix_, file.path))) {
+            !file.path.ends_with(".pyc") && entry_at(join_path(prefix_, file.path))) {
           leftovers_.lost.push_back(file.path);
         }
       }

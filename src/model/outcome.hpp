@@ -89,6 +89,7 @@ struct LoadFailure {
   std::string detail{};  // The damage, the version or the symbol.
   Release release{};
   Release requester{};
+  bool is_traced_by_name = false;  // Only the symbol's name points to `path`.
   std::string
       built_on{};  // The framework whose libraries the requester links, if it is not its own.
 };
@@ -202,6 +203,8 @@ struct FrameworkUse {
 
 // The label of a line that is quoted from a log.
 inline constexpr std::string_view kQuoted = "log";
+// That of the first line on what keeps a fault from being fixed.
+inline constexpr std::string_view kHeldBy = "held by";
 
 struct Evidence {
   std::string label;  // One word; empty where the line carries on the one before.

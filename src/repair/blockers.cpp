@@ -69,7 +69,10 @@ class Aftermath {
                          package.metadata});
       }
     }
-    // What the user asked for says more than what came with it.
+    // First what the user asked for, and then what no installer can move.
+    std::stable_partition(found.begin(), found.end(), [&](const Blocker& each) {
+      return each.requirement.empty() || dependents_of(present_, {each.package}).empty();
+    });
     std::stable_partition(found.begin(), found.end(), [&](const Blocker& each) {
       return dependents_of(present_, {each.package}).empty();
     });
@@ -190,6 +193,11 @@ class Aftermath {
 std::vector<Blocker> blockers_of(const World& world, Explorer& present,
                                  const PackageChange& change) {
   return Aftermath(world, present, change).blockers();
+}
+
+bool may_move(const std::vector<Blocker>& blockers) {
+  return std::ranges::none_of(blockers,
+                              [](const Blocker& each) { return each.requirement.empty(); });
 }
 
 std::vector<std::string> unmet_requirements(Explorer& explorer) {

@@ -17,6 +17,10 @@ namespace gpuwhy::repair {
 std::vector<Blocker> blockers_of(const World& world, Explorer& present,
                                  const PackageChange& change);
 
+// Whether an installer might find releases of them all that fit. It has no reason to move one whose
+// requirements are still met.
+bool may_move(const std::vector<Blocker>& blockers);
+
 // Each is such as "pandas 2.2.3 requires numpy>=1.22.4". They are what `pip check` finds.
 std::vector<std::string> unmet_requirements(Explorer& explorer);
 

@@ -264,6 +264,8 @@ class Transaction {
         change_.pins.push_back(pin_of(*build));
       }
       if (!is_own && present != nullptr && is_framework(build->name)) {
+        change_.takes_gpu_away = change_.takes_gpu_away || (variant_of(build->build).empty() &&
+                                                            !variant_of(present->build).empty());
         change_.side_effect =
             "conda must also change " + present->label() + " to " +
             (variant_of(build->build).empty() ? "the CPU build of " : "another build, of ") +

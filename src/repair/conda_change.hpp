@@ -12,6 +12,7 @@ struct CondaChange {
   std::vector<std::string> removed;  // By a command of their own, before that.
   std::vector<std::string> dropped;  // By the solver, since no build of them fits any more.
   std::string side_effect;           // On another framework.
+  bool takes_gpu_away = false;       // From that one.
 };
 
 // Whether the catalogue's builds are the ones that conda would choose from here.

@@ -5,6 +5,7 @@
 #include "packages/registry.hpp"
 #include "packages/requirements.hpp"
 #include "repair/alternatives.hpp"
+#include "repair/blockers.hpp"
 #include "repair/candidates.hpp"
 #include "repair/conda_change.hpp"
 #include "repair/installed.hpp"
@@ -191,7 +192,7 @@ std::optional<PackageChange> InstalledSimulator::packages_for(const Fix& fix) {
 
 bool InstalledSimulator::consult_installer(const Fix& fix) {
   auto change = ask_ && !resolved_.contains(fix.packages()) ? packages_for(fix) : std::nullopt;
-  if (!change) {
+  if (!change || !may_move(change->blockers)) {
     return false;
   }
   Trial trial;

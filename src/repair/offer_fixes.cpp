@@ -1,5 +1,6 @@
 #include "formats/packaging/metadata.hpp"
 #include "packages/registry.hpp"
+#include "repair/blockers.hpp"
 #include "repair/candidates.hpp"
 #include "repair/repair.hpp"
 #include "util/text.hpp"
@@ -65,10 +66,11 @@ Fix new_environment(const Finding& finding) {
 }
 
 // In place of the advice to change a package that another holds where it is.
-std::vector<Fix> ways_round(const InstalledSimulator& simulator, const Finding& finding) {
+std::vector<Fix> ways_round(const InstalledSimulator& simulator, const Finding& finding,
+                            const std::vector<Blocker>& blockers) {
   const World& world = simulator.world();
   std::vector<Fix> fixes;
-  if (!simulator.has_asked_installer()) {
+  if (!simulator.has_asked_installer() && may_move(blockers)) {
     CommandLine online{"gpuwhy", "fix", "--online", "--python", world.python.path};
     if (!simulator.imports().empty()) {
       online.insert(online.end(), {"--imports", join(simulator.imports(), ",")});
@@ -121,7 +123,7 @@ std::vector<Fix> fixes_for(InstalledSimulator& simulator, const Finding& finding
   }
   if (!is_fixed && !result.blockers.empty()) {
     std::erase_if(fixes, replaces);
-    const std::vector<Fix> ways = ways_round(simulator, finding);
+    const std::vector<Fix> ways = ways_round(simulator, finding, result.blockers);
     fixes.insert(
         std::ranges::find_if(fixes, [](const Fix& each) { return !each.changes_packages(); }),
         ways.begin(), ways.end());
@@ -139,7 +141,7 @@ void add_blockers(const std::vector<Blocker>& blockers, Finding& finding) {
     const Blocker& blocker = blockers[index];
     const bool is_last = index + 1 == kMostShown && blockers.size() > kMostShown;
     finding.evidence.push_back(
-        {index == 0 ? "held by" : "",
+        {std::string(index == 0 ? kHeldBy : ""),
          is_last ? std::to_string(blockers.size() - index) + " more" : blocker.reason,
          is_last ? "" : blocker.metadata});
   }

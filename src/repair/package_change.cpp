@@ -198,6 +198,7 @@ bool add_conda(const World& world, PackageRequest& request, const CudaInUse& cud
     change.conda_builds = solved->arriving;
     change.conda_dropped = solved->dropped;
     change.side_effect = solved->side_effect;
+    change.takes_gpu_away = solved->takes_gpu_away;
     return true;
   }
   for (const CondaSpec& spec : asked) {

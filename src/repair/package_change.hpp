@@ -29,6 +29,7 @@ struct PackageChange {
   std::vector<std::string> reinstall;
 
   std::string side_effect;
+  bool takes_gpu_away = false;
 
   // For the replay.
   std::vector<const catalogue::Build*> arriving;

@@ -51,12 +51,16 @@ bool is_fault_of_build(const Finding& finding) {
              : finding.code == Code::driver_too_old && finding.subject == "libcuda.so.1";
 }
 
+size_t packages_named_by(const Attempt& attempt) {
+  const PackageChange& change = attempt.trial->packages;
+  return change.install.size() + change.conda.size() + change.conda_remove.size();
+}
+
 // Variables come before packages, the user's index before another, and fewer packages before more.
 auto size_of(const Attempt& attempt) {
-  const PackageChange& change = attempt.trial->packages;
-  const auto named = change.install.size() + change.conda.size() + change.conda_remove.size();
   return std::tuple(!attempt.fix.is_safe(), attempt.fix.confidence == Confidence::possible,
-                    attempt.fix.changes_packages(), attempt.trial->needs_new_index, named);
+                    attempt.fix.changes_packages(), attempt.trial->needs_new_index,
+                    packages_named_by(attempt));
 }
 
 // The program never came as far as this warning, so it is none of the fix's making.
@@ -77,7 +81,10 @@ class Search {
 
   SearchResult for_one_fault(const std::function<bool(Attempt&)>& will_do) {
     const auto is_done = [&](Attempt& last) {
-      return will_do && last.fix.is_safe() && !changes_builds(last) && will_do(last);
+      const bool is_smallest =
+          !changes_builds(last) || (!changes_variables(last) && !last.trial->needs_new_index &&
+                                    packages_named_by(last) == 1);
+      return will_do && last.fix.is_safe() && is_smallest && will_do(last);
     };
     const auto follow_all = [&](const std::vector<Candidate>& candidates, bool last_resort) {
       return std::ranges::any_of(candidates, [&](const Candidate& candidate) {
@@ -153,13 +160,26 @@ class Search {
       const VariableChanges all_of_it = attempt.fix.variables();
       const auto is_part_of_it = [&](const Attempt& other) {
         const VariableChanges part = other.fix.variables();
-        return !changes_builds(other) && other.fix.is_safe() && part.size() < all_of_it.size() &&
-               std::ranges::includes(all_of_it, part);
+        const auto* drop =
+            other.fix.actions.size() == 1 ? other.fix.find<DropPathEntry>() : nullptr;
+        const auto* own =
+            attempt.fix.actions.size() > 1 ? attempt.fix.find<DropPathEntry>() : nullptr;
+        return !changes_builds(other) && other.fix.is_safe() &&
+               ((part.size() < all_of_it.size() && std::ranges::includes(all_of_it, part)) ||
+                (drop != nullptr && own != nullptr && drop->entry == own->entry));
       };
       return std::ranges::any_of(all, is_part_of_it) ||
              (changes_builds(attempt) && !attempt.fix.takes_gpu_away &&
               (attempt.fix.is_safe() ? !is_plain(attempt) && std::ranges::any_of(all, is_plain)
                                      : is_fixed));
+    });
+  }
+
+  // One that is larger than a fix in hand will not be chosen, so its index is left in peace.
+  [[nodiscard]] bool is_worth_a_dry_run(const Trial& trial) const {
+    return std::ranges::none_of(result_.found, [&](const Attempt& each) {
+      return each.fix.is_safe() && !changes_variables(each) && !each.trial->needs_new_index &&
+             (trial.needs_new_index || !trial.packages.blockers.empty());
     });
   }
 
@@ -226,7 +246,8 @@ class Search {
   std::optional<Attempt> settle(const Fix& fix, const Finding* last, size_t depth, int limit) {
     const TrialPointer trial = simulator_.simulate(fix);
     const bool is_blocked = trial && !trial->packages.blockers.empty();
-    if (trial && (is_blocked || !trial->is_known) && simulator_.reconsider(fix)) {
+    if (trial && (is_blocked || !trial->is_known) && is_worth_a_dry_run(*trial) &&
+        simulator_.reconsider(fix)) {
       return settle(fix, last, depth, limit);
     }
     note_blockers(trial);
@@ -252,7 +273,9 @@ class Search {
     }
     const Finding* next = next_fault(*trial);
     if (next == nullptr || (fix.takes_gpu_away && is_only_the_cpu_build(*trial))) {
-      return simulator_.reconsider(fix) ? settle(fix, last, depth, limit) : accepted(fix, trial);
+      return is_worth_a_dry_run(*trial) && simulator_.reconsider(fix)
+                 ? settle(fix, last, depth, limit)
+                 : accepted(fix, trial);
     }
     if (!result_.dead_end && !fix.changes_packages() && is_rules_own_) {
       result_.dead_end = {fix, *next};
@@ -358,6 +381,7 @@ class Search {
       fix.mixes = mixed;
       fix.confidence = Confidence::possible;
     }
+    fix.takes_gpu_away = fix.takes_gpu_away || trial->packages.takes_gpu_away;
     fix.replayed = true;
     return Attempt{std::move(fix), trial};
   }

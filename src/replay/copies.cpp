@@ -139,13 +139,21 @@ void add_tool_copies(Explorer& explorer, ToolUse& use) {
 
 void add_copies(Explorer& explorer, Outcome& outcome) {
   for (ToolUse& use : outcome.tools) {
-    if (!use.chosen || use.chosen->tool.version < use.lowest_good(outcome.gpus())) {
+    const Driver* driver = outcome.driver_answer();
+    // Only a fix needs these, and a snapshot may lack them.
+    const bool is_too_new = explorer.is_live() && use.chosen && use.chosen->tool.version &&
+                            driver != nullptr && driver->cuda &&
+                            use.chosen->tool.version->first(1) > *driver->cuda;
+    if (!use.chosen || is_too_new || use.chosen->tool.version < use.lowest_good(outcome.gpus())) {
       add_tool_copies(explorer, use);
     }
   }
   for (Need& need : outcome.needs) {
     const Lookup* lookup = need.failure ? &need.failure->lookup : &need.got->lookup;
-    if (need.met() || lookup->name.empty()) {
+    // Only a fix needs the copies of such a file, and a snapshot of release 0.1.0 lacks them.
+    const bool lacks_copies =
+        !explorer.is_live() && need.failure && need.failure->is_traced_by_name;
+    if (need.met() || lookup->name.empty() || lacks_copies) {
       continue;
     }
     const std::string& name = need.failure ? lookup->name : need.name;

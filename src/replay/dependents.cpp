@@ -27,11 +27,13 @@ std::vector<Fix> fixes_for_pin(const Package& other, const std::string& requirem
                                const std::string& framework, const Version& release) {
   const Replace other_release{other.name,
                               "the release of " + other.name + " for this " + framework};
-  return {
-      catalogue::releases_of(other.name).empty()
-          ? Fix(Install{{other.name, framework + "==" + release.text()}}, other_release.wanted)
-          : Fix(other_release),
-      Fix(Install{{requirement}}, "the " + framework + " that " + other.label() + " is made for")};
+  const Fix as_pinned(Install{{requirement}},
+                      "the " + framework + " that " + other.label() + " is made for");
+  if (catalogue::releases_of(other.name).empty()) {
+    return {as_pinned,
+            {Install{{other.name, framework + "==" + release.text()}}, other_release.wanted}};
+  }
+  return {other_release, as_pinned};
 }
 
 }  // namespace

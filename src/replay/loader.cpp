@@ -214,9 +214,12 @@ std::optional<LoadFailure> Loader::bind(const Object& object, const std::vector<
     const VersionNeed* need =
         find_where(elf_of(object).version_needs,
                    [&](const VersionNeed& each) { return has(each.versions, symbol.version); });
-    return blame(Kind::symbol_missing, object,
-                 need != nullptr ? find_loaded(need->file) : likely_provider(object, symbol.name),
-                 symbol.name);
+    LoadFailure failure =
+        blame(Kind::symbol_missing, object,
+              need != nullptr ? find_loaded(need->file) : likely_provider(object, symbol.name),
+              symbol.name);
+    failure.is_traced_by_name = need == nullptr;
+    return failure;
   }
   return std::nullopt;
 }

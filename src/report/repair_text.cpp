@@ -69,6 +69,11 @@ void write_hook(Page& page, const World& world, const Hook& hook) {
 void write_left(Page& page, const Finding& finding) {
   page.gap();
   write_heading(page, finding);
+  const auto held = std::ranges::find(finding.evidence, kHeldBy, &Evidence::label);
+  for (auto each = held; each != finding.evidence.end() && (each == held || each->label.empty());
+       ++each) {
+    page.row(each->label, each->text);
+  }
   if (const Fix* launch = launch_fix_of(finding); launch != nullptr && launch->is_safe()) {
     page.line("  ",
               "no hook inside the environment can fix this. Make the change where the variable is "

@@ -100,11 +100,18 @@ void add_finding(std::vector<Finding>& findings, Finding finding, const Outcome&
     return each.code == finding.code && each.subject == finding.subject &&
            each.found == finding.found;
   });
+  // A package's pin and its extension tell of one fault, and the pin knows more fixes.
+  const bool is_one_skew =
+      earlier != nullptr && finding.code == Code::package_skew && finding.found.empty();
+  if (is_one_skew) {
+    finding.fixes = earlier->fixes =
+        finding.fixes.size() > earlier->fixes.size() ? finding.fixes : earlier->fixes;
+  }
   if (earlier == nullptr) {
     findings.push_back(std::move(finding));
   } else if (finding.severity < earlier->severity) {
     *earlier = std::move(finding);
-  } else if (earlier->framework != finding.framework && outcome.only_if.empty()) {
+  } else if (!is_one_skew && earlier->framework != finding.framework && outcome.only_if.empty()) {
     const std::string needs = finding.needed.empty() ? "" : ", which needs " + finding.needed;
     const Evidence also{"also",
                         "this stops " + outcome.title_of(finding.framework) + " too" + needs};

@@ -32,7 +32,7 @@ std::optional<Fix> forward_compatibility(const Driver& driver, int cuda) {
 
 }  // namespace
 
-std::vector<Finding> driver_too_old(const World& /*world*/, const Outcome& outcome) {
+std::vector<Finding> driver_too_old(const World& world, const Outcome& outcome) {
   std::vector<Finding> findings;
   const Driver* driver = outcome.driver_answer();
   // The toolkit's stub tells a version too, which is not the driver's.
@@ -86,6 +86,14 @@ std::vector<Finding> driver_too_old(const World& /*world*/, const Outcome& outco
            .fixes = {{Install{{"nvidia-cuda-nvcc-cu" + driver->cuda->first(1).text()}},
                       "the compiler of the driver's CUDA"}},
            .step = use.step});
+      const ToolCopy* fitting = find_where(use.others, [&](const ToolCopy& each) {
+        return each.passed_over.empty() && each.tool.version >= use.lowest_good(outcome.gpus()) &&
+               each.tool.version->first(1) <= *driver->cuda;
+      });
+      if (fitting != nullptr && use.chosen->yields_to_path) {
+        findings.back().fixes.emplace(findings.back().fixes.begin(),
+                                      put_first(world, "PATH", parent_of(fitting->path)));
+      }
     }
   }
   return findings;

@@ -129,9 +129,10 @@ def test_the_other_framework_is_named_where_it_must_move_too(toy):
     toy.jax("0.4.25", "0.4.25+cuda12.cudnn89")
     record(toy, "jaxlib 0.4.25 cuda120py310h3e99930_200", "cuda-version >=12.0,<13", "cudnn >=8.9")
     toy.variables |= DRIVER_470
-    first = fixes(toy, "--imports", "torch")[0]
-    assert "must also change jaxlib 0.4.25 to the CPU build" in first["summary"]
-    assert "jaxlib=0.4.25=cpu*" in first["commands"][0]
+    (offered,) = (fix for fix in fixes(toy, "--imports", "torch") if "cpu*" in str(fix))
+    assert "must also change jaxlib 0.4.25 to the CPU build" in offered["summary"]
+    assert "jaxlib=0.4.25=cpu*" in offered["commands"][0]
+    assert "cpu*" not in toy.run("fix", "--json", "--imports", "torch").report["repair"]["summary"]
     # A program that needs both loses neither.
     assert not any("cpu*" in str(fix) for fix in fixes(toy, "--imports", "torch,jax"))
 
@@ -151,7 +152,7 @@ def test_wheels_take_the_place_of_condas_where_its_builds_will_not_do(toy, reaso
     assert remove.startswith("micromamba remove -y --force -p ENV ")
     assert "pytorch" in remove.split()
     assert install.startswith("ENV/bin/python -m pip install torch==")
-    assert any("torch==2.3.1+cu118" in str(fix) for fix in fixes(toy, "--imports", "torch"))
+    assert "://" not in install
 
 
 def test_a_build_that_was_not_replayed_is_only_possible(toy):

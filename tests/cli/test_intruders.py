@@ -107,3 +107,14 @@ def test_a_warning_that_the_stub_had_hidden_does_not_block_its_cure(toy):
     toy.put_first("LD_LIBRARY_PATH", stub.parent)
     result = toy.run("run", "--print", "--", "python", "serve.py")
     assert "repairing [driver-stub]" in result.errors
+
+
+def test_a_ptxas_that_is_too_new_gets_its_own_fix_beside_another_fault(toy):
+    toy.jax(cudnn="9.2.0.82", ptxas=None)
+    toy.write(toy.site / "nvidia/cuda_nvcc/nvvm/libdevice/libdevice.10.bc", "")
+    toy.ptxas(toy.prefix / "bin", "12.4.131")
+    toy.variables |= {"STAND_IN_DRIVER": "550.54.15", "STAND_IN_CUDA": "12040"}
+    toy.variables["PATH"] = str(toy.ptxas("cuda-13/bin", "13.0.88").parent)
+    cudnn, ptxas = toy.check("--python", "env").report["findings"]
+    assert "nvidia-cudnn-cu12" in cudnn["fixes"][0]["summary"]
+    assert ptxas["fixes"][0]["env"]["PATH"].startswith(f"{toy.prefix}/bin:")

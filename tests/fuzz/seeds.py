@@ -114,7 +114,7 @@ TARGETS = {
         lambda: written("packages"),
         [
             "formats/shell/*",
-            "formats/packaging/[cipr]*",
+            "formats/packaging/[cdipr]*",
             "formats/packaging/metadata*",
             "../data/tools.toml",
         ],

@@ -72,7 +72,8 @@ def test_the_first_repair_does_no_harm(install, breakage):
     worked, clashed, files = importable(sandbox), conflicts(sandbox), files_of(sandbox)
     applied = sandbox.run(GPUWHY, "fix", "--apply", "--yes", "--json", *arguments)
     print(applied.stderr)
-    if applied.returncode == 0:
+    if applied.returncode != 2 and json.loads(applied.stdout)["change"]["state"] == "applied":
+        assert applied.returncode == 0
         outcome = "repaired"
         how_far(case, sandbox)
     else:
