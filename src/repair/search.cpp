@@ -175,11 +175,11 @@ class Search {
     });
   }
 
-  // One that is larger than a fix in hand will not be chosen, so its index is left in peace.
-  [[nodiscard]] bool is_worth_a_dry_run(const Trial& trial) const {
-    return std::ranges::none_of(result_.found, [&](const Attempt& each) {
-      return each.fix.is_safe() && !changes_variables(each) && !each.trial->needs_new_index &&
-             (trial.needs_new_index || !trial.packages.blockers.empty());
+  // One that is no smaller than a fix in hand will not be chosen.
+  [[nodiscard]] bool is_worth_a_dry_run(const Fix& fix, const TrialPointer& trial) const {
+    return !fix.takes_gpu_away && std::ranges::none_of(result_.found, [&](const Attempt& each) {
+      return each.fix.is_safe() && !changes_variables(each) &&
+             (size_of(each) <= size_of({fix, trial}) || !trial->packages.blockers.empty());
     });
   }
 
@@ -246,7 +246,7 @@ class Search {
   std::optional<Attempt> settle(const Fix& fix, const Finding* last, size_t depth, int limit) {
     const TrialPointer trial = simulator_.simulate(fix);
     const bool is_blocked = trial && !trial->packages.blockers.empty();
-    if (trial && (is_blocked || !trial->is_known) && is_worth_a_dry_run(*trial) &&
+    if (trial && (is_blocked || !trial->is_known) && is_worth_a_dry_run(fix, trial) &&
         simulator_.reconsider(fix)) {
       return settle(fix, last, depth, limit);
     }
@@ -273,7 +273,7 @@ class Search {
     }
     const Finding* next = next_fault(*trial);
     if (next == nullptr || (fix.takes_gpu_away && is_only_the_cpu_build(*trial))) {
-      return is_worth_a_dry_run(*trial) && simulator_.reconsider(fix)
+      return is_worth_a_dry_run(fix, trial) && simulator_.reconsider(fix)
                  ? settle(fix, last, depth, limit)
                  : accepted(fix, trial);
     }

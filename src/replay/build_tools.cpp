@@ -44,8 +44,6 @@ Fix from_conda(const Process& process, const std::string& spec, const std::strin
   Fix fix = Install{{spec}, Installer::conda};
   if (process.world().python.kind != "conda") {
     fix = Manual{"install \"" + spec + "\" from conda-forge"};
-    fix.actions.front().command = {"conda",       "create", "-y",          "-p",
-                                   "./toolchain", "-c",     "conda-forge", spec};
   }
   return fix.noting(note);
 }

@@ -152,7 +152,7 @@ def test_wheels_take_the_place_of_condas_where_its_builds_will_not_do(toy, reaso
     assert remove.startswith("micromamba remove -y --force -p ENV ")
     assert "pytorch" in remove.split()
     assert install.startswith("ENV/bin/python -m pip install torch==")
-    assert "://" not in install
+    assert ("://" in install) == ("3.12" in reason)
 
 
 def test_a_build_that_was_not_replayed_is_only_possible(toy):

@@ -31,7 +31,7 @@ def test_packages_are_changed_by_the_installer_and_restored_without_it(toy):
     with_installer(toy)
     before = hashes(toy.prefix)
     result = toy.run(*APPLY)
-    assert (result.status, "[2/3] uv pip install" in result.errors) == (0, True)
+    assert (result.status, "[3/4] uv pip install" in result.errors) == (0, True)
     assert (toy.root / "calls").read_text().endswith(" nvidia-cudnn-cu12==8.9.7.29\n")
     # Only what was replaced is kept.
     assert len(list(toy.prefix.glob(".gpuwhy/1/kept/*"))) == 6

@@ -6,6 +6,7 @@ from collections import Counter
 
 import pytest
 
+from breakages import BREAKAGES
 from cases import CASES
 from docs.manual import PAGES, ROOT, prose_of
 from installs import INSTALLS
@@ -53,6 +54,21 @@ def test_the_counts_of_repairs():
         "Repair not installed": ways["only from another index"],
         "No repair exists": ways["none"],
         "Also started by `run`": sum(row["started under run"] != "-" for row in rows),
+    }
+
+
+def test_the_counts_of_repairs_of_whole_stacks():
+    with (ROOT / "tests/real/harm.tsv").open() as file:
+        rows = list(csv.DictReader(file, delimiter="\t"))
+    assert len(rows) == len(BREAKAGES)
+    outcomes = Counter(row["outcome"] for row in rows)
+    assert counts_under("Repairs of whole stacks") == {
+        "Repaired": outcomes["repaired"],
+        "Cured for a launch by `run`": outcomes["launch"],
+        "Refused, with nothing changed": outcomes["refused"],
+        "Harmed": sum(
+            int(row["and after"]) < int(row["modules that imported before"]) for row in rows
+        ),
     }
 
 

@@ -269,7 +269,7 @@ BREAKAGES = [
     breakage(
         "rtx-5090",
         "pypi-torch-1.12",
-        ("gpu-arch-unsupported", "package-skew", "package-skew"),
+        ("package-skew", "gpu-arch-unsupported", "package-skew"),
         "repaired",
         prepare=installing("numpy==2.0.2"),
         variables=gpu(120),

@@ -16,11 +16,6 @@ from test_repair import give_installers, how_far, with_launch_repaired
 
 HERE = Path(__file__).parent
 RESULTS = HERE / "harm.tsv"
-# The makers' own indexes may be out of reach, so no test depends on them.
-ONLY_THE_DEFAULT_INDEX = """#!/bin/sh
-case "$*" in *://*) echo "only the default index may be used" >&2; exit 1;; esac
-exec "$0.real" "$@"
-"""
 
 
 def importable(sandbox):
@@ -58,8 +53,6 @@ def test_the_first_repair_does_no_harm(install, breakage):
     case = breakage.case
     sandbox = prepared(case)
     give_installers(sandbox)
-    (sandbox.folder / "tools/uv").rename(sandbox.folder / "tools/uv.real")
-    sandbox.write("tools/uv", ONLY_THE_DEFAULT_INDEX, 0o755)
     sandbox.variables["PYTHONPYCACHEPREFIX"] = WORKSPACE / "bytecode"
     arguments = ["--python", sandbox.python, "train.py", *breakage.flags]
     text = sandbox.run(GPUWHY, *arguments).stdout

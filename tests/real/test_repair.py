@@ -28,6 +28,11 @@ IN_WORDS = {
     "compile-without-gcc": "a C compiler",
     "extension-with-nvcc-13": "cuda-nvcc=12.4",
 }
+# The makers' own indexes may be out of reach, so no test depends on them.
+ONLY_THE_DEFAULT_INDEX = """#!/bin/sh
+case "$*" in *://*) echo "only the default index may be used" >&2; exit 1;; esac
+exec "$0.real" "$@"
+"""
 
 
 def give_installers(sandbox):
@@ -35,6 +40,8 @@ def give_installers(sandbox):
     tools.mkdir()
     for name in ("uv", "micromamba"):
         shutil.copy(shutil.which(name), tools)
+    (tools / "uv").rename(tools / "uv.real")
+    sandbox.write("tools/uv", ONLY_THE_DEFAULT_INDEX, 0o755)
     sandbox.variables["PATH"] += f":{tools}"
     sandbox.variables |= {
         name: os.environ[name] for name in os.environ if FOR_INSTALLERS.match(name)
