@@ -34,11 +34,13 @@ class Breakage:
     # Words that the first fix must have.
     fix: str = ""
     flags: tuple = ()
+    # Modules of the old release of a package that moves, which its new release no longer has.
+    dropped: tuple = ()
 
 
-def breakage(name, install, findings, outcome, fix="", script="", flags=(), **rest):
+def breakage(name, install, findings, outcome, fix="", script="", flags=(), dropped=(), **rest):
     case = Case(name, install, script=script or SCRIPTS[install], findings=findings, **rest)
-    return Breakage(case, outcome, fix, flags)
+    return Breakage(case, outcome, fix, flags, dropped)
 
 
 def alone(*specs):
@@ -273,5 +275,6 @@ BREAKAGES = [
         "repaired",
         prepare=installing("numpy==2.0.2"),
         variables=gpu(120),
+        dropped=("caffe2",),
     ),
 ]

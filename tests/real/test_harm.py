@@ -74,7 +74,7 @@ def test_the_first_repair_does_no_harm(install, breakage):
         outcome = "refused" if with_launch_repaired(case, sandbox) == "-" else "launch"
     works = importable(sandbox) if outcome == "repaired" else worked
     assert "to-the-end" in works
-    assert worked - works == set()
+    assert worked - works == set(breakage.dropped)
     assert conflicts(sandbox) - clashed == set()
     assert outcome == breakage.outcome
     if os.environ.get("GPUWHY_REAL_RECORD"):
