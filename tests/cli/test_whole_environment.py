@@ -10,7 +10,8 @@ from elf_files import library
 ON_570 = ("--imports", "torch", "--gpu", "A100", "--driver", "570.86.15")
 ON_5090 = ("--imports", "torch", "--gpu", "RTX 5090", "--driver", "570.86.15")
 MATMUL = "_ZN2at6matmulEv"
-FOR_NUMPY_1 = 'const char* first = "module compiled against ABI version";'
+FOR_NUMPY_1 = 'const char* first = "module compiled against ABI version 0x%x";'
+IN_RUST = 'const char* first = "module compiled against ABI version 0x";'
 FOR_NUMPY_2 = FOR_NUMPY_1 + 'const char* second = "numpy._core._multiarray_umath";'
 
 
@@ -98,7 +99,12 @@ def test_an_extension_holds_the_release_whose_cxx_interface_it_works_with(toy, s
 @pytest.mark.parametrize("extension", ["_C", "vision"])
 @pytest.mark.parametrize(
     ("source", "numpy", "is_broken"),
-    [(FOR_NUMPY_1, "2.0.2", True), (FOR_NUMPY_1, "1.26.4", False), (FOR_NUMPY_2, "2.0.2", False)],
+    [
+        (FOR_NUMPY_1, "2.0.2", True),
+        (FOR_NUMPY_1, "1.26.4", False),
+        (FOR_NUMPY_2, "2.0.2", False),
+        (IN_RUST, "2.0.2", False),
+    ],
 )
 def test_an_extension_for_numpy_1_is_found_under_numpy_2(toy, extension, source, numpy, is_broken):
     toy.package("numpy", numpy)
