@@ -6,6 +6,7 @@
 #include "formats/elf/ld_cache.hpp"
 #include "formats/elf/symbols.hpp"
 #include "inventory/describe.hpp"
+#include "inventory/gpu_files.hpp"
 #include "inventory/inventory.hpp"
 #include "inventory/owners.hpp"
 #include "inventory/ties.hpp"
@@ -200,6 +201,9 @@ class DiskSource : public Source {
         });
   }
 
+  std::vector<std::string> gpu_files(const std::string& package) override {
+    return find_gpu_files(package);
+  }
   Ties ties(const Package& wheel) override { return read_ties(world_, wheel); }
   int abi(const std::string& path, const std::string& of) override { return read_abi(path, of); }
 

@@ -113,6 +113,12 @@ std::vector<std::string> Explorer::requirements(const Package& package, const st
   return recall(world_.facts.requirements, key, [&] { return source_->requirements(package, on); });
 }
 
+std::vector<std::string> Explorer::gpu_files(const std::string& package) {
+  return source_ != nullptr || world_.facts.gpu_files.contains(package)
+             ? recall(world_.facts.gpu_files, package, [&] { return source_->gpu_files(package); })
+             : std::vector<std::string>();
+}
+
 const Ties& Explorer::ties(const Package& wheel) {
   static const Ties none;
   const bool is_known = source_ != nullptr || world_.facts.ties.contains(wheel.metadata);

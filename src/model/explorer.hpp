@@ -39,6 +39,7 @@ class Source {
                                                 const std::string& /*on*/) {
     return {};
   }
+  virtual std::vector<std::string> gpu_files(const std::string& /*package*/) { return {}; }
   virtual Ties ties(const Package& /*wheel*/) { return {}; }
   virtual int abi(const std::string& /*path*/, const std::string& /*of*/) { return 0; }
 };
@@ -77,7 +78,9 @@ class Explorer {
   const Driver& driver(const std::string& path, const std::optional<std::string>& visible_devices);
   // See packages/requirements.hpp. Where a recording lacks them they are empty, and no gap.
   std::vector<std::string> requirements(const Package& package, const std::string& on);
-  // Likewise for these two. This one opens each of the wheel's compiled files.
+  // Likewise for the rest. The libraries with GPU code under a package's directory, or beside it.
+  std::vector<std::string> gpu_files(const std::string& package);
+  // This opens each of the wheel's compiled files.
   const Ties& ties(const Package& wheel);
   // The major release of the package `of` whose C API an extension module was compiled for, or 0.
   // For a package's directory, that of the extension that has the package's name.

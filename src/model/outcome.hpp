@@ -174,6 +174,9 @@ struct Kernels {
   std::string framework;
   std::string path;
   GpuCode code;
+  bool is_wanted = false;  // Of a package that the program imports itself, and uses on the GPU.
+  // For one that was built here, the environment variable that names the GPUs to build for.
+  std::string rebuild_with{};
 };
 
 struct DriverUse {
@@ -197,6 +200,7 @@ struct FrameworkUse {
   std::optional<Version> cuda;
   bool asked_for_gpu = false;
   bool kept_off_gpu = false;
+  bool may_stay_on_cpu = false;  // It works there too, and nothing shows that a GPU is wanted.
   int step = 0;
   ImportChain chain;
 };

@@ -147,7 +147,8 @@ void fields(auto& at, Ties& it) {
 void fields(auto& at, Facts& it) {
   at("files", it.files)("cached_libraries", it.cached_libraries)("libraries", it.libraries)(
       "bindings", it.bindings)("releases", it.releases)("asked_releases", it.asked_releases)(
-      "gpu_code", it.gpu_code)("modules", it.modules)("tools", it.tools)("ties", it.ties);
+      "gpu_code", it.gpu_code)("modules", it.modules)("tools", it.tools)("ties", it.ties)(
+      "gpu_files", it.gpu_files);
   at.questions("abis", it.abis);
   at.questions("listings", it.listings);
   at.questions("mentions", it.mentions);

@@ -173,6 +173,7 @@ struct Facts {
   Table<std::vector<std::string>> requirements;
   Table<Ties> ties;
   Table<int> abis;
+  Table<std::vector<std::string>> gpu_files;
 };
 
 // A launch repair that lives inside an environment. src/replay/start_up_hook.py carries it out.

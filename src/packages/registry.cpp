@@ -96,6 +96,7 @@ Entry read_entry(const std::string& module, Node file) {
   entry.has_extensions = file["has_extensions"].value_or(false);
   entry.takes_cuda_device = file["takes_cuda_device"].value_or(false);
   entry.library_directory = text(file["library_directory"]);
+  entry.architectures_variable = text(file["architectures_variable"]);
   entry.starts_at = file["starts_at"].value_or(module);
   entry.replaces = text(file["replaces"]);
   entry.at_import = read_steps(file["at_import"]);

@@ -62,6 +62,7 @@ struct Entry {
   bool has_extensions = false;
   bool takes_cuda_device = false;
   std::string library_directory;
+  std::string architectures_variable;
   std::string starts_at;
   std::string replaces;
   std::vector<Step> at_import;

@@ -297,6 +297,11 @@ std::vector<std::string> EditedSource::requirements(const Package& package, cons
   return present_.requirements(package, on);
 }
 
+std::vector<std::string> EditedSource::gpu_files(const std::string& package) {
+  return has(gone_libraries_, package) || is_gone(package) ? std::vector<std::string>()
+                                                           : present_.gpu_files(package);
+}
+
 int EditedSource::abi(const std::string& path, const std::string& of) {
   return arrives(path) || is_gone(path) || has(gone_libraries_, path) ? 0 : present_.abi(path, of);
 }

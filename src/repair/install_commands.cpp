@@ -315,7 +315,9 @@ void add_commands(Explorer& explorer, Fix& advice) {
   const auto* replace = std::get_if<Replace>(&first);
   if (const Package* wheel =
           replace != nullptr ? installed_wheel(world, replace->package) : nullptr;
-      wheel != nullptr && catalogue::releases_of(wheel->name).empty()) {
+      wheel != nullptr &&
+      (!explorer.ties(*wheel).built_on.empty() || !replace->otherwise.empty()) &&
+      catalogue::releases_of(wheel->name).empty()) {
     advice.actions.front().command =
         with(by_uv ? CommandLine{"uv", "pip", "install", "--python", world.python.path,
                                  "--reinstall", "--no-cache"}

@@ -3,6 +3,7 @@
 #include "model/tables.hpp"
 #include "packages/registry.hpp"
 #include "replay/checks.hpp"
+#include "replay/gpu_packages.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::replay {
@@ -320,6 +321,9 @@ void ImportWalk::apply(const Statement& statement, const Frame& frame) {
       }
       break;
     case Statement::Kind::call:
+      if (frame.own_code && python::names_gpu(statement.name)) {
+        called_for_gpu_.insert(top_level_of(statement.name));
+      }
       for (Started& started : started_) {
         if (started.framework->is_first_use(statement.name)) {
           use(started);
@@ -387,6 +391,22 @@ void ImportWalk::finish() {
         framework.asked_for_gpu ||
         (asks_for_cuda_ &&
          (registry::find(framework.name)->takes_cuda_device || started_.size() == 1));
+  }
+  judge_other_packages();
+}
+
+void ImportWalk::judge_other_packages() {
+  std::set<std::string> names = imported_directly_;
+  for (const Kernels& kernels : process_.outcome().kernels) {
+    names.insert(kernels.framework);
+  }
+  // With a framework in the program, "cuda" may well be meant for that.
+  const bool is_device_theirs = asks_for_cuda_ && process_.outcome().frameworks.empty();
+  for (const std::string& name : names) {
+    if (process_.hints().imported.contains(name)) {
+      judge_by_files(process_, {name, imported_directly_.contains(name),
+                                is_device_theirs || called_for_gpu_.contains(name)});
+    }
   }
 }
 

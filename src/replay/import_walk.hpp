@@ -64,6 +64,7 @@ class ImportWalk {
   void import_framework(const registry::Entry& entry, const Importer& importer);
   void import_companion(const std::string& name, bool used);
   void use(Started& started);
+  void judge_other_packages();
   [[nodiscard]] Location location_of(const Frame& frame, int line) const;
 
   Process& process_;
@@ -75,6 +76,7 @@ class ImportWalk {
   std::deque<std::pair<const python::Statement*, Frame>> deferred_;
   std::deque<Started> started_;
   std::set<std::string> load_their_own_;  // Packages that open libraries by computed paths.
+  std::set<std::string> called_for_gpu_;  // Packages of which the user's code calls a GPU function.
   bool asks_for_cuda_ = false;
 };
 

@@ -73,12 +73,25 @@ std::vector<Finding> findings_of(Code code, const World& world, const Outcome& o
   return findings;
 }
 
+bool is_only_about_the_gpu(Code code) {
+  return is_about(code, Topic::driver) || is_about(code, Topic::device) ||
+         is_about(code, Topic::memory) || code == Code::gpu_arch_unsupported ||
+         code == Code::ptx_too_new;
+}
+
 std::vector<Finding> findings_of(const World& world, const Outcome& outcome) {
   std::vector<Finding> findings;
   for (const Code code : all_codes()) {
     for (Finding& finding : findings_of(code, world, outcome)) {
       finding.code = code;
       finding.severity = traits_of(code).is_note ? Severity::note : finding.severity;
+      if (const FrameworkUse* user = outcome.framework(finding.framework);
+          user != nullptr && user->may_stay_on_cpu && finding.severity == Severity::error &&
+          is_only_about_the_gpu(code)) {
+        finding.severity = Severity::warning;
+        finding.evidence.push_back(
+            {"unless", "the program uses " + user->title + " on the CPU alone"});
+      }
       if (!outcome.only_if.empty()) {
         finding.confidence = Confidence::possible;
         finding.only_if = outcome.only_if;

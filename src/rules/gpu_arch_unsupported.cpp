@@ -25,6 +25,12 @@ void describe_gpu_arch_unsupported(const Outcome& outcome, const Kernels& kernel
                                    Finding& finding) {
   finding.message = outcome.title_of(kernels.framework) + " has no code for " + name_of(gpu);
   finding.symptom = kNoImage;
+  if (!kernels.rebuild_with.empty()) {
+    finding.fixes.emplace_back(Manual{"build it again, after deleting its build directory, with " +
+                                          kernels.rebuild_with + "=" + gpu.capability->text(),
+                                      FixKind::code});
+    return;
+  }
   const GpuTarget& oldest =
       *std::ranges::min_element(kernels.code.front().targets, {}, &GpuTarget::number);
   finding.fixes.emplace_back(advise(

@@ -1,6 +1,7 @@
 #include "rules/kernels.hpp"
 
 #include "model/tables.hpp"
+#include "packages/registry.hpp"
 #include "rules/evidence.hpp"
 #include "util/text.hpp"
 
@@ -35,9 +36,20 @@ std::vector<Finding> for_each_misfit(const Outcome& outcome, Fit fit,
   std::vector<Finding> findings;
   const std::vector<Gpu>& gpus = outcome.gpus();
   for (const Kernels& kernels : outcome.kernels) {
+    const registry::Entry* entry = registry::find(kernels.framework);
+    const bool is_framework = outcome.framework(kernels.framework) != nullptr && entry != nullptr;
     const Gpu* gpu = find_where(gpus, [&](const Gpu& each) {
-      return each.capability &&
-             fit_of(kernels.code, *each.capability, *outcome.driver->driver) == fit;
+      const auto fit_on_it = [&](const Kernels& file) {
+        return fit_of(file.code, *each.capability, *outcome.driver->driver);
+      };
+      // Any other package is judged as a whole: files for one architecture, beside code that runs,
+      // are optional kernels.
+      const auto does_better = [&](const Kernels& other) {
+        return !is_framework && other.framework == kernels.framework && fit_on_it(other) != fit &&
+               fit_on_it(other) != Fit::no_code;
+      };
+      return each.capability && fit_on_it(kernels) == fit &&
+             std::ranges::none_of(outcome.kernels, does_better);
     });
     if (gpu == nullptr ||
         std::ranges::count(findings, kernels.framework, &Finding::framework) > 0) {
@@ -48,9 +60,9 @@ std::vector<Finding> for_each_misfit(const Outcome& outcome, Fit fit,
                     .framework = kernels.framework,
                     .found = gpu->capability->text(),
                     .step = outcome.driver->step};
-    // Other packages often keep their kernels for optional features.
-    finding.confidence = outcome.framework(kernels.framework) != nullptr ? Confidence::certain
-                                                                         : Confidence::possible;
+    // A package that only another imports may serve a feature that the program does not use.
+    const Confidence of_others = kernels.is_wanted ? Confidence::likely : Confidence::possible;
+    finding.confidence = is_framework ? Confidence::certain : of_others;
     std::vector<std::string> names;
     for (const GpuTarget& target :
          std::ranges::max_element(kernels.code, {}, &GpuCodeGroup::count)->targets) {

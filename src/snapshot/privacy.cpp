@@ -17,11 +17,13 @@ bool edits_variable(const Statement& statement) {
   return has(std::array{set_variable, default_variable, unset_variable}, statement.kind);
 }
 
-// A script may well hold `os.environ["HF_TOKEN"] = "..."`. Of calls, only a framework's count.
+// A script may well hold `os.environ["HF_TOKEN"] = "..."`. Of calls, only a framework's count, and
+// those that ask for a GPU.
 void trim_code(python::Code& code, Words& imported, Words& read) {
   std::erase_if(code.statements, [](const Statement& each) {
     return each.kind == Statement::Kind::call
-               ? registry::find(std::string(before(each.name, "."))) == nullptr
+               ? registry::find(std::string(before(each.name, "."))) == nullptr &&
+                     !python::names_gpu(each.name)
                : edits_variable(each) && !registry::variable_matters(each.name);
   });
   for (Statement& statement : code.statements) {
@@ -76,6 +78,7 @@ void trim_listings(World& world, Words wanted) {
 
 // What a snapshot lacks of these reads as empty.
 void drop_empty_answers(Facts& facts) {
+  std::erase_if(facts.gpu_files, [](const auto& each) { return each.second.empty(); });
   std::erase_if(facts.abis, [](const auto& each) { return each.second == 0; });
   std::erase_if(facts.ties, [](const auto& each) {
     const Ties& ties = each.second;

@@ -42,6 +42,7 @@ GROUP = {
 }
 ENTRY = {
     **keys(str, "title role companion_of newest library_directory starts_at replaces"),
+    "architectures_variable": str,
     **keys(bool, "often_idle has_extensions takes_cuda_device"),
     **keys([str], "other_modules variable_prefixes variables symbols"),
     **keys(dict, "symptoms xla_like abi_marks"),

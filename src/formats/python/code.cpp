@@ -178,6 +178,11 @@ class Scanner {
 
 }  // namespace
 
+bool names_gpu(std::string_view function) {
+  const std::string name = lowered(after(function, "."));
+  return (contains(name, "gpu") || contains(name, "cuda")) && !contains(name, "available");
+}
+
 Code scan(std::string_view source, const Context& context) {
   if (source.size() > limits::kPythonSource) {
     return {{}, false, SyntaxProblem{1, limits::is_over(limits::kPythonSource)}};

@@ -60,6 +60,9 @@ struct Context {
   int minor = 0;
 };
 
+// Whether a function, by its dotted name, is plainly for the GPU.
+bool names_gpu(std::string_view function);
+
 Code scan(std::string_view source, const Context& context);
 
 }  // namespace gpuwhy::python
