@@ -2,6 +2,7 @@
 
 #include "model/tables.hpp"
 #include "util/text.hpp"
+#include "packages/registry.hpp"
 
 namespace gpuwhy::repair {
 namespace {

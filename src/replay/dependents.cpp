@@ -6,6 +6,7 @@
 #include "formats/packaging/metadata.hpp"
 #include "packages/registry.hpp"
 #include "packages/requirements.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::replay {
 namespace {

@@ -33,6 +33,10 @@ ONLY_THE_DEFAULT_INDEX = """#!/bin/sh
 case "$*" in *://*) echo "only the default index may be used" >&2; exit 1;; esac
 exec "$0.real" "$@"
 """
+THE_SAME_FOR_PIP = """import sys
+if any("://" in word for word in sys.argv):
+    sys.exit("only the default index may be used")
+"""
 
 
 def give_installers(sandbox):
@@ -42,6 +46,8 @@ def give_installers(sandbox):
         shutil.copy(shutil.which(name), tools)
     (tools / "uv").rename(tools / "uv.real")
     sandbox.write("tools/uv", ONLY_THE_DEFAULT_INDEX, 0o755)
+    for main in sandbox.prefix.glob("lib/python3.*/site-packages/pip/__main__.py"):
+        sandbox.write(main, THE_SAME_FOR_PIP + main.read_text())
     sandbox.variables["PATH"] += f":{tools}"
     sandbox.variables |= {
         name: os.environ[name] for name in os.environ if FOR_INSTALLERS.match(name)
@@ -156,7 +162,7 @@ def with_lasting_repair(case, sandbox, report):
     reached = how_far(case, sandbox)
     undone = sandbox.run(*fix, "--undo")
     assert undone.returncode == 0, undone.stderr
-    assert hashes(sandbox.prefix) == before
+    assert hashes(sandbox.prefix).items() ^ before.items() == set()
     kinds = ["packages"] * ("commands" in report["repair"]) + ["hook"] * ("env" in report["repair"])
     return " and ".join(kinds), reached
 
