@@ -26,7 +26,9 @@ repair::InstallerAnswer dry_run(CommandLine command, Installer installer,
   constexpr int kDeadlinesPerDryRun = 45;
   const bool is_uv = command.front() == "uv";
   const std::string name = installer == Installer::conda ? "conda" : (is_uv ? "uv" : "pip");
-  const auto own = installer_variables(command, variables);
+  Variables leaving_no_trace = variables;
+  leaving_no_trace["PYTHONDONTWRITEBYTECODE"] = "1";
+  const auto own = installer_variables(command, leaving_no_trace);
   const std::string program =
       contains(command[0], "/") ? command[0] : inventory::find_on_path(command[0], variables);
   if (!own || program.empty()) {
@@ -38,7 +40,10 @@ repair::InstallerAnswer dry_run(CommandLine command, Installer installer,
   command.front() = program;
   command.insert(command.end(), flags.begin(), flags.end());
   const system::ChildResult result =
-      system::Child({.arguments = command, .variables = *own, .deadline = kDeadlinesPerDryRun * inventory::deadline(variables), .largest_output = limits::kManifest})
+      system::Child({.arguments = command,
+                     .variables = *own,
+                     .deadline = kDeadlinesPerDryRun * inventory::deadline(variables),
+                     .largest_output = limits::kManifest})
           .wait();
   if (contains(result.errors, "no such option: --dry-run")) {
     return {repair::Answered::cannot_tell, {}, "pip has dry runs only from release 22.2 on"};

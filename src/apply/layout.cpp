@@ -91,7 +91,7 @@ bool Layout::is_in_condas_lib(const std::string& path) const {
 }
 
 std::string Layout::metadata_of(const std::string& path) const {
-  const std::string top = top_level_of(path);
+  std::string top = top_level_of(path);
   if (top.ends_with(".dist-info") || top.ends_with(".egg-info")) {
     return top;
   }

@@ -47,9 +47,8 @@ class Rollback {
 
   void run() {
     // New files are removed first, to free space on a full disk.
-    for (auto each = record_.after.rbegin(); each != record_.after.rend(); ++each) {
-      remove(each->first, each->second);
-    }
+    std::for_each(record_.after.rbegin(), record_.after.rend(),
+                  [&](const auto& each) { remove(each.first, each.second); });
     const system::Descriptor progress(
         open(progress_file(directory_).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, DEFFILEMODE));
     for (const auto& [relative, entry] : record_.before) {

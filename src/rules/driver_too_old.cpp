@@ -30,6 +30,18 @@ std::optional<Fix> forward_compatibility(const Driver& driver, int cuda) {
   return std::nullopt;
 }
 
+void advise_fitting_copy(const World& world, const Outcome& outcome, const ToolUse& use,
+                         Finding& finding) {
+  const ToolCopy* fitting = find_where(use.others, [&](const ToolCopy& each) {
+    return each.passed_over.empty() && each.tool.version >= use.lowest_good(outcome.gpus()) &&
+           each.tool.version->first(1) <= *outcome.driver_answer()->cuda;
+  });
+  if (fitting != nullptr && use.chosen->yields_to_path) {
+    finding.fixes.emplace(finding.fixes.begin(),
+                          put_first(world, "PATH", parent_of(fitting->path)));
+  }
+}
+
 }  // namespace
 
 std::vector<Finding> driver_too_old(const World& world, const Outcome& outcome) {
@@ -86,14 +98,7 @@ std::vector<Finding> driver_too_old(const World& world, const Outcome& outcome) 
            .fixes = {{Install{{"nvidia-cuda-nvcc-cu" + driver->cuda->first(1).text()}},
                       "the compiler of the driver's CUDA"}},
            .step = use.step});
-      const ToolCopy* fitting = find_where(use.others, [&](const ToolCopy& each) {
-        return each.passed_over.empty() && each.tool.version >= use.lowest_good(outcome.gpus()) &&
-               each.tool.version->first(1) <= *driver->cuda;
-      });
-      if (fitting != nullptr && use.chosen->yields_to_path) {
-        findings.back().fixes.emplace(findings.back().fixes.begin(),
-                                      put_first(world, "PATH", parent_of(fitting->path)));
-      }
+      advise_fitting_copy(world, outcome, use, findings.back());
     }
   }
   return findings;

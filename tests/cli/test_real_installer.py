@@ -46,9 +46,10 @@ def with_trainer(toy, *older):
         "PIP_NO_INDEX": "1",
         "PIP_NO_CACHE_DIR": "1",
         "PIP_FIND_LINKS": toy.root / "wheels",
-        "PYTHONDONTWRITEBYTECODE": "1",
     }
     assert pip(toy, "install", "trainer").status == 0
+    # A dry run must not put this back.
+    next(toy.site.glob("pip/__pycache__/__main__.*")).unlink()
 
 
 def test_a_package_outside_the_catalogue_moves_where_the_installer_finds_a_release(toy):
