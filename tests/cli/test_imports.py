@@ -176,3 +176,61 @@ def test_a_notebook_is_checked_with_its_kernel_and_that_kernels_variables(toy):
 )
 def test_files_as_people_save_them(clash, name, content):
     assert clash.check(clash.write(name, content).name).findings == ERROR
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        b"# coding: gbk\nx = '\x81\\'\nimport torch",
+        b"#!/bin/python\n# -*- coding: Shift-JIS -*-\nx = '\x83\\' + '\xb1'\nimport torch",
+        b"# coding=big5\n\xa4\x5b = 1\nimport torch",
+        b"if ((__name__ == '__main__')):\n    import torch",
+    ],
+)
+def test_rare_syntax_hides_no_import(clash, source):
+    assert clash.check(clash.write("a.py", source + b"\nimport jax\n").name).findings == ERROR
+
+
+@pytest.mark.parametrize(
+    ("cell", "findings"),
+    [
+        ("%time import torch", ERROR),
+        ("t = %timeit -o -n 1 -r1 \\\n  import torch", ERROR),
+        ("%%timeit -n 1 import torch\npass", ERROR),
+        ("%load_ext autoreload\n%aimport json, torch", ERROR),
+        ("%aimport -torch", []),
+        ("\n%%capture out\n%%memit\n  import torch", ERROR),
+        ("%%writefile a.py\nimport torch", []),
+        ("    x = 1\n    import torch", ERROR),
+        (">>> if True:\n...     import torch", ERROR),
+        ("%run -i tools/train --epochs 1", ERROR),
+        ("run tools/train.py", ERROR),
+        ("%time %run 'set up.ipynb'", ERROR),
+        ("if x:\n    %run tools/train.py", WARNING),
+        ("!python -m pip install accelerate", []),
+    ],
+)
+def test_imports_behind_magics(clash, cell, findings):
+    clash.write("tools/train.py", "if __name__ == '__main__':\n    import sibling")
+    clash.write("tools/sibling.py", "import torch")
+    clash.write("set up.ipynb", notebook("%run a.ipynb", "import torch"))
+    clash.write("a.ipynb", notebook("def f():\n    pass", cell, "import jax"))
+    result = clash.check("a.ipynb")
+    assert result.findings == findings
+    assert not [each for each in result.report["unknowns"] if "a.ipynb" in each["what"]]
+
+
+@pytest.mark.parametrize(
+    ("cell", "what"),
+    [
+        ("!cd src && A=1 python3.12 train.py", "cell 1"),
+        ("%%bash\nls\ntorchrun train.py", "cell 1"),
+        ("%%remote\nimport torch", "cell 1"),
+        ("%run absent.py", "%run absent.py"),
+    ],
+)
+def test_python_that_a_notebook_runs_out_of_sight_is_not_known(clash, cell, what):
+    clash.write("a.ipynb", notebook(cell, "import jax"))
+    result = clash.check("a.ipynb")
+    assert result.findings == []
+    assert any(what in each["what"] for each in result.report["unknowns"])

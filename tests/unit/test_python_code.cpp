@@ -50,6 +50,11 @@ TEST(PythonCode, TextIsNotCode) {
   EXPECT_EQ(imports_of("x = f\"{d[\"#\"]:'>{w}} {{\"\ny = rf'\\{z}'\nimport a"), "a");
 }
 
+TEST(PythonCode, AFieldOfAnFStringIsCode) {
+  EXPECT_EQ(imports_of("x = f'''{1 # don't }\n}'''\nimport a"), "a");
+  EXPECT_EQ(imports_of("x = f'{0 if'{'else 1:{2:#x}}'\nimport a"), "a");
+}
+
 TEST(PythonCode, KnowsWhichBranchesRun) {
   EXPECT_EQ(imports_of("if typing.TYPE_CHECKING:\n import a\nelse:\n import b"), "b");
   EXPECT_EQ(imports_of("if x:\n import a\nelif TYPE_CHECKING:\n import b\nelse:\n import c"),

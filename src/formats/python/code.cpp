@@ -3,6 +3,7 @@
 #include <array>
 #include <set>
 
+#include "formats/python/coding.hpp"
 #include "formats/python/values.hpp"
 #include "util/embedded.hpp"
 #include "util/limits.hpp"
@@ -25,6 +26,9 @@ struct Block {
 };
 
 bool is_main_test(Tokens test) {
+  while (test.size() > 2 && test.front().is("(") && test.back().is(")")) {
+    test = test.subspan(1, test.size() - 2);
+  }
   return test.size() == 3 && test[1].is("==") &&
          ((test[0].is("__name__") && test[2].text == "__main__") ||
           (test[2].is("__name__") && test[0].text == "__main__"));
@@ -182,7 +186,8 @@ Code scan(std::string_view source, const Context& context) {
   if (source.size() > limits::kPythonSource) {
     return {{}, false, SyntaxProblem{1, limits::is_over(limits::kPythonSource)}};
   }
-  return Scanner(context).scan(source);
+  const std::optional<std::string> masked = with_trail_bytes_masked(source);
+  return Scanner(context).scan(masked ? *masked : source);
 }
 
 }  // namespace gpuwhy::python

@@ -5,19 +5,14 @@
 #include <string_view>
 #include <vector>
 
+#include "formats/python/magics.hpp"
 #include "util/result.hpp"
 #include "util/variables.hpp"
 
 namespace gpuwhy {
 
-struct NotebookCell {
-  int number = 0;  // From 1, counting cells of every kind.
-  std::string python;
-};
-
 struct Notebook {
   std::string kernel;
-  // Line for line the cells' code, with %env written as Python and other magics as `pass`.
   std::vector<NotebookCell> cells;
 };
 

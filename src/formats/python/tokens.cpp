@@ -93,25 +93,37 @@ void LineReader::read_indent() {
   }
 }
 
-// From Python 3.12 a field of an f-string may hold strings in the same quotes.
+// From Python 3.12 a field of an f-string may hold comments, and strings in the same quotes.
 void LineReader::skip_field(int nesting) {
-  int depth = 0;
-  bool in_format = false;
-  while (at_ < source_.size()) {
+  if (nesting >= kDeepestString) {
+    fail(line_, "a string is never closed");
+    return;
+  }
+  ++at_;
+  for (int depth = 0; at_ < source_.size() && (depth > 0 || (peek() != ':' && peek() != '}'));) {
+    const size_t start = at_;
+    at_ = end_of_run(source_, at_, kWordLetters);
+    const std::string_view word = source_.substr(start, at_ - start);
     const char letter = peek();
-    if (is_quote(letter) && !(in_format && depth == 1)) {
-      read_string(source_[at_ - 1] == 'f' ? "f" : "", nesting + 1);
-    } else if (!skip_newline()) {
+    if (is_quote(letter)) {
+      read_string(is_string_prefix(word) ? word : "", nesting + 1);
+    } else if (letter == '#') {
+      skip_comment();
+    } else if (word.empty() && !skip_newline()) {
       ++at_;
-      in_format = in_format || (letter == ':' && depth == 1);
-      const bool counts = !in_format || depth > 1;
-      depth += static_cast<int>(letter == '{' || (counts && (letter == '(' || letter == '[')));
-      depth -= static_cast<int>(letter == '}' || (counts && (letter == ')' || letter == ']')));
-      if (depth <= 0) {
-        return;
-      }
+      depth += static_cast<int>(letter == '{' || letter == '(' || letter == '[');
+      depth -= static_cast<int>(letter == '}' || letter == ')' || letter == ']');
     }
   }
+  // The format specification is text, with fields of its own.
+  while (at_ < source_.size() && peek() != '}') {
+    if (peek() == '{') {
+      skip_field(nesting + 1);
+    } else if (!skip_newline()) {
+      ++at_;
+    }
+  }
+  ++at_;
 }
 
 Token LineReader::read_string(std::string_view prefix, int nesting) {
