@@ -7,6 +7,7 @@
 #include "formats/elf/symbols.hpp"
 #include "inventory/describe.hpp"
 #include "inventory/inventory.hpp"
+#include "inventory/lazy_index.hpp"
 #include "inventory/owners.hpp"
 #include "inventory/ties.hpp"
 #include "inventory/versions.hpp"
@@ -166,6 +167,10 @@ class DiskSource : public Source {
                         {path, world_.python.version.part(0), world_.python.version.part(1)});
   }
 
+  std::vector<std::string> lazy_origin(const std::string& path, const std::string& name) override {
+    return lazy_.origin(path, name);
+  }
+
   std::vector<std::string> literals(const std::string& path, const std::string& opening) override {
     // Questions about one file come in a row.
     if (last_text_.path != path) {
@@ -237,6 +242,7 @@ class DiskSource : public Source {
   Variables variables_;
   std::unordered_map<std::string, Directory> directories_;
   OwnerIndex owners_;
+  LazyIndex lazy_;
   std::unique_ptr<system::Child> early_driver_;
   std::optional<std::string> ld_cache_;
   Table<std::vector<std::string>> system_listings_;

@@ -98,6 +98,12 @@ const python::Code& Explorer::module(const std::string& path) {
   return recall(world_.facts.modules, path, [&] { return source_->module(path); });
 }
 
+const std::vector<std::string>& Explorer::lazy_origin(const std::string& path,
+                                                      const std::string& name) {
+  return recall(world_.facts.lazy_origins, key_of(path, name),
+                [&] { return source_->lazy_origin(path, name); });
+}
+
 const std::vector<std::string>& Explorer::literals(const std::string& path,
                                                    const std::string& opening) {
   return recall(world_.facts.literals, key_of(path, opening),

@@ -31,6 +31,10 @@ class Source {
   // A catalogue has no answer to these.
   virtual Binding bind(const Library& /*library*/, Scope /*scope*/) { return {}; }
   virtual python::Code module(const std::string& /*path*/) { return {}; }
+  virtual std::vector<std::string> lazy_origin(const std::string& /*path*/,
+                                               const std::string& /*name*/) {
+    return {};
+  }
   virtual Driver driver(const std::string& /*path*/,
                         const std::optional<std::string>& /*visible*/) {
     return {};
@@ -70,6 +74,8 @@ class Explorer {
   // Reads the whole file.
   bool mentions(const std::string& path, const std::string& text);
   const python::Code& module(const std::string& path);
+  // The module that a lazy module imports `name` from, and its name there. Empty if not known.
+  const std::vector<std::string>& lazy_origin(const std::string& path, const std::string& name);
   // The one-word string literals of the statement, block or line that starts with `opening`. A line
   // of C without any gives its next word.
   const std::vector<std::string>& literals(const std::string& path, const std::string& opening);

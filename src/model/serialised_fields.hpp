@@ -46,7 +46,7 @@ void fields(auto& at, python::SyntaxProblem& it) { at("line", it.line)("what", i
 
 void fields(auto& at, python::Code& it) {
   at("statements", it.statements)("asks_for_cuda", it.asks_for_cuda)("problem", it.problem)(
-      "notable_names", it.notable_names);
+      "notable_names", it.notable_names)("is_lazy", it.is_lazy);
 }
 
 void fields(auto& at, VersionNeed& it) { at("file", it.file)("versions", it.versions); }
@@ -151,6 +151,7 @@ void fields(auto& at, Facts& it) {
   at.questions("abis", it.abis);
   at.questions("listings", it.listings);
   at.questions("mentions", it.mentions);
+  at.questions("lazy_origins", it.lazy_origins);
   at.questions("literals", it.literals);
   at.questions("drivers", it.drivers);
   at.questions("requirements", it.requirements);

@@ -167,6 +167,7 @@ struct Facts {
   Table<GpuCode> gpu_code;
   Table<bool> mentions;
   Table<python::Code> modules;
+  Table<std::vector<std::string>> lazy_origins;
   Table<std::vector<std::string>> literals;
   Table<Tool> tools;
   Table<Driver> drivers;

@@ -285,6 +285,12 @@ python::Code EditedSource::module(const std::string& path) {
   return planned_path(path) != nullptr ? python::Code() : present_.module(path);
 }
 
+std::vector<std::string> EditedSource::lazy_origin(const std::string& path,
+                                                   const std::string& name) {
+  return planned_path(path) != nullptr ? std::vector<std::string>()
+                                       : present_.lazy_origin(path, name);
+}
+
 std::vector<std::string> EditedSource::literals(const std::string& path,
                                                 const std::string& opening) {
   if (const std::string* planned = planned_path(path)) {

@@ -26,6 +26,7 @@ class EditedSource : public Source {
   GpuCode gpu_code(const Library& library) override;
   bool mentions(const std::string& path, const std::string& text) override;
   python::Code module(const std::string& path) override;
+  std::vector<std::string> lazy_origin(const std::string& path, const std::string& name) override;
   std::vector<std::string> literals(const std::string& path, const std::string& opening) override;
   Tool tool(const std::string& path) override;
   Driver driver(const std::string& path, const std::optional<std::string>& visible) override;

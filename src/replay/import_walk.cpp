@@ -150,6 +150,9 @@ bool ImportWalk::run(const python::Code& code, const Frame& frame) {
       return false;
     }
   }
+  if (code.is_lazy) {
+    lazy_files_.insert(frame.file);
+  }
   return true;
 }
 
@@ -186,12 +189,50 @@ bool ImportWalk::run_import(const Statement& statement, const Frame& frame) {
     }
     return false;
   }
-  // Any of the names may be a submodule.
+  // Any of the names may be a submodule, or lazy.
   return import_module(name, importer) &&
          std::ranges::all_of(statement.names, [&](const std::string& member) {
            reach_for(name + "." + member);
-           return import_module(name + "." + member, importer);
+           return import_member(name, member, importer);
          });
+}
+
+bool ImportWalk::import_member(const std::string& name, const std::string& member,
+                               const Importer& importer) {
+  const Module* module = executed_.contains(name) ? process_.modules().find(name) : nullptr;
+  if (module == nullptr || !lazy_files_.contains(module->file) ||
+      importer.trail.size() >= kLongestChain) {
+    return import_module(name + "." + member, importer);
+  }
+  const std::vector<std::string>& origin = process_.explorer().lazy_origin(module->file, member);
+  const std::string source =
+      origin.size() == 2
+          ? absolute_name(origin[0], module->directories.empty() ? parent_package(name) : name)
+          : name;
+  if (source == name) {
+    return import_module(name + "." + (origin.size() == 2 ? origin[1] : member), importer);
+  }
+  const Importer lazy{top_level_of(name), importer.guarded, false,
+                      importer.trail.then({importer.trail.chain().back().location, source})};
+  return import_module(source, lazy) && import_member(source, origin[1], lazy);
+}
+
+// "vllm.LLM(...)" asks for a lazy name just as "from vllm import LLM" does.
+void ImportWalk::import_lazy_attributes(const Statement& call, const Frame& frame) {
+  const std::string name = absolute_name(call.name, frame.package);
+  for (size_t dot = name.find('.'); dot != std::string::npos; dot = name.find('.', dot + 1)) {
+    const std::string owner = name.substr(0, dot);
+    const Module* module = executed_.contains(owner) ? process_.modules().find(owner) : nullptr;
+    if (module == nullptr) {
+      return;
+    }
+    if (lazy_files_.contains(module->file)) {
+      const std::string member(before(std::string_view(name).substr(dot + 1), "."));
+      import_member(owner, member,
+                    {frame.top_level, frame.guarded || call.tried_in != 0, frame.own_code,
+                     frame.trail.then({location_of(frame, call.line), owner + "." + member})});
+    }
+  }
 }
 
 bool ImportWalk::import_module(const std::string& name, const Importer& importer) {
@@ -320,6 +361,7 @@ void ImportWalk::apply(const Statement& statement, const Frame& frame) {
       }
       break;
     case Statement::Kind::call:
+      import_lazy_attributes(statement, frame);
       for (Started& started : started_) {
         if (started.framework->is_first_use(statement.name)) {
           use(started);

@@ -55,10 +55,12 @@ class ImportWalk {
   bool run(const python::Code& code, const Frame& frame);
   bool run_import(const python::Statement& statement, const Frame& frame);
   bool import_module(const std::string& name, const Importer& importer);
+  bool import_member(const std::string& name, const std::string& member, const Importer& importer);
   bool execute(const std::string& name, const Module& module, const Importer& importer);
   bool load_extension(const std::string& name, const Importer& importer);
 
   bool runs_now(const python::Statement& statement, const Frame& frame);
+  void import_lazy_attributes(const python::Statement& call, const Frame& frame);
   void apply(const python::Statement& statement, const Frame& frame);
   void start_framework(const registry::Entry& entry, const ImportChain& chain);
   void import_framework(const registry::Entry& entry, const Importer& importer);
@@ -71,6 +73,7 @@ class ImportWalk {
   RealImportRecorder real_imports_;
   bool uncertain_too_;
   std::unordered_map<std::string, bool> executed_;
+  std::set<std::string> lazy_files_;  // Of the modules that have run.
   std::set<std::string> imported_directly_;
   std::deque<std::pair<const python::Statement*, Frame>> deferred_;
   std::deque<Started> started_;

@@ -17,11 +17,14 @@ bool edits_variable(const Statement& statement) {
   return has(std::array{set_variable, default_variable, unset_variable}, statement.kind);
 }
 
-// A script may well hold `os.environ["HF_TOKEN"] = "..."`. Of calls, only a framework's count.
-void trim_code(python::Code& code, Words& imported, Words& read) {
-  std::erase_if(code.statements, [](const Statement& each) {
+// A script may well hold `os.environ["HF_TOKEN"] = "..."`. Of calls, only a framework's count,
+// and those of a lazy name.
+void trim_code(python::Code& code, const Words& lazy, Words& imported, Words& read) {
+  const auto is_lazy = [&](const std::string& name) { return lazy.contains(name); };
+  std::erase_if(code.statements, [&](const Statement& each) {
     return each.kind == Statement::Kind::call
-               ? registry::find(std::string(before(each.name, "."))) == nullptr
+               ? registry::find(std::string(before(each.name, "."))) == nullptr &&
+                     std::ranges::none_of(words(each.name, "."), is_lazy)
                : edits_variable(each) && !registry::variable_matters(each.name);
   });
   for (Statement& statement : code.statements) {
@@ -120,11 +123,18 @@ bool may_be_posted(std::string_view variable) {
 void keep_what_may_be_posted(World& world) {
   Words imported{"__init__", "nvidia"};
   Words read;
+  Words lazy;
+  for (const auto& [key, origin] : world.facts.lazy_origins) {
+    for (const std::string& part : words(join(origin, "."), ".")) {
+      imported.insert(part);
+      lazy.emplace(after(key, "\n"));
+    }
+  }
   if (world.program) {
-    trim_code(world.program->code, imported, read);
+    trim_code(world.program->code, lazy, imported, read);
   }
   for (auto& [path, code] : world.facts.modules) {
-    trim_code(code, imported, read);
+    trim_code(code, lazy, imported, read);
   }
   // One that the code builds a search path from is needed too.
   std::erase_if(world.variables, [&](const auto& entry) {

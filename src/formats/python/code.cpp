@@ -4,6 +4,7 @@
 #include <set>
 
 #include "formats/python/coding.hpp"
+#include "formats/python/lazy_names.hpp"
 #include "formats/python/values.hpp"
 #include "util/embedded.hpp"
 #include "util/limits.hpp"
@@ -18,6 +19,7 @@ struct Block {
   Reach reach = Reach::always;
   bool never = false;
   bool main_only = false;
+  bool in_class = false;
   int tried_in = 0;
   int handles = 0;
   // For the clauses that follow this one:
@@ -68,6 +70,10 @@ class Scanner {
       blocks_.pop_back();
     }
     note_devices(tokens);
+    if (const Block& block = blocks_.back();
+        block.reach < Reach::in_function && !block.in_class && !block.never) {
+      code_.is_lazy = code_.is_lazy || makes_module_lazy(tokens);
+    }
     if (std::ranges::any_of(kOpeners, [&](std::string_view word) { return tokens[0].is(word); })) {
       if (const size_t colon = find_outside_brackets(tokens, ":"); colon < tokens.size()) {
         blocks_.push_back(open_block(tokens.first(colon), previous));
@@ -87,6 +93,7 @@ class Scanner {
     block.own_try = 0;
     block.earlier_branch_taken = std::nullopt;
     const Token& keyword = header[0];
+    block.in_class = block.in_class || keyword.is("class");
     if (keyword.is("def") || keyword.is("async")) {
       block.reach = Reach::in_function;
       block.tried_in = 0;

@@ -51,6 +51,8 @@ struct Code {
   std::optional<SyntaxProblem> problem;
   // Which of a few names that change what a framework needs it uses, anywhere.
   std::vector<std::string> notable_names{};
+  // It has a module-level __getattr__, or replaces itself in sys.modules. See lazy_names.hpp.
+  bool is_lazy = false;
 };
 
 // What conditions in the code are compared with.

@@ -1,6 +1,7 @@
 // Python source, notebooks and kernel specifications.
 #include "../target.hpp"
 #include "formats/python/code.hpp"
+#include "formats/python/lazy_names.hpp"
 #include "formats/python/notebook.hpp"
 #include "util/text.hpp"
 #include "util/unicode.hpp"
@@ -10,6 +11,8 @@ namespace gpuwhy {
 void fuzz(std::string_view input) {
   const python::Context context{.file = "/project/train.py", .minor = 11};
   python::scan(is_utf16(input) ? to_utf8(std::string(input)) : input, context);
+  python::read_lazy_names(input, false);
+  python::read_lazy_names(input, true);
   python::block_literals(input, "def load");
   if (const Result<Notebook> notebook = parse_notebook(input)) {
     for (const NotebookCell& cell : notebook->cells) {
