@@ -1,8 +1,8 @@
 #include "repair/edited_source.hpp"
 
 #include "model/tables.hpp"
-#include "util/text.hpp"
 #include "packages/registry.hpp"
+#include "util/text.hpp"
 
 namespace gpuwhy::repair {
 namespace {
@@ -284,6 +284,12 @@ bool EditedSource::mentions(const std::string& path, const std::string& text) {
 
 python::Code EditedSource::module(const std::string& path) {
   return planned_path(path) != nullptr ? python::Code() : present_.module(path);
+}
+
+std::vector<std::string> EditedSource::lazy_origin(const std::string& path,
+                                                   const std::string& name) {
+  return planned_path(path) != nullptr ? std::vector<std::string>()
+                                       : present_.lazy_origin(path, name);
 }
 
 std::vector<std::string> EditedSource::literals(const std::string& path,

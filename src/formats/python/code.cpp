@@ -3,6 +3,8 @@
 #include <array>
 #include <set>
 
+#include "formats/python/coding.hpp"
+#include "formats/python/lazy_names.hpp"
 #include "formats/python/values.hpp"
 #include "util/embedded.hpp"
 #include "util/limits.hpp"
@@ -17,6 +19,7 @@ struct Block {
   Reach reach = Reach::always;
   bool never = false;
   bool main_only = false;
+  bool in_class = false;
   int tried_in = 0;
   int handles = 0;
   // For the clauses that follow this one:
@@ -25,6 +28,9 @@ struct Block {
 };
 
 bool is_main_test(Tokens test) {
+  while (test.size() > 2 && test.front().is("(") && test.back().is(")")) {
+    test = test.subspan(1, test.size() - 2);
+  }
   return test.size() == 3 && test[1].is("==") &&
          ((test[0].is("__name__") && test[2].text == "__main__") ||
           (test[2].is("__name__") && test[0].text == "__main__"));
@@ -64,6 +70,10 @@ class Scanner {
       blocks_.pop_back();
     }
     note_devices(tokens);
+    if (const Block& block = blocks_.back();
+        block.reach < Reach::in_function && !block.in_class && !block.never) {
+      code_.is_lazy = code_.is_lazy || makes_module_lazy(tokens);
+    }
     if (std::ranges::any_of(kOpeners, [&](std::string_view word) { return tokens[0].is(word); })) {
       if (const size_t colon = find_outside_brackets(tokens, ":"); colon < tokens.size()) {
         blocks_.push_back(open_block(tokens.first(colon), previous));
@@ -83,6 +93,7 @@ class Scanner {
     block.own_try = 0;
     block.earlier_branch_taken = std::nullopt;
     const Token& keyword = header[0];
+    block.in_class = block.in_class || keyword.is("class");
     if (keyword.is("def") || keyword.is("async")) {
       block.reach = Reach::in_function;
       block.tried_in = 0;
@@ -187,7 +198,8 @@ Code scan(std::string_view source, const Context& context) {
   if (source.size() > limits::kPythonSource) {
     return {{}, false, SyntaxProblem{1, limits::is_over(limits::kPythonSource)}};
   }
-  return Scanner(context).scan(source);
+  const std::optional<std::string> masked = with_trail_bytes_masked(source);
+  return Scanner(context).scan(masked ? *masked : source);
 }
 
 }  // namespace gpuwhy::python
