@@ -18,6 +18,8 @@ PythonAnswers parse_python_answers(std::string_view output);
 struct PthFile {
   std::vector<std::string> directories;
   std::vector<std::string> finders;  // The modules of setuptools' editable installs.
+  std::vector<std::string> sites;    // For site.addsitedir, as under `uv run --with`.
+  bool has_other_hooks = false;
 };
 
 PthFile parse_pth(const std::string& bytes);

@@ -206,6 +206,10 @@ class DiskSource : public Source {
         });
   }
 
+  std::vector<std::string> plain_requirements(const Package& wheel) override {
+    return gpuwhy::plain_requirements(world_,
+                                      read_requirements(wheel).value_or(wheel.requirements));
+  }
   std::vector<std::string> gpu_files(const std::string& package) override {
     return find_gpu_files(package);
   }

@@ -8,6 +8,16 @@
 namespace gpuwhy::inventory {
 namespace {
 
+// As does any file that opens it, or has NVIDIA's runtime built in.
+bool names_the_driver(const system::MappedFile& file) {
+  constexpr std::string_view kDriver = "libcuda.so";
+  const std::string_view texts = find_section(file.bytes(), ".rodata").value_or("");
+  return !texts.empty() &&
+         system::file_contains(file.real_path(), kDriver,
+                               static_cast<uint64_t>(texts.data() - file.bytes().data()),
+                               texts.size());
+}
+
 class GpuFileSearch {
  public:
   void add(const std::string& path, int depth) {
@@ -38,13 +48,15 @@ class GpuFileSearch {
     if (!elf) {
       return;
     }
-    if (find_section(file->bytes(), ".nv_fatbin")) {
+    // What a wheel's builder has copied in, such as FFmpeg, may name the driver and never call it.
+    if (find_section(file->bytes(), ".nv_fatbin") || has(elf->summary.needed, "libcuda.so.1") ||
+        (!contains(path, ".libs/") && names_the_driver(*file))) {
       add_once(found, file->real_path());
     }
     // auditwheel moves what a wheel links into a directory beside the package.
     for (const std::string& entry :
          words(elf->summary.rpath.value_or("") + ":" + elf->summary.runpath.value_or(""), ":")) {
-      if (entry.starts_with("$ORIGIN/") && entry.ends_with(".libs")) {
+      if (entry.starts_with("$ORIGIN/") && contains(entry, ".libs")) {
         add(normal_path(replaced(entry, "$ORIGIN", parent_of(path))) + "/", 0);
       }
     }

@@ -124,6 +124,12 @@ class SearchPathBuilder {
     for (const std::string& directory : pth.directories) {
       add(join_path(site, directory), Origin::pth_file);
     }
+    for (const std::string& other : pth.sites) {
+      if (!seen_.contains(system::real_path(other))) {
+        add_sites({other}, Origin::site);
+      }
+    }
+    python_.has_import_hooks = python_.has_import_hooks || pth.has_other_hooks;
     for (const std::string& finder : pth.finders) {
       read_finder(join_path(site, finder + ".py"));
     }
@@ -192,7 +198,20 @@ PthFile parse_pth(const std::string& bytes) {
   for (const std::string& line : lines(to_utf8(bytes))) {
     if (line.starts_with("import __editable__")) {
       pth.finders.push_back(words(line, " ;")[1]);
-    } else if (!line.starts_with('#') && !line.starts_with("import ") && !trimmed(line).empty()) {
+    } else if (line.starts_with("import ")) {
+      const size_t known = pth.sites.size();
+      for (const python::Statement& each : python::scan(line, {}).statements) {
+        if (each.kind == python::Statement::Kind::append_path && each.value &&
+            each.value->size() == 1) {
+          pth.sites.push_back(each.value->front().text);
+        }
+      }
+      pth.has_other_hooks |=
+          pth.sites.size() == known &&
+          std::ranges::any_of(
+              words("sys.path sitedir editable finder loader import_hook"),
+              [&](const std::string& mark) { return contains(lowered(line), mark); });
+    } else if (!line.starts_with('#') && !trimmed(line).empty()) {
       pth.directories.emplace_back(trimmed(line));
     }
   }

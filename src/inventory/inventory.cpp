@@ -24,6 +24,7 @@ Result<void> describe_all(World& world, const PythonChoice& choice,
     world.machine = describe_machine(variables);
     world.toolkits = find_toolkits(variables);
     tables::read_all();
+    world.knows_whole_programs = true;
     std::ranges::transform(registry::with_start_up(), std::back_inserter(world.start_ups.emplace()),
                            &registry::Entry::name);
   };

@@ -119,6 +119,13 @@ std::vector<std::string> Explorer::requirements(const Package& package, const st
   return recall(world_.facts.requirements, key, [&] { return source_->requirements(package, on); });
 }
 
+std::vector<std::string> Explorer::plain_requirements(const Package& wheel) {
+  return source_ != nullptr || world_.facts.plain_requirements.contains(wheel.metadata)
+             ? recall(world_.facts.plain_requirements, wheel.metadata,
+                      [&] { return source_->plain_requirements(wheel); })
+             : std::vector<std::string>();
+}
+
 std::vector<std::string> Explorer::gpu_files(const std::string& package) {
   return source_ != nullptr || world_.facts.gpu_files.contains(package)
              ? recall(world_.facts.gpu_files, package, [&] { return source_->gpu_files(package); })

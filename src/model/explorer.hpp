@@ -44,6 +44,7 @@ class Source {
     return {};
   }
   virtual std::vector<std::string> gpu_files(const std::string& /*package*/) { return {}; }
+  virtual std::vector<std::string> plain_requirements(const Package& /*wheel*/) { return {}; }
   virtual Ties ties(const Package& /*wheel*/) { return {}; }
   virtual int abi(const std::string& /*path*/, const std::string& /*of*/) { return 0; }
 };
@@ -84,7 +85,9 @@ class Explorer {
   const Driver& driver(const std::string& path, const std::optional<std::string>& visible_devices);
   // See packages/requirements.hpp. Where a recording lacks them they are empty, and no gap.
   std::vector<std::string> requirements(const Package& package, const std::string& on);
-  // Likewise for the rest. The libraries with GPU code under a package's directory, or beside it.
+  // Likewise for the rest. What `pip check` goes by.
+  std::vector<std::string> plain_requirements(const Package& wheel);
+  // The libraries under a package's directory, or beside it, that have kernels or use the driver.
   std::vector<std::string> gpu_files(const std::string& package);
   // This opens each of the wheel's compiled files.
   const Ties& ties(const Package& wheel);

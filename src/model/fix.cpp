@@ -89,4 +89,14 @@ PrependPath put_first(const World& world, const std::string& variable, const std
   return {variable, entries, entries + (rest.empty() ? "" : ":" + rest)};
 }
 
+Fix from_conda_forge(const World& world, const std::string& spec, const std::string& afterwards) {
+  if (world.python.kind == "conda") {
+    return Install{{spec}, Installer::conda};
+  }
+  Fix fix = Manual{"install \"" + spec + "\" from conda-forge, apart from any environment"};
+  fix.actions.front().command = {"conda",         "create", "-y",          "-p",
+                                 "./conda-forge", "-c",     "conda-forge", spec};
+  return fix.then(Manual{afterwards});
+}
+
 }  // namespace gpuwhy

@@ -194,6 +194,7 @@ struct FrameworkUse {
   std::string title;
   std::string version;
   std::string directory;
+  std::string distribution;  // Of one that is judged by its files.
   bool from_conda = false;
   bool cpu_only = false;
   std::string build;  // What shows that, or what else it was built for.
@@ -232,6 +233,7 @@ struct Problem {
   Confidence confidence = Confidence::certain;
   std::vector<Evidence> evidence{};
   int step = 0;
+  ImportChain chain{};
 };
 
 // An import of a third-party module that the program is certain to make, and does not guard.

@@ -91,7 +91,8 @@ void fields(auto& at, Interpreter& it) {
       "version", it.version)("prefix", it.prefix)("base_prefix", it.base_prefix)("kind", it.kind)(
       "search_path", it.search_path)("editable_modules", it.editable_modules)(
       "extension_suffixes", it.extension_suffixes)("builtin_modules", it.builtin_modules)(
-      "inactive_project_environment", it.inactive_project_environment);
+      "inactive_project_environment", it.inactive_project_environment)("has_import_hooks",
+                                                                       it.has_import_hooks);
 }
 
 void fields(auto& at, LoaderSetup& it) {
@@ -148,7 +149,7 @@ void fields(auto& at, Facts& it) {
   at("files", it.files)("cached_libraries", it.cached_libraries)("libraries", it.libraries)(
       "bindings", it.bindings)("releases", it.releases)("asked_releases", it.asked_releases)(
       "gpu_code", it.gpu_code)("modules", it.modules)("tools", it.tools)("ties", it.ties)(
-      "gpu_files", it.gpu_files);
+      "gpu_files", it.gpu_files)("plain_requirements", it.plain_requirements);
   at.questions("abis", it.abis);
   at.questions("listings", it.listings);
   at.questions("mentions", it.mentions);
@@ -163,7 +164,7 @@ void fields(auto& at, World& world) {
       "working_directory", world.working_directory)("loader", world.loader)(
       "machine", world.machine)("packages", world.packages)("toolkits", world.toolkits)(
       "program", world.program)("unknowns", world.unknowns)("start_ups", world.start_ups)(
-      "facts", world.facts);
+      "knows_whole_programs", world.knows_whole_programs)("facts", world.facts);
 }
 
 void fields(auto& at, Snapshot& it) {

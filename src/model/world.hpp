@@ -44,6 +44,7 @@ struct Interpreter {
   std::vector<std::string> extension_suffixes;
   std::vector<std::string> builtin_modules;
   std::string inactive_project_environment;
+  bool has_import_hooks = false;  // A .pth file runs code that may supply modules.
 
   // The site-packages that its installer writes to. Empty where there is none.
   [[nodiscard]] std::string own_site() const;
@@ -172,6 +173,7 @@ struct Facts {
   Table<Tool> tools;
   Table<Driver> drivers;
   Table<std::vector<std::string>> requirements;
+  Table<std::vector<std::string>> plain_requirements;
   Table<Ties> ties;
   Table<int> abis;
   Table<std::vector<std::string>> gpu_files;
@@ -207,6 +209,8 @@ struct World {
   std::vector<Unknown> unknowns;
   // The packages whose start-up its maker knew. A recording lacks the facts for any added since.
   std::optional<std::vector<std::string>> start_ups;
+  // Likewise, whether its maker looked at the packages around the frameworks.
+  bool knows_whole_programs = false;
   Facts facts;
   std::optional<Hook> tried_hook;  // In the trial of a repair, it stands for the one on disk.
 

@@ -1,5 +1,6 @@
 #include "packages/registry.hpp"
 
+#include <cstdlib>
 #include <stdexcept>
 
 #include "formats/packaging/metadata.hpp"
@@ -37,6 +38,9 @@ OnPypi read_pypi(Node node, const std::string& module) {
   pypi.kernels = text(node["kernels"]);
   pypi.index = text(node["index"]);
   pypi.gpu_build = text(node["gpu_build"]);
+  for (const auto& [major, requirement] : members(node["for_cuda"])) {
+    pypi.for_cuda[std::stoi(major)] = text(requirement);
+  }
   pypi.current_from = Version::parse(text(node["current_from"]));
   pypi.current = text(node["current"]);
   pypi.last_for_python = version_table(node["last_for_python"]);
@@ -48,7 +52,7 @@ Step read_step(Node node) {
   static const std::vector<std::string> verbs = words(
       "only_one_of cuda_from_file cuda_from_requirement cuda_from_links cuda_from_mention "
       "import import_numpy extension caller search open preload_wheels load load_for_cuda "
-      "driver cudnn triton_tools leave_gpu");
+      "driver cudnn triton_tools extension_tools load_any egl vulkan leave_gpu");
   const auto* verb = find_where(verbs, [&](const std::string& each) { return bool{node[each]}; });
   if (verb == nullptr) {
     const toml::source_region& where = node.node()->source();
@@ -61,12 +65,15 @@ Step read_step(Node node) {
           .releases = releases(node),
           .if_set = text(node["if_set"]),
           .if_mentioned = text(node["if_mentioned"]),
+          .if_used = texts(node["if_used"]),
+          .unless_module = text(node["unless_module"]),
           .symptom = text(node["symptom"]),
           .only_for = text(node["only_for"]),
           .file = text(node["file"]),
           .after = text(node["after"]),
           .variable = text(node["variable"]),
           .install = texts(node["install"]),
+          .if_gpu_build = node["if_gpu_build"].value_or(false),
           .optional = node["optional"].value_or(false),
           .global = node["global"].value_or(false),
           .nearest = node["nearest"].value_or(false),
@@ -95,6 +102,9 @@ Entry read_entry(const std::string& module, Node file) {
   entry.often_idle = file["often_idle"].value_or(false);
   entry.has_extensions = file["has_extensions"].value_or(false);
   entry.takes_cuda_device = file["takes_cuda_device"].value_or(false);
+  entry.needs_gpu = file["needs_gpu"].value_or(false);
+  entry.wants_gpu_if = text(file["wants_gpu_if"]);
+  entry.enforces = texts(file["enforces"]);
   entry.library_directory = text(file["library_directory"]);
   entry.architectures_variable = text(file["architectures_variable"]);
   entry.starts_at = file["starts_at"].value_or(module);
@@ -141,7 +151,12 @@ std::vector<Entry> read_entries() {
   for (const embedded::File& file : embedded::files_in("data/packages")) {
     const toml::table table = data_table(file.path);
     Entry entry = read_entry(std::string(before(base_name(file.path), ".toml")), Node(&table));
-    found.insert(std::ranges::upper_bound(found, entry.order, {}, &Entry::order), std::move(entry));
+    // The switch shows what the replay makes of a package that has no file.
+    if (std::getenv("GPUWHY_FILES_ONLY") == nullptr ||
+        (entry.is_framework() && entry.at_import.empty()) || entry.role == Role::dependency) {
+      found.insert(std::ranges::upper_bound(found, entry.order, {}, &Entry::order),
+                   std::move(entry));
+    }
   }
   return found;
 }

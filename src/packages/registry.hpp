@@ -28,6 +28,7 @@ struct OnPypi {
   std::string kernels;
   std::string index;
   std::string gpu_build;
+  std::map<int, std::string> for_cuda;
   std::optional<Version> current_from;
   std::string current;
   std::map<Version, Version> last_for_python;
@@ -61,6 +62,9 @@ struct Entry {
   bool often_idle = false;
   bool has_extensions = false;
   bool takes_cuda_device = false;
+  bool needs_gpu = false;
+  std::string wants_gpu_if;
+  std::vector<std::string> enforces;
   std::string library_directory;
   std::string architectures_variable;
   std::string starts_at;

@@ -27,6 +27,10 @@ struct Step {
     driver,
     cudnn,
     triton_tools,
+    extension_tools,
+    load_any,
+    egl,
+    vulkan,
     leave_gpu
   };
   Verb verb = Verb::driver;
@@ -35,6 +39,8 @@ struct Step {
   VersionRange releases;
   std::string if_set;
   std::string if_mentioned;
+  std::vector<std::string> if_used;
+  std::string unless_module;
 
   std::string symptom;
   std::string only_for;
@@ -42,6 +48,7 @@ struct Step {
   std::string after;
   std::string variable;
   std::vector<std::string> install;
+  bool if_gpu_build = false;
   bool optional = false;
   bool global = false;
   bool nearest = false;

@@ -63,6 +63,10 @@ EditedSource::EditedSource(World& world, Explorer& present, const PackageChange&
 
 // The catalogue lacks its new files. Its old sources stand in for them.
 void EditedSource::move_unseen(World& world, const Move& move) {
+  if (!move.conda && !move.version.empty() &&
+      std::ranges::count(world.packages, move.name, &Package::name) == 0) {
+    world.packages.push_back({move.name, move.version, false, "", site_, "", "pip", {}});
+  }
   for (Package& package : world.packages) {
     if (package.name == move.name && (move.conda || !package.conda) && !move.version.empty() &&
         package.version != move.version) {
@@ -302,6 +306,10 @@ std::vector<std::string> EditedSource::literals(const std::string& path,
 
 std::vector<std::string> EditedSource::requirements(const Package& package, const std::string& on) {
   return present_.requirements(package, on);
+}
+
+std::vector<std::string> EditedSource::plain_requirements(const Package& wheel) {
+  return present_.plain_requirements(wheel);
 }
 
 std::vector<std::string> EditedSource::gpu_files(const std::string& package) {

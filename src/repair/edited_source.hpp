@@ -31,6 +31,7 @@ class EditedSource : public Source {
   Tool tool(const std::string& path) override;
   Driver driver(const std::string& path, const std::optional<std::string>& visible) override;
   std::vector<std::string> requirements(const Package& package, const std::string& on) override;
+  std::vector<std::string> plain_requirements(const Package& wheel) override;
   std::vector<std::string> gpu_files(const std::string& package) override;
   int abi(const std::string& path, const std::string& of) override;
 

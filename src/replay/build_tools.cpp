@@ -39,22 +39,14 @@ std::string toolkit_for_extensions(Process& process) {
   return nvcc.empty() ? "/usr/local/cuda" : parent_of(parent_of(nvcc));
 }
 
-// No wheel has these compilers, so only a conda environment can be given one.
-Fix from_conda(const Process& process, const std::string& spec, const std::string& note) {
-  Fix fix = Install{{spec}, Installer::conda};
-  if (process.world().python.kind != "conda") {
-    fix = Manual{"install \"" + spec + "\" from conda-forge"};
-  }
-  return fix.noting(note);
-}
-
 Fix toolkit_for(const Process& process, const Version& cuda) {
   const Toolkit* fitting = find_where(process.world().toolkits, [&](const Toolkit& each) {
     return each.version && each.version->part(0) == cuda.part(0);
   });
   return fitting != nullptr ? SetVariable{"CUDA_HOME", fitting->path}
-                            : from_conda(process, "cuda-nvcc=" + cuda.text(),
-                                         "or set CUDA_HOME to a toolkit of that release");
+                            : from_conda_forge(process.world(), "cuda-nvcc=" + cuda.text(),
+                                               "set CUDA_HOME to that directory")
+                                  .noting("or set CUDA_HOME to a toolkit of that release");
 }
 
 // nvcc's own header states the newest GCC that it accepts.
@@ -75,8 +67,9 @@ void check_host_compiler(Process& process, const std::string& toolkit, const Ver
                            .subject = "gcc",
                            .message = fmt::format("nvcc {} accepts GCC up to {}, but will get {}",
                                                   nvcc.text(), newest->text(), version->text()),
-                           .fixes = {from_conda(process, "gxx=" + newest->text(),
-                                                "then set CC and CXX to its compilers")},
+                           .fixes = {from_conda_forge(process.world(), "gxx=" + newest->text(),
+                                                      "put its bin first in PATH")
+                                         .noting("then set CC and CXX to its compilers")},
                            .symptom = "unsupported GNU version",
                            .path = compiler});
       return;
@@ -103,7 +96,9 @@ void require_triton_tools(Process& process, bool certain) {
           : find_program(process, chosen).empty()) {
     lacks("gcc",
           chosen.empty() ? "a C compiler" : "the C compiler \"" + chosen + "\" that CC names",
-          from_conda(process, "gcc", "or set CC to a C compiler"), "Failed to find C compiler");
+          from_conda_forge(process.world(), "gcc", "set CC to its bin/gcc")
+              .noting("or set CC to a C compiler"),
+          "Failed to find C compiler");
   }
   const Interpreter& python = process.world().python;
   const std::string include = python.base_prefix + "/include";
@@ -132,7 +127,8 @@ void require_triton_tools(Process& process, bool certain) {
   }
 }
 
-void require_extension_tools(Process& process, const Version& cuda) {
+void require_extension_tools(Process& process, const Version& cuda, Builds builds) {
+  const bool certain = builds != Builds::maybe_cuda;
   const std::string toolkit = toolkit_for_extensions(process);
   const std::string nvcc = toolkit + "/bin/nvcc";
 
@@ -143,11 +139,14 @@ void require_extension_tools(Process& process, const Version& cuda) {
     process.add_problem(
         {.code = Code::compiler_missing,
          .subject = "nvcc",
-         .message =
-             "the program builds torch extensions, and there is no nvcc for those with CUDA code",
+         .message = certain ? process.module() + " needs nvcc while it runs, and finds none"
+                            : "the program builds torch extensions, and there is no nvcc for those "
+                              "with CUDA code",
          .fixes = {toolkit_for(process, cuda)},
          .symptom = "CUDA_HOME environment variable is not set",
-         .fatal = false});
+         .fatal = certain});
+  } else if (builds == Builds::nothing_but_asks_nvcc) {
+    return;
   } else if (version->part(0) != cuda.part(0)) {
     process.add_problem(
         {.code = Code::toolkit_mismatch,

@@ -10,7 +10,19 @@ namespace gpuwhy::replay {
 void require_triton_tools(Process& process, bool certain);
 
 // torch.utils.cpp_extension needs an nvcc of torch's own CUDA major, and a g++ that nvcc accepts.
-void require_extension_tools(Process& process, const Version& cuda);
+enum class Builds { maybe_cuda, cuda, nothing_but_asks_nvcc };
+void require_extension_tools(Process& process, const Version& cuda,
+                             Builds builds = Builds::maybe_cuda);
+
+// Rendering without a window takes the loader of that interface, and a file that names NVIDIA's
+// library to it.
+void require_egl(Process& process);
+// `own_file` is a vendor file that the package falls back on, if it has one.
+void require_vulkan(Process& process, const std::string& own_file);
+
+// "==2.4.1" and ">=2.4,<2.5" both give 2.4. A wider range is no pin, and often works beyond its
+// end.
+std::optional<Version> pinned_series(const std::string& requirement);
 
 // Finds packages that are pinned to another release of it. Their extensions are judged by their
 // symbols too, but most releases check more than those.

@@ -11,18 +11,6 @@
 namespace gpuwhy::replay {
 namespace {
 
-// "==2.4.1" and ">=2.4,<2.5" both give 2.4. A wider range is no pin, and often works beyond its
-// end.
-std::optional<Version> pinned_series(const std::string& requirement) {
-  const auto lowest = lowest_admitted(requirement);
-  const auto parsed = Requirement::parse(requirement);
-  if (!lowest || !parsed) {
-    return std::nullopt;
-  }
-  const auto next = PackageVersion::parse(Version{lowest->part(0), lowest->part(1) + 1}.text());
-  return next && !admits(parsed->specifiers, *next) ? lowest : std::nullopt;
-}
-
 // The catalogue can choose among the releases of some. For any other, the installer must.
 std::vector<Fix> fixes_for_pin(const Package& other, const std::string& requirement,
                                const std::string& framework, const Version& release) {
@@ -38,6 +26,16 @@ std::vector<Fix> fixes_for_pin(const Package& other, const std::string& requirem
 }
 
 }  // namespace
+
+std::optional<Version> pinned_series(const std::string& requirement) {
+  const auto lowest = lowest_admitted(requirement);
+  const auto parsed = Requirement::parse(requirement);
+  if (!lowest || !parsed) {
+    return std::nullopt;
+  }
+  const auto next = PackageVersion::parse(Version{lowest->part(0), lowest->part(1) + 1}.text());
+  return next && !admits(parsed->specifiers, *next) ? lowest : std::nullopt;
+}
 
 void check_abi(Process& process, const std::string& module, const std::string& path) {
   for (const registry::Entry& entry : registry::entries()) {

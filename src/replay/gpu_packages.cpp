@@ -1,28 +1,38 @@
 #include "replay/gpu_packages.hpp"
 
+#include "formats/packaging/metadata.hpp"
 #include "model/tables.hpp"
 #include "packages/registry.hpp"
+#include "replay/framework.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::replay {
 namespace {
 
-// By the runtime that it links. One that has the runtime built in is told by the release of PTX,
-// whose major goes up with CUDA's.
-std::optional<Version> cuda_behind(const Library& library, const GpuCode& code) {
+// By the runtime or the compiler that it links. One that has the runtime built in is told by the
+// release of PTX, whose major goes up with CUDA's, or by its distribution's name, or at the least
+// by its newest GPU.
+std::optional<Version> cuda_behind(const Library& library, const GpuCode& code,
+                                   const Owner* owner) {
   constexpr int kCudaAheadOfPtx = 4;
   for (const std::string& name : library.elf->needed) {
-    if (tables::library_stem(name) == "libcudart") {
+    if (tables::library_stem(name) == "libcudart" || tables::library_stem(name) == "libnvrtc") {
       return Version::parse(before(after(name, ".so."), "."));
     }
   }
+  std::optional<Version> least;
   for (const GpuCodeGroup& group : code) {
-    if (const GpuTarget* ptx =
-            find_where(group.targets, [](const GpuTarget& each) { return each.ptx.has_value(); })) {
-      return Version{ptx->ptx->part(0) + kCudaAheadOfPtx};
+    for (const GpuTarget& target : group.targets) {
+      if (target.ptx) {
+        return Version{target.ptx->part(0) + kCudaAheadOfPtx};
+      }
+      least = std::max(least, tables::first_toolkit_for({target.number / 10, target.number % 10}));
     }
   }
-  return std::nullopt;
+  if (const auto named = owner != nullptr ? cuda_major_in(owner->name) : std::nullopt) {
+    return Version{*named};
+  }
+  return least ? std::optional(least->first(1)) : std::nullopt;
 }
 
 // Null where it is not built on one.
@@ -54,72 +64,242 @@ bool has_code_for_the_gpu(const Outcome& outcome, const std::string& package) {
          });
 }
 
-void start_on_its_own(Process& process, const ImportedPackage& package, const Module& module,
-                      const std::vector<std::string>& files) {
-  Explorer& explorer = process.explorer();
-  FrameworkUse use;
-  use.name = use.title = package.name;
-  use.directory = module.directories.empty() ? module.root.path : module.directories.front();
-  use.may_stay_on_cpu = !package.wants_gpu;
-  // Of builds for several CUDAs it can pick the one that the driver runs.
-  for (const std::string& path : files) {
-    const Library& library = explorer.library(path);
-    const auto cuda = cuda_behind(library, explorer.gpu_code(library));
-    use.cuda = cuda && (!use.cuda || *cuda < *use.cuda) ? cuda : use.cuda;
+bool is_for_one_gpu(const Kernels& kernels) {
+  return std::ranges::all_of(kernels.code, [](const GpuCodeGroup& group) {
+    return std::ranges::count(group.targets, GpuTarget::Reach::usual, &GpuTarget::reach) == 0;
+  });
+}
+
+bool is_judged_by_files(const std::string& name) {
+  const registry::Entry* entry = registry::of_module(name);
+  return entry == nullptr || (!entry->has_start_up() && entry->role != registry::Role::dependency);
+}
+
+class FileJudge {
+ public:
+  FileJudge(Process& process, Preloads& preloads, std::string name, const ImportedPackage& package)
+      : process_(process),
+        explorer_(process.explorer()),
+        outcome_(process.outcome()),
+        preloads_(preloads),
+        name_(std::move(name)),
+        package_(package),
+        entry_(registry::of_module(name_)),
+        is_installed_(contains(package.places.front(), "-packages/")) {
+    // The user's own directories may be huge, and hold the leftovers of old builds.
+    for (const std::string& place : is_installed_ ? package.places : std::vector<std::string>()) {
+      for (const std::string& path : explorer_.gpu_files(place)) {
+        if (explorer_.library(path).elf) {
+          add_once(files_, path);
+        }
+      }
+    }
   }
-  const Owner* owner = explorer.release(files.front()).owner();
-  use.version = owner != nullptr ? owner->version : "";
-  use.from_conda = owner != nullptr && owner->conda;
-  use.step = process.next_step();
-  process.outcome().frameworks.push_back(use);
-  process.start_driver(Loader::kProgram);
+
+  // `is_device_its`: the device that the program names can only be meant for such a package.
+  void judge(bool may_start, bool is_device_its) {
+    process_.attribute_to(name_, {}, Phase::first_use);
+    const bool is_on_framework =
+        (entry_ != nullptr && !entry_->companion_of.empty()) ||
+        std::ranges::any_of(files_, [&](const std::string& path) {
+          return framework_under(process_, explorer_.library(path)) != nullptr;
+        });
+    if (may_start && !files_.empty() && !is_on_framework) {
+      start_on_its_own(wants_gpu(is_device_its));
+    }
+    note_kernels(is_on_framework);
+  }
+
+  // Only the registry can tell that a package without GPU code has builds with some.
+  void judge_as_cpu_build(bool is_device_its) {
+    if (files_.empty() && is_installed_ && entry_ != nullptr && !entry_->pypi.gpu_build.empty() &&
+        wants_gpu(is_device_its) && explorer_.world().knows_whole_programs) {
+      FrameworkUse use = describe(package_.places.front() + "/__init__.py");
+      use.cpu_only = use.asked_for_gpu = true;
+      // A repair's trial has no files of the build that it brings.
+      if (std::ranges::none_of(explorer_.world().packages, [&](const Package& each) {
+            return entry_->is_wheel(each.name) && each.metadata.empty();
+          })) {
+        outcome_.frameworks.push_back(std::move(use));
+      }
+    }
+  }
+
+ private:
+  [[nodiscard]] bool wants_gpu(bool is_device_its) const {
+    return package_.is_called_for_gpu || (package_.is_direct && is_device_its) ||
+           (entry_ != nullptr && ((entry_->needs_gpu && package_.is_direct) ||
+                                  process_.program_mentions(entry_->wants_gpu_if)));
+  }
+
+  FrameworkUse describe(const std::string& file) {
+    FrameworkUse use;
+    use.name = name_;
+    use.title = entry_ != nullptr && entry_->name == name_ ? entry_->title : name_;
+    use.directory = package_.places.front().ends_with(".so") ? parent_of(package_.places.front())
+                                                             : package_.places.front();
+    use.build = name_;
+    if (const Owner* owner = explorer_.release(file).owner()) {
+      use.distribution = owner->name;
+      use.version = owner->version;
+      use.build = owner->label();
+      use.from_conda = owner->conda;
+    }
+    use.step = process_.next_step();
+    return use;
+  }
+
+  void start_on_its_own(bool is_wanted) {
+    FrameworkUse use = describe(files_.front());
+    const bool dies_at_import =
+        outcome_.driver && outcome_.driver->framework == name_ && outcome_.driver->failure;
+    use.may_stay_on_cpu = !is_wanted && !dies_at_import;
+    // Of builds for several CUDAs it can pick the one that the driver runs.
+    for (const std::string& path : files_) {
+      const Library& library = explorer_.library(path);
+      const auto cuda = cuda_behind(library, explorer_.gpu_code(library),
+                                    explorer_.release(files_.front()).owner());
+      use.cuda = cuda && (!use.cuda || *cuda < *use.cuda) ? cuda : use.cuda;
+    }
+    outcome_.frameworks.push_back(use);
+    process_.start_driver(Loader::kProgram);
+    if (explorer_.world().knows_whole_programs) {
+      open_by_path(is_wanted);
+    }
+  }
+
+  // It opens these files itself, as plugins or with ctypes. One that loads may be the one it picks.
+  void open_by_path(bool is_wanted) {
+    if (std::ranges::any_of(files_,
+                            [&](const std::string& path) {
+                              return std::ranges::count(outcome_.loads, path, &Load::path) > 0;
+                            }) ||
+        std::ranges::any_of(outcome_.needs, [&](const Need& each) {
+          return each.framework == name_ && !each.met();
+        })) {
+      return;
+    }
+    process_.attribute_to(name_, {}, Phase::later);
+    std::optional<Opened> failed;
+    for (const std::string& path : files_) {
+      const Opened opened = preloads_.with_help(
+          name_, [&] { return process_.open_with_ctypes(path, {.lazy = true}); });
+      const bool is_absent = !opened && opened.error().kind == LoadFailure::Kind::not_found;
+      const tables::Family* family =
+          is_absent ? tables::family_of(opened.error().lookup.name) : nullptr;
+      if (family == nullptr || family->belongs_to_driver()) {
+        return;
+      }
+      failed = failed.value_or(opened);
+    }
+    process_.require({.name = failed->error().lookup.name,
+                      .confidence = Confidence::likely,
+                      .only_for = is_wanted ? "" : "its GPU code"},
+                     *failed);
+  }
+
+  void note_kernels(bool is_on_framework) {
+    for (const std::string& path : outcome_.gpus().empty() ? std::vector<std::string>() : files_) {
+      // A large package has dozens, and one that runs settles it.
+      if (!has_code_for_the_gpu(outcome_, name_) &&
+          std::ranges::count(outcome_.kernels, path, &Kernels::path) == 0) {
+        if (const GpuCode& code = explorer_.gpu_code(explorer_.library(path)); !code.empty()) {
+          outcome_.kernels.push_back({name_, path, code});
+        }
+      }
+    }
+    // Kernels that are tuned for one GPU, and that the package imports without, only speed it up.
+    const bool is_optional = is_on_framework && !package_.needs_kernels &&
+                             std::ranges::all_of(outcome_.kernels, [&](const Kernels& each) {
+                               return each.framework != name_ || is_for_one_gpu(each);
+                             });
+    if (is_optional || (!package_.is_needed && !package_.is_direct)) {
+      std::erase_if(outcome_.kernels, [&](const Kernels& each) { return each.framework == name_; });
+    }
+    for (Kernels& kernels : outcome_.kernels) {
+      if (kernels.framework == name_) {
+        const registry::Entry* base =
+            is_installed_ ? nullptr : framework_under(process_, explorer_.library(kernels.path));
+        kernels.is_wanted = package_.is_direct || !is_installed_;
+        kernels.rebuild_with = base != nullptr ? base->architectures_variable : "";
+      }
+    }
+  }
+
+  Process& process_;
+  Explorer& explorer_;
+  Outcome& outcome_;
+  Preloads& preloads_;
+  std::string name_;
+  const ImportedPackage& package_;
+  const registry::Entry* entry_;
+  bool is_installed_;
+  std::vector<std::string> files_;
+};
+
+// A package whose sources are followed can still have steps for what comes later.
+void run_later_steps(Process& process, const std::string& name) {
+  const registry::Entry* entry = registry::find(name);
+  const Module* module = process.modules().find(name);
+  if (entry != nullptr && !entry->has_start_up() && !entry->later.empty() &&
+      is_installed_package(module)) {
+    process.attribute_to(name, {}, Phase::later);
+    const std::unique_ptr<Framework> steps = make_from_steps(process, *module, *entry);
+    steps->import();
+    steps->later_use();
+  }
 }
 
 }  // namespace
 
-void judge_by_files(Process& process, const ImportedPackage& package) {
-  const Module* module = process.modules().find(package.name);
-  const registry::Entry* entry = registry::of_module(package.name);
-  if (module == nullptr || module->root.origin == SearchEntry::Origin::standard_library ||
-      (entry != nullptr && (entry->has_start_up() || entry->role == registry::Role::dependency)) ||
-      (module->directories.empty() && module->kind != Module::Kind::extension) ||
-      module->kind == Module::Kind::namespace_package) {
-    return;
-  }
-  Explorer& explorer = process.explorer();
+void judge_by_files(Process& process, Preloads& preloads, const Table<ImportedPackage>& packages,
+                    bool asks_for_cuda) {
   Outcome& outcome = process.outcome();
-  const bool is_installed = contains(module->file, "-packages/");
-  // The user's own directories may be huge, and hold the leftovers of old builds.
-  std::vector<std::string> files =
-      is_installed ? explorer.gpu_files(module->directories.empty() ? module->file
-                                                                    : module->directories.front())
-                   : std::vector<std::string>();
-  std::erase_if(files, [&](const std::string& path) { return !explorer.library(path).elf; });
-  process.attribute_to(package.name, {}, Phase::first_use);
-  const bool is_on_framework =
-      entry != nullptr || std::ranges::any_of(files, [&](const std::string& path) {
-        return framework_under(process, explorer.library(path)) != nullptr;
-      });
-  if (package.is_direct && !files.empty() && !is_on_framework) {
-    start_on_its_own(process, package, *module, files);
-  }
-  for (const std::string& path : outcome.gpus().empty() ? std::vector<std::string>() : files) {
-    // A large package has dozens, and one that runs settles it.
-    if (!has_code_for_the_gpu(outcome, package.name) &&
-        std::ranges::count(outcome.kernels, path, &Kernels::path) == 0) {
-      if (const GpuCode& code = explorer.gpu_code(explorer.library(path)); !code.empty()) {
-        outcome.kernels.push_back({package.name, path, code});
+  // With a framework in the program, "cuda" may well be meant for that.
+  const bool is_device_theirs = asks_for_cuda && outcome.frameworks.empty();
+  std::set<std::string> with_kernels;
+  std::ranges::transform(outcome.kernels, std::inserter(with_kernels, with_kernels.end()),
+                         &Kernels::framework);
+  for (const bool directly : {true, false}) {
+    // What only other packages import is searched where nothing else has led to the GPU.
+    const bool may_start = directly || outcome.frameworks.empty();
+    for (const auto& [name, package] : packages) {
+      const bool starts = may_start && (directly || package.is_needed);
+      if (package.is_direct == directly && !package.places.empty() && is_judged_by_files(name) &&
+          (starts || with_kernels.contains(name))) {
+        FileJudge(process, preloads, name, package).judge(starts, is_device_theirs);
       }
     }
   }
-  for (Kernels& kernels : outcome.kernels) {
-    if (kernels.framework == package.name) {
-      const registry::Entry* base =
-          is_installed ? nullptr : framework_under(process, explorer.library(kernels.path));
-      kernels.is_wanted = package.is_direct || !is_installed;
-      kernels.rebuild_with = base != nullptr ? base->architectures_variable : "";
+  const bool is_device_unclaimed = asks_for_cuda && outcome.frameworks.empty();
+  for (const auto& [name, package] : packages) {
+    if (package.is_direct && !package.places.empty() && registry::find(name) != nullptr &&
+        is_judged_by_files(name)) {
+      FileJudge(process, preloads, name, package).judge_as_cpu_build(is_device_unclaimed);
+    }
+    if (process.world().knows_whole_programs && (package.is_direct || package.is_needed)) {
+      run_later_steps(process, name);
     }
   }
+}
+
+std::vector<std::string> installed_gpu_packages(Explorer& explorer) {
+  std::vector<std::string> names;
+  ModuleFinder modules(explorer);
+  for (const SearchEntry& entry : explorer.world().python.search_path) {
+    if (!contains(entry.path + "/", "-packages/") || !explorer.world().knows_whole_programs) {
+      continue;
+    }
+    for (const std::string& file : explorer.listing(entry.path)) {
+      const std::string name(before(file, "/"));
+      if (file.ends_with('/') && !contains(name, ".") && is_judged_by_files(name) &&
+          is_installed_package(modules.find(name)) &&
+          !explorer.gpu_files(join_path(entry.path, name)).empty()) {
+        add_once(names, name);
+      }
+    }
+  }
+  return names;
 }
 
 }  // namespace gpuwhy::replay

@@ -3,6 +3,7 @@
 #include "model/tables.hpp"
 #include "packages/registry.hpp"
 #include "replay/checks.hpp"
+#include "replay/distributions.hpp"
 #include "replay/gpu_packages.hpp"
 #include "util/text.hpp"
 
@@ -23,6 +24,10 @@ std::string parent_package(const std::string& name) {
   return dot == std::string::npos ? "" : name.substr(0, dot);
 }
 
+bool is_extension(const Module* module) {
+  return module != nullptr && module->kind == Module::Kind::extension;
+}
+
 std::string absolute_name(const std::string& name, std::string package) {
   const size_t dots = std::min(name.find_first_not_of('.'), name.size());
   if (dots == 0) {
@@ -37,23 +42,14 @@ std::string absolute_name(const std::string& name, std::string package) {
 }  // namespace
 
 ImportWalk::ImportWalk(Process& process, bool uncertain_too)
-    : process_(process), hook_(process), real_imports_(process), uncertain_too_(uncertain_too) {
+    : process_(process),
+      hook_(process),
+      real_imports_(process),
+      preloads_(process),
+      uncertain_too_(uncertain_too) {
   process_.import_companion = [this](const std::string& name, bool used) {
     import_companion(name, used);
   };
-}
-
-void ImportWalk::import_companion(const std::string& name, bool used) {
-  const Module* module = process_.modules().find(name);
-  if (!is_installed_package(module) || !executed_.try_emplace(name, true).second) {
-    return;
-  }
-  const Started& importer = started_.back();
-  ImportChain chain = importer.chain;
-  chain.push_back({{process_.modules().find(importer.entry.name)->file, 1}, name});
-  start_framework(*registry::find(name), chain);
-  started_.back().bystander = !used;
-  process_.attribute_to(importer.entry.name, importer.chain, Phase::import);
 }
 
 Location ImportWalk::location_of(const Frame& frame, int line) const {
@@ -84,6 +80,7 @@ void ImportWalk::run_program(const Program& program) {
 bool ImportWalk::import_named(const std::string& module) {
   imported_directly_.insert(top_level_of(module));
   real_imports_.note_import({module});
+  process_.hints().used.insert(module);
   import_module(module, {.own_code = true, .trail = ImportTrail().then({{}, module})});
   return process_.modules().find(top_level_of(module)) != nullptr;
 }
@@ -104,8 +101,9 @@ bool ImportWalk::runs_now(const Statement& statement, const Frame& frame) {
     return true;
   }
   if (statement.kind != Statement::Kind::import) {
+    path_is_unknown_ = path_is_unknown_ || (edits_path && frame.own_code);
     if (statement.kind == Statement::Kind::load_library) {
-      load_their_own_.insert(frame.top_level);
+      preloads_.note_load(frame.top_level, frame.file, statement.name);
     } else if (frame.own_code && !edits_path && registry::variable_matters(statement.name)) {
       process_.add_unknown(
           {"whether " + describe(location_of(frame, statement.line)) + " changes " + statement.name,
@@ -171,9 +169,13 @@ bool ImportWalk::run_import(const Statement& statement, const Frame& frame) {
   }
   if (frame.own_code) {
     imported_directly_.insert(top_level_of(name));
+    note_use(name, statement.names);
     if (!frame.guarded && statement.tried_in == 0 && !uncertain_too_) {
       real_imports_.note_import({name, statement.names, location_of(frame, statement.line)});
     }
+  }
+  if (!statement.name.starts_with('.')) {
+    preloads_.note_import(frame.top_level, top_level_of(name));
   }
   if (const auto done = executed_.find(name); done != executed_.end() && statement.names.empty()) {
     return done->second;
@@ -185,8 +187,8 @@ bool ImportWalk::run_import(const Statement& statement, const Frame& frame) {
   };
   reach_for(name);
   if (process_.modules().find(top_level_of(name)) == nullptr) {
-    if (frame.own_code && !importer.guarded && importer.trail.is_certain()) {
-      add_once(process_.outcome().unresolved_imports, top_level_of(name));
+    if (!importer.guarded && importer.trail.is_certain()) {
+      note_missing(top_level_of(name), importer);
     }
     return false;
   }
@@ -196,6 +198,43 @@ bool ImportWalk::run_import(const Statement& statement, const Frame& frame) {
            reach_for(name + "." + member);
            return import_member(name, member, importer);
          });
+}
+
+void ImportWalk::note_use(const std::string& module, const std::vector<std::string>& members) {
+  if (registry::find(top_level_of(module)) != nullptr) {
+    process_.hints().used.insert(module);
+    for (const std::string& member : members) {
+      process_.hints().used.insert(module + "." + member);
+    }
+  }
+}
+
+void ImportWalk::note_missing(const std::string& name, const Importer& importer) {
+  // More would only bury the first.
+  constexpr size_t kMostReported = 5;
+  const bool is_judged = process_.world().knows_whole_programs && !path_is_unknown_;
+  const bool is_framework = registry::started_by(name) != nullptr;
+  if (!missing_.insert(name).second) {
+    return;
+  }
+  if (importer.own_code || (is_framework && is_judged && !importer.trail.is_lazy())) {
+    process_.outcome().unresolved_imports.push_back(name);
+  }
+  if (is_judged && !is_framework && missing_.size() <= kMostReported) {
+    process_.attribute_to(importer.top_level, importer.trail.chain(), Phase::import);
+    check_missing(process_,
+                  {name, importer.own_code ? "" : importer.top_level, importer.trail.is_lazy()});
+  }
+}
+
+void ImportWalk::note_package(const std::string& name, const Module& module, bool is_needed) {
+  ImportedPackage& package = packages_[top_level_of(name)];
+  package.is_needed = package.is_needed || is_needed;
+  if (!module.directories.empty()) {
+    add_once(package.places, module.directories.front());
+  } else if (module.kind == Module::Kind::extension) {
+    add_once(package.places, contains(name, ".") ? parent_of(module.file) : module.file);
+  }
 }
 
 bool ImportWalk::import_member(const std::string& name, const std::string& member,
@@ -213,8 +252,9 @@ bool ImportWalk::import_member(const std::string& name, const std::string& membe
   if (source == name) {
     return import_module(name + "." + (origin.size() == 2 ? origin[1] : member), importer);
   }
-  const Importer lazy{top_level_of(name), importer.guarded, false,
-                      importer.trail.then({importer.trail.chain().back().location, source})};
+  const Importer lazy{
+      top_level_of(name), importer.guarded, false,
+      importer.trail.then({importer.trail.chain().back().location, source}).lazily()};
   return import_module(source, lazy) && import_member(source, origin[1], lazy);
 }
 
@@ -237,6 +277,7 @@ void ImportWalk::import_lazy_attributes(const Statement& call, const Frame& fram
 }
 
 bool ImportWalk::import_module(const std::string& name, const Importer& importer) {
+  bool is_in_namespace = true;
   for (size_t end = 0; end != std::string::npos && importer.trail.size() < kLongestChain;) {
     end = name.find('.', end + 1);
     const std::string prefix = name.substr(0, end);
@@ -250,6 +291,11 @@ bool ImportWalk::import_module(const std::string& name, const Importer& importer
       import_framework(*entry, importer);
       break;
     }
+    if (is_in_namespace && module->kind != Module::Kind::namespace_package &&
+        module->root.origin != Origin::standard_library) {
+      is_in_namespace = false;
+      note_package(prefix, *module, !importer.guarded);
+    }
     const auto [state, first_time] = executed_.try_emplace(prefix, true);
     if (first_time) {
       hook_.before_import(prefix);
@@ -262,27 +308,6 @@ bool ImportWalk::import_module(const std::string& name, const Importer& importer
     }
   }
   return true;
-}
-
-void ImportWalk::import_framework(const registry::Entry& entry, const Importer& importer) {
-  // Libraries import the GPU part of a CPU package just in case, or to ask whether there is a GPU.
-  if (entry.starts_at != entry.name && !importer.own_code) {
-    return;
-  }
-  const registry::Entry* successor =
-      find_where(registry::entries(), [&](const registry::Entry& each) {
-        return each.replaces == entry.name &&
-               is_installed_package(process_.modules().find(each.name));
-      });
-  const registry::Entry& chosen = successor != nullptr ? *successor : entry;
-  if (executed_.try_emplace(chosen.starts_at, true).second) {
-    ImportChain chain = importer.trail.chain();
-    chain.back().module = entry.starts_at;
-    start_framework(chosen, chain);
-  }
-  for (Started& started : started_) {
-    started.bystander = started.bystander && &started.entry != &chosen;
-  }
 }
 
 bool ImportWalk::execute(const std::string& name, const Module& module, const Importer& importer) {
@@ -306,20 +331,35 @@ bool ImportWalk::execute(const std::string& name, const Module& module, const Im
     process_.attribute_to(name, importer.trail.chain(), Phase::import);
     check_abi(process_, name, module.directories.front());
   }
-  return run(process_.explorer().module(module.file),
-             {module.file, module.directories.empty() ? parent_package(name) : name,
-              top_level_of(name), own_code, false, importer.guarded, importer.trail});
+  const python::Code& code = process_.explorer().module(module.file);
+  // Such a package puts its own directory first, to import the extension of its name from there.
+  const auto imports_itself = [&](const Statement& each) {
+    return each.kind == Statement::Kind::import && each.name == name &&
+           each.reach == Reach::in_function;
+  };
+  if (!module.directories.empty() && !contains(name, ".") &&
+      process_.world().knows_whole_programs &&
+      std::ranges::any_of(code.statements, imports_itself) &&
+      is_extension(process_.modules().find(name + "." + name)) &&
+      !import_module(name + "." + name, importer)) {
+    return false;
+  }
+  return run(code, {module.file, module.directories.empty() ? parent_package(name) : name,
+                    top_level_of(name), own_code, false, importer.guarded, importer.trail});
 }
 
 bool ImportWalk::load_extension(const std::string& name, const Importer& importer) {
   process_.attribute_to(top_level_of(name), importer.trail.chain(), Phase::import);
-  const Opened opened = *process_.import_extension(name);
+  const Opened opened =
+      preloads_.with_help(top_level_of(name), [&] { return *process_.import_extension(name); });
   if (opened && !importer.guarded) {
     check_abi(process_, top_level_of(name), process_.real_path(*opened));
   }
   if (opened && std::ranges::any_of(
                     started_, [](const Started& each) { return each.entry.has_extensions; })) {
-    process_.note_kernels(*opened);
+    if (process_.note_kernels(*opened) && !importer.guarded) {
+      packages_[top_level_of(name)].needs_kernels = true;
+    }
   }
   // A package that hides the failure of its torch extension still loses what that provides.
   if (opened || (importer.guarded && registry::of_symbol(opened.error().detail) == nullptr)) {
@@ -328,8 +368,8 @@ bool ImportWalk::load_extension(const std::string& name, const Importer& importe
   const bool certain = importer.trail.is_certain();
   // An optional feature that would fail for reasons that have nothing to do with CUDA is no news.
   if (certain || tables::family_of(opened.error().lookup.name) != nullptr) {
-    const bool may_help_itself = importer.guarded || load_their_own_.contains(top_level_of(name)) ||
-                                 load_their_own_.contains(importer.top_level);
+    const bool may_help_itself = importer.guarded || preloads_.loads_its_own(top_level_of(name)) ||
+                                 preloads_.loads_its_own(importer.top_level);
     process_.require({.name = name,
                       .confidence = may_help_itself ? Confidence::possible : Confidence::certain,
                       .symptom = "ImportError"},
@@ -350,7 +390,11 @@ void ImportWalk::apply(const Statement& statement, const Frame& frame) {
   };
   switch (statement.kind) {
     case Statement::Kind::prepend_path:
-    case Statement::Kind::append_path: edit_path(process_, statement, own_line()); break;
+    case Statement::Kind::append_path:
+      path_is_unknown_ =
+          path_is_unknown_ || (frame.own_code && !evaluate(process_, statement.value));
+      edit_path(process_, statement, own_line());
+      break;
     case Statement::Kind::load_library:
       if (const auto name = evaluate(process_, statement.value)) {
         ImportChain chain = frame.trail.chain();
@@ -358,12 +402,14 @@ void ImportWalk::apply(const Statement& statement, const Frame& frame) {
         process_.attribute_to(frame.top_level, chain, Phase::import);
         static_cast<void>(process_.open_with_ctypes(*name, {.global = statement.global}));
       } else {
-        load_their_own_.insert(frame.top_level);
+        preloads_.note_load(frame.top_level, frame.file, statement.name);
       }
       break;
     case Statement::Kind::call:
-      if (frame.own_code && python::names_gpu(statement.name)) {
-        called_for_gpu_.insert(top_level_of(statement.name));
+      if (frame.own_code) {
+        note_use(statement.name, {});
+        packages_[top_level_of(statement.name)].is_called_for_gpu |=
+            python::names_gpu(statement.name);
       }
       import_lazy_attributes(statement, frame);
       for (Started& started : started_) {
@@ -376,29 +422,6 @@ void ImportWalk::apply(const Statement& statement, const Frame& frame) {
   }
 }
 
-void ImportWalk::start_framework(const registry::Entry& entry, const ImportChain& chain) {
-  const Module& module = *process_.modules().find(entry.name);
-  Started& started =
-      started_.emplace_back(Started{entry, make_framework(process_, module, entry), chain});
-  hook_.before_import(entry.name);
-  process_.attribute_to(entry.name, chain, Phase::import);
-  check_shadowing(process_, entry.name, module);
-  FrameworkUse imported = started.framework->import();
-  imported.name = entry.name;
-  imported.title = entry.title;
-  imported.directory = module.directories.front();
-  imported.chain = chain;
-  imported.step = process_.next_step();
-  process_.outcome().frameworks.push_back(std::move(imported));
-}
-
-void ImportWalk::use(Started& started) {
-  if (!started.bystander && !std::exchange(started.used, true)) {
-    process_.attribute_to(started.entry.name, started.chain, Phase::first_use);
-    started.framework->first_use();
-  }
-}
-
 void ImportWalk::finish() {
   // Fixed now, or each package imported by a function would open up its own functions in turn.
   const std::set<std::string> direct = imported_directly_;
@@ -408,47 +431,19 @@ void ImportWalk::finish() {
       run_import(*statement, frame);
     }
   }
-  const auto may_be_idle = [&](const Started& each) {
-    return each.entry.often_idle &&
-           (!imported_directly_.contains(each.entry.name) || each.framework->is_set_aside());
-  };
-  const bool another_is_used = std::ranges::any_of(started_, [&](const Started& each) {
-    return !each.bystander && each.entry.is_framework() && !may_be_idle(each);
-  });
-  for (Started& started : started_) {
-    started.bystander = started.bystander || (another_is_used && may_be_idle(started));
-    use(started);
-  }
-  for (Started& started : started_) {
-    process_.attribute_to(started.entry.name, started.chain, Phase::later);
-    if (started.bystander) {
-      std::erase_if(process_.outcome().frameworks,
-                    [&](const FrameworkUse& each) { return each.name == started.entry.name; });
-    } else {
-      started.framework->later_use();
+  use_frameworks();
+  std::set<std::string> needed;
+  for (auto& [name, package] : packages_) {
+    package.is_direct = imported_directly_.contains(name);
+    if (package.is_needed) {
+      needed.insert(name);
     }
   }
-  for (FrameworkUse& framework : process_.outcome().frameworks) {
-    framework.asked_for_gpu =
-        framework.asked_for_gpu ||
-        (asks_for_cuda_ &&
-         (registry::find(framework.name)->takes_cuda_device || started_.size() == 1));
-  }
-  judge_other_packages();
-}
-
-void ImportWalk::judge_other_packages() {
-  std::set<std::string> names = imported_directly_;
-  for (const Kernels& kernels : process_.outcome().kernels) {
-    names.insert(kernels.framework);
-  }
-  // With a framework in the program, "cuda" may well be meant for that.
-  const bool is_device_theirs = asks_for_cuda_ && process_.outcome().frameworks.empty();
-  for (const std::string& name : names) {
-    if (process_.hints().imported.contains(name)) {
-      judge_by_files(process_, {name, imported_directly_.contains(name),
-                                is_device_theirs || called_for_gpu_.contains(name)});
-    }
+  std::ranges::transform(process_.outcome().frameworks, std::inserter(needed, needed.end()),
+                         &FrameworkUse::name);
+  judge_by_files(process_, preloads_, packages_, asks_for_cuda_);
+  if (!uncertain_too_ && process_.world().knows_whole_programs) {
+    check_requirements(process_, needed);
   }
 }
 

@@ -6,8 +6,10 @@
 #include <set>
 
 #include "replay/framework.hpp"
+#include "replay/gpu_packages.hpp"
 #include "replay/hook.hpp"
 #include "replay/import_trail.hpp"
+#include "replay/preloads.hpp"
 #include "replay/process.hpp"
 #include "replay/real_import_recorder.hpp"
 
@@ -66,20 +68,25 @@ class ImportWalk {
   void import_framework(const registry::Entry& entry, const Importer& importer);
   void import_companion(const std::string& name, bool used);
   void use(Started& started);
-  void judge_other_packages();
+  void use_frameworks();
+  void note_use(const std::string& module, const std::vector<std::string>& members);
+  void note_missing(const std::string& name, const Importer& importer);
+  void note_package(const std::string& name, const Module& module, bool is_needed);
   [[nodiscard]] Location location_of(const Frame& frame, int line) const;
 
   Process& process_;
   HookReplay hook_;
   RealImportRecorder real_imports_;
+  Preloads preloads_;
   bool uncertain_too_;
   std::unordered_map<std::string, bool> executed_;
   std::set<std::string> lazy_files_;  // Of the modules that have run.
   std::set<std::string> imported_directly_;
   std::deque<std::pair<const python::Statement*, Frame>> deferred_;
   std::deque<Started> started_;
-  std::set<std::string> load_their_own_;  // Packages that open libraries by computed paths.
-  std::set<std::string> called_for_gpu_;  // Packages of which the user's code calls a GPU function.
+  Table<ImportedPackage> packages_;  // By their top-level names, without the frameworks.
+  std::set<std::string> missing_;
+  bool path_is_unknown_ = false;  // The user's code edits sys.path in a way that was not followed.
   bool asks_for_cuda_ = false;
 };
 

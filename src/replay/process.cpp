@@ -160,10 +160,12 @@ bool Process::start_driver(ObjectId caller) {
   return driver && driver->init_status.value_or(0) == 0;
 }
 
-void Process::note_kernels(ObjectId id) {
-  if (const GpuCode& code = explorer_.gpu_code(*loader_.objects()[id].library); !code.empty()) {
+bool Process::note_kernels(ObjectId id) {
+  const GpuCode& code = explorer_.gpu_code(*loader_.objects()[id].library);
+  if (!code.empty()) {
     outcome_.kernels.push_back({module_, real_path(id), code});
   }
+  return !code.empty();
 }
 
 // A pool is taken on each GPU at its first allocation, and programs start on the first.

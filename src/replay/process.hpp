@@ -13,6 +13,7 @@ namespace gpuwhy::replay {
 // What the walk through the imports tells the frameworks.
 struct Hints {
   std::set<std::string> mentioned;  // Notable names in the user's own code.
+  std::set<std::string> used;       // The dotted names that it imports or calls.
   std::set<std::string> imported;
   std::set<std::string> has_known_abi;  // One extension speaks for its whole package.
   bool surveying = false;       // There is no program, so any installed package may be imported.
@@ -50,6 +51,7 @@ class Process {
     }
   }
   int next_step() { return ++step_; }
+  [[nodiscard]] const std::string& module() const { return module_; }
   [[nodiscard]] const ImportChain& chain() const { return chain_; }
 
   Opened open(const std::string& name, ObjectId caller, OpenMode mode = {});
@@ -66,8 +68,8 @@ class Process {
   bool require(Need need, const Opened& opened);
   // Loads libcuda.so.1 and calls cuInit. Gives whether there may be a GPU to use.
   bool start_driver(ObjectId caller);
-  // The program will run this library's kernels, if it has any.
-  void note_kernels(ObjectId id);
+  // The program will run this library's kernels. Gives whether it has any.
+  bool note_kernels(ObjectId id);
   // An empty pool on the first GPU. Absent where that GPU's memory is not known.
   std::optional<Pool> begin_pool();
   void add_problem(Problem problem);
@@ -76,6 +78,11 @@ class Process {
   Hints& hints() { return hints_; }
   [[nodiscard]] bool program_mentions(const std::string& name) const {
     return hints_.mentioned.contains(name);
+  }
+  [[nodiscard]] bool program_uses(const std::string& name) const {
+    const auto inner = hints_.used.lower_bound(name + ".");
+    return hints_.used.contains(name) ||
+           (inner != hints_.used.end() && inner->starts_with(name + "."));
   }
   // Imports another framework, if installed. Unless `used`, it only loads its libraries.
   std::function<void(const std::string& module, bool used)> import_companion;

@@ -60,6 +60,12 @@ void check_installed_frameworks(Explorer& explorer, std::vector<Outcome>& outcom
       }
     }
   }
+  // To search every package for GPU code would take longer than all the rest.
+  for (const std::string& name :
+       installed.empty() ? installed_gpu_packages(explorer) : std::vector<std::string>()) {
+    installed.push_back(name);
+    outcomes.push_back(*replay(explorer, {.imports = {name}, .surveys = true}));
+  }
   if (installed.empty()) {
     Outcome& nothing = outcomes.emplace_back(*replay(explorer, {}));
     nothing.unknowns.push_back(
@@ -79,7 +85,14 @@ void report_unresolved_imports(Outcome& outcome, bool checks_all) {
            "the program imports it, but it is not installed in this Python. Install it, or name "
            "the right Python with --python",
            true});
-    } else {
+      // It may well be the wrong Python, of which nothing more is worth saying.
+      std::erase_if(outcome.problems,
+                    [](const Problem& each) { return each.code == Code::package_missing; });
+    }
+  }
+  for (const std::string& name : outcome.unresolved_imports) {
+    if (registry::started_by(name) == nullptr &&
+        std::ranges::count(outcome.problems, name, &Problem::subject) == 0) {
       others.push_back(name);
     }
   }
@@ -105,10 +118,14 @@ Result<void> check_program(Explorer& explorer, Scenario scenario, std::vector<Ou
   const bool reaches_framework = !outcomes.back().frameworks.empty();
   const bool checks_all = !reaches_framework && !outcomes.front().unresolved_imports.empty();
   report_unresolved_imports(outcomes.front(), checks_all);
+  if (&outcomes.back() != &outcomes.front()) {
+    std::erase_if(outcomes.back().problems,
+                  [](const Problem& each) { return each.code == Code::package_missing; });
+  }
   if (checks_all) {
     check_installed_frameworks(explorer, outcomes);
   } else if (!reaches_framework && !uses_nvidia_library(outcomes.back()) &&
-             outcomes.back().needs.empty()) {
+             outcomes.back().needs.empty() && !outcomes.back().driver) {
     outcomes.front().unknowns.push_back(
         {"whether this program uses a GPU",
          "none of its imports leads to a framework or a CUDA library"});

@@ -1,4 +1,6 @@
 // Runs the start-up steps of data/packages/NAME.toml, whose README explains each.
+#include <ranges>
+
 #include <fmt/format.h>
 
 #include "model/tables.hpp"
@@ -32,6 +34,9 @@ class Steps : public Framework {
     }
     package_ = package({wheel}, entry_.conda.core);
     use_ = describe_package(package_);
+    if (const FrameworkUse* by_files = process().outcome().framework(entry_.name)) {
+      use_ = *by_files;
+    }
     run(entry_.at_import);
     if (seeks_cuda_ && !use_.cuda && uses_gpu() && !stopped_) {
       process().add_unknown({"which CUDA " + use_.build + " needs", "its files do not say", true});
@@ -51,13 +56,23 @@ class Steps : public Framework {
 
   void run(const std::vector<Step>& steps) {
     for (const Step& step : steps) {
-      const std::string setting = process().variable(step.if_set);
-      if (!stopped_ && step.releases.admits(Version::parse(use_.version).value_or(Version())) &&
-          (step.if_set.empty() || (!setting.empty() && setting != "0")) &&
-          (step.if_mentioned.empty() || process().program_mentions(step.if_mentioned))) {
+      if (!stopped_ && applies(step)) {
         run(step, step.values.front());
       }
     }
+  }
+
+  bool applies(const Step& step) {
+    const std::string setting = lowered(trimmed(process().variable(before(step.if_set, "="))));
+    const bool is_set = contains(step.if_set, "=") ? setting == after(step.if_set, "=")
+                                                   : !setting.empty() && setting != "0";
+    return step.releases.admits(Version::parse(use_.version).value_or(Version())) &&
+           (step.if_set.empty() || is_set) && (!step.if_gpu_build || use_.cuda) &&
+           (step.if_mentioned.empty() || process().program_mentions(step.if_mentioned)) &&
+           (step.if_used.empty() ||
+            std::ranges::any_of(step.if_used,
+                                [&](const auto& name) { return process().program_uses(name); })) &&
+           (step.unless_module.empty() || process().modules().find(step.unless_module) == nullptr);
   }
 
   void run(const Step& step, const std::string& value) {
@@ -79,7 +94,14 @@ class Steps : public Framework {
       case load_for_cuda: return load_build(step, value);
       case driver: process().start_driver(caller_.value_or(Loader::kProgram)); return;
       case cudnn: return use_cudnn();
-      case triton_tools: return check_triton_tools(process().program_mentions(value));
+      case triton_tools:
+        return check_triton_tools(!step.if_used.empty() || process().program_mentions(value));
+      case extension_tools: return check_extension_tools(step.optional);
+      case load_any: return load_newest(step);
+      case egl: return require_egl(process());
+      case vulkan:
+        return require_vulkan(process(),
+                              step.file.empty() ? "" : join_path(directory(), step.file));
       case leave_gpu: use_.kept_off_gpu = stopped_ = true; return;
     }
   }
@@ -293,6 +315,42 @@ class Steps : public Framework {
                                   : SetVariable{step.variable}},
          .symptom = registry::symptom(entry_.name, Code::package_skew),
          .path = directory()});
+  }
+
+  // The package takes the highest number that loads. A library that is there but will not do is
+  // more likely the cause than one that is absent.
+  void load_newest(const Step& step) {
+    std::optional<Opened> failed;
+    for (const std::string& start : step.values) {
+      for (const std::string& name : explorer().listing(directory(), start) | std::views::reverse) {
+        if (!parse_integer(before(name.substr(start.size()), ".so"))) {
+          continue;
+        }
+        const Opened opened = process().open_with_ctypes(join_path(directory(), name));
+        if (opened) {
+          return;
+        }
+        const bool is_absent = opened.error().kind == LoadFailure::Kind::not_found &&
+                               tables::family_of(opened.error().lookup.name) == nullptr;
+        failed = failed && is_absent ? failed : opened;
+      }
+    }
+    if (failed) {
+      stopped_ =
+          !process().require({.name = step.values.front(), .symptom = step.symptom}, *failed);
+    }
+  }
+
+  void check_extension_tools(bool only_asks) {
+    const FrameworkUse* base =
+        find_where(process().outcome().frameworks, [](const FrameworkUse& each) {
+          return each.cuda && registry::find(each.name) != nullptr &&
+                 registry::find(each.name)->has_extensions;
+        });
+    if (base != nullptr) {
+      require_extension_tools(process(), *base->cuda,
+                              only_asks ? Builds::nothing_but_asks_nvcc : Builds::cuda);
+    }
   }
 
   void use_cudnn() {

@@ -18,4 +18,11 @@ Fix reinstall(const Release& release, const std::string& path);
 // The framework must be one that has a memory pool.
 Fix growing_pool(const std::string& framework);
 
+// The build for this CUDA major of a package that is judged by its files, where its data file or
+// its distribution's name tells one.
+std::optional<Fix> other_build(const World& world, const FrameworkUse& framework, int cuda);
+
+// For a library that is not NVIDIA's. False where data/providers.toml does not have it.
+bool advise_system_library(const Unmet& unmet, Finding& finding);
+
 }  // namespace gpuwhy::rules

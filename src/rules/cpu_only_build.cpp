@@ -51,7 +51,12 @@ std::vector<Finding> cpu_only_build(const World& world, const Outcome& outcome) 
           {"note", "another framework gets the GPU, so this may be on purpose"});
     } else {
       finding.symptom = registry::symptom(framework.name, Code::cpu_only_build);
-      finding.fixes.emplace_back(gpu_build_of(world, framework));
+      const FrameworkUse* other = find_where(
+          outcome.frameworks, [](const FrameworkUse& each) { return each.cuda.has_value(); });
+      // CUDA 12 runs on the most drivers and GPUs that are in use.
+      finding.fixes.push_back(
+          other_build(world, framework, other != nullptr ? other->cuda->part(0) : 12)
+              .value_or(gpu_build_of(world, framework)));
       if (const registry::Entry* entry = registry::find(framework.name);
           entry != nullptr && entry->held_back_at(world.python.version)) {
         advise_current_release(world, framework.name, finding);

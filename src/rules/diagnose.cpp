@@ -40,9 +40,13 @@ Finding finding_of(const Problem& problem) {
   if (!problem.path.empty()) {
     finding.evidence.push_back({"see", problem.path, problem.path});
   }
+  if (!problem.chain.empty()) {
+    finding.location = start_of(problem.chain);
+    add_chain(finding, "because", problem.chain);
+  }
   finding.explains_framework = problem.code == Code::package_shadowed;
-  finding.depends_on_machine = problem.code == Code::compiler_missing && problem.fatal;
-
+  finding.depends_on_machine = (problem.code == Code::compiler_missing && problem.fatal) ||
+                               problem.code == Code::graphics_driver_missing;
   return finding;
 }
 
@@ -53,6 +57,7 @@ std::vector<Finding> apply_rule(Code code, const World& world, const Outcome& ou
   case Code::name:      \
     return name(world, outcome);
 #include "model/codes.inc"
+#include "rules/evidence.hpp"
 #undef RULE
 #undef CODE
     default: return {};

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "model/tables.hpp"
+#include "rules/advice.hpp"
 #include "rules/rule.hpp"
 #include "util/embedded.hpp"
 #include "util/text.hpp"
@@ -78,6 +79,9 @@ std::vector<Finding> driver_too_old(const World& world, const Outcome& outcome) 
                    AskAdministrator{"have the driver upgraded" +
                                     (lowest.empty() ? "" : " to " + lowest + " or later")}},
          .step = outcome.driver->step});
+    if (const auto fix = other_build(world, framework, driver->cuda->part(0))) {
+      findings.back().fixes.front() = *fix;
+    }
     if (const auto fix = forward_compatibility(*driver, needed.part(0))) {
       findings.back().fixes.insert(findings.back().fixes.begin() + 1, *fix);
     }

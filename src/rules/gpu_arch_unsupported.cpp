@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include "model/tables.hpp"
+#include "packages/registry.hpp"
+#include "rules/advice.hpp"
 #include "rules/kernels.hpp"
 #include "rules/rule.hpp"
 
@@ -29,6 +31,15 @@ void describe_gpu_arch_unsupported(const Outcome& outcome, const Kernels& kernel
     finding.fixes.emplace_back(Manual{"build it again, after deleting its build directory, with " +
                                           kernels.rebuild_with + "=" + gpu.capability->text(),
                                       FixKind::code});
+    return;
+  }
+  const registry::Entry* entry = registry::find(kernels.framework);
+  // Today's CUDA knows this GPU, so it is the package's makers who have left it out.
+  if (gpu.capability >= tables::cuda_release({13})->gpus &&
+      (entry == nullptr || !entry->has_start_up())) {
+    finding.fixes.emplace_back(Replace{kernels.framework, "a build of " + kernels.framework +
+                                                              " with code for compute capability " +
+                                                              gpu.capability->text()});
     return;
   }
   const GpuTarget& oldest =
@@ -62,6 +73,15 @@ std::vector<Finding> gpu_arch_unsupported(const World& world, const Outcome& out
            .symptom = kNoImage,
            .fixes = {advise(framework.name, gpu, true)},
            .step = outcome.driver->step});
+    }
+  }
+  for (Finding& finding : findings) {
+    const FrameworkUse* user = outcome.framework(finding.framework);
+    const tables::CudaRelease* own =
+        user != nullptr && user->cuda ? tables::cuda_release(user->cuda->first(1)) : nullptr;
+    if (own != nullptr && Version::parse(finding.found) < own->gpus) {
+      finding.fixes.front() =
+          other_build(world, *user, user->cuda->part(0) - 1).value_or(finding.fixes.front());
     }
   }
   for (Finding& finding : known_faults(world, outcome, "gpu")) {

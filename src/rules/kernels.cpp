@@ -37,7 +37,8 @@ std::vector<Finding> for_each_misfit(const Outcome& outcome, Fit fit,
   const std::vector<Gpu>& gpus = outcome.gpus();
   for (const Kernels& kernels : outcome.kernels) {
     const registry::Entry* entry = registry::find(kernels.framework);
-    const bool is_framework = outcome.framework(kernels.framework) != nullptr && entry != nullptr;
+    const bool is_framework = outcome.framework(kernels.framework) != nullptr && entry != nullptr &&
+                              entry->has_start_up();
     const Gpu* gpu = find_where(gpus, [&](const Gpu& each) {
       const auto fit_on_it = [&](const Kernels& file) {
         return fit_of(file.code, *each.capability, *outcome.driver->driver);

@@ -44,7 +44,7 @@ void describe_library_missing(const Unmet& unmet, Finding& finding) {
         FixKind::launch});
   } else if (!failure.lookup.route && !is_nvidia && !unmet.outcome.from_log) {
     finding.fixes.emplace_back(Reinstall{{finding.framework}});
-  } else {
+  } else if (is_nvidia || !advise_system_library(unmet, finding)) {
     advise_install(unmet, finding);
   }
 }

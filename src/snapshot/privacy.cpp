@@ -81,6 +81,7 @@ void trim_listings(World& world, Words wanted) {
 // What a snapshot lacks of these reads as empty.
 void drop_empty_answers(Facts& facts) {
   std::erase_if(facts.gpu_files, [](const auto& each) { return each.second.empty(); });
+  std::erase_if(facts.plain_requirements, [](const auto& each) { return each.second.empty(); });
   std::erase_if(facts.abis, [](const auto& each) { return each.second == 0; });
   std::erase_if(facts.ties, [](const auto& each) {
     const Ties& ties = each.second;

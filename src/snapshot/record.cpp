@@ -5,6 +5,7 @@
 #include "packages/requirements.hpp"
 #include "repair/repair.hpp"
 #include "replay/framework.hpp"
+#include "replay/gpu_packages.hpp"
 #include "replay/replay.hpp"
 #include "replay/which.hpp"
 #include "rules/diagnose.hpp"
@@ -92,6 +93,9 @@ class Recorder {
       }
     }
     add_orders(packages, {}, 2, all);
+    for (const std::string& name : replay::installed_gpu_packages(explorer_)) {
+      add_once(all, {name});
+    }
     return all;
   }
 

@@ -246,15 +246,16 @@ std::string RandomAccessFile::read(uint64_t offset, size_t size) const {
   return bytes;
 }
 
-bool file_contains(const std::string& path, std::string_view text) {
+bool file_contains(const std::string& path, std::string_view text, uint64_t start, uint64_t size) {
   const auto file = open_regular(path);
   if (!file) {
     return false;
   }
   constexpr off_t kStep = off_t{1} << 18;
-  std::string buffer(static_cast<size_t>(std::min(kStep, file->status.st_size)) + text.size(),
-                     '\0');
-  for (off_t offset = 0; offset < file->status.st_size; offset += kStep) {
+  const off_t end = std::min(file->status.st_size, static_cast<off_t>(start + size));
+  std::string buffer(
+      std::min<size_t>(size, static_cast<size_t>(std::min(kStep, end))) + text.size(), '\0');
+  for (auto offset = static_cast<off_t>(start); offset < end; offset += kStep) {
     const ssize_t count = pread(file->descriptor.get(), buffer.data(), buffer.size(), offset);
     if (count > 0 &&
         memmem(buffer.data(), static_cast<size_t>(count), text.data(), text.size()) != nullptr) {

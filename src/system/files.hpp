@@ -77,7 +77,8 @@ class RandomAccessFile {
 };
 
 // Reads in chunks, so that a large file never becomes resident.
-bool file_contains(const std::string& path, std::string_view text);
+bool file_contains(const std::string& path, std::string_view text, uint64_t start = 0,
+                   uint64_t size = INT64_MAX);
 
 // Reads to the end, and waits for a pipe. "-" is standard input. `take` returns false to stop
 // early.

@@ -20,18 +20,19 @@ def keys(kind, names):
 
 RANGE = keys(str, "from below")
 VERBS = {
-    **keys(str, "extension caller import load load_for_cuda triton_tools"),
+    **keys(str, "extension caller import load load_for_cuda"),
     **keys(str, "cuda_from_file cuda_from_requirement cuda_from_links"),
-    **keys(bool, "import_numpy driver cudnn leave_gpu"),
-    **keys([str], "search preload_wheels only_one_of cuda_from_mention"),
+    **keys(bool, "import_numpy driver cudnn leave_gpu extension_tools egl vulkan"),
+    **keys([str], "search preload_wheels only_one_of cuda_from_mention load_any"),
     "open": (str, list),
+    "triton_tools": (str, bool),
 }
 STEP = {
     **VERBS,
     **RANGE,
-    **keys(str, "if_set if_mentioned symptom only_for file after variable"),
-    **keys(bool, "optional global nearest tells_cuda"),
-    "install": [str],
+    **keys(str, "if_set if_mentioned symptom only_for file after variable unless_module"),
+    **keys(bool, "optional global nearest tells_cuda if_gpu_build"),
+    **keys([str], "install if_used"),
 }
 GROUP = {
     **keys([str], "names suffixes"),
@@ -42,9 +43,9 @@ GROUP = {
 }
 ENTRY = {
     **keys(str, "title role companion_of newest library_directory starts_at replaces"),
-    "architectures_variable": str,
-    **keys(bool, "often_idle has_extensions takes_cuda_device"),
-    **keys([str], "other_modules variable_prefixes variables symbols"),
+    **keys(str, "architectures_variable wants_gpu_if"),
+    **keys(bool, "often_idle has_extensions takes_cuda_device needs_gpu"),
+    **keys([str], "other_modules variable_prefixes variables symbols enforces"),
     **keys(dict, "symptoms xla_like abi_marks"),
     **keys([STEP], " ".join(PHASES)),
     "order": int,
@@ -56,7 +57,7 @@ ENTRY = {
         **keys([str], "variants parts"),
         "extras": [RANGE | {"name": str, "needs_index": bool}],
         "series": int,
-        "last_for_python": dict,
+        **keys(dict, "last_for_python for_cuda"),
     },
     "conda": keys(str, "name core") | keys([str], "aliases metapackages parts foreign"),
     "catalogue": {"pypi": [GROUP], "conda": [GROUP], "own_index": [dict]},
@@ -93,7 +94,7 @@ def faults_of_step(step, entry):
         if place not in PLACES and not place.startswith(("$", "/")):
             yield f"{place} is no place to search"
     named = re.findall(r"\$([A-Z_]+)", " ".join(libraries + step.get("search", [])))
-    for variable in filter(None, [*named, step.get("if_set"), step.get("variable")]):
+    for variable in filter(None, [*named, step.get("if_set", "").split("=")[0], step.get("variable")]):
         if variable not in ["CONDA_PREFIX", "CUDA_HOME", "CUDA_PATH", *entry.get("variables", [])]:
             yield f"{variable} must be among the package's variables"
 

@@ -157,8 +157,8 @@ class Scanner {
   void note_name(std::string_view owner, std::string_view name) {
     static const auto notable = embedded::pairs("data/python.toml", "notable_names");
     for (const auto& [attribute, module] : notable) {
-      if (name == attribute && (module.empty() || owner == module)) {
-        add_once(code_.notable_names, module.empty() ? attribute : module + "." + attribute);
+      if (name == attribute && (module.empty() ? owner != "=" : owner == module)) {
+        add_once(code_.notable_names, module.size() <= 1 ? attribute : module + "." + attribute);
       }
     }
   }
@@ -174,6 +174,8 @@ class Scanner {
             names_device_ || (token.is("cuda") && starts_with(skip(tokens, index + 1), "("));
         tests_for_device_ = tests_for_device_ || token.is("is_available");
         note_name(index >= 2 ? tokens[index - 2].text : "", token.text);
+      } else if (token.is("=") && index + 1 < tokens.size() && tokens[index + 1].text != "0") {
+        note_name("=", tokens[index - 1].text);
       }
     }
   }
@@ -191,7 +193,9 @@ class Scanner {
 
 bool names_gpu(std::string_view function) {
   const std::string name = lowered(after(function, "."));
-  return (contains(name, "gpu") || contains(name, "cuda")) && !contains(name, "available");
+  const bool only_asks =
+      contains(name, "available") || contains(name, "count") || contains(name, "num_");
+  return (contains(name, "gpu") || contains(name, "cuda")) && !only_asks;
 }
 
 Code scan(std::string_view source, const Context& context) {

@@ -65,6 +65,9 @@ struct Context {
 // Whether a function, by its dotted name, is plainly for the GPU.
 bool names_gpu(std::string_view function);
 
+// Whether it looks for one of NVIDIA's libraries in the wheels and the toolkits, and loads it.
+bool is_library_finder(std::string_view function);
+
 Code scan(std::string_view source, const Context& context);
 
 }  // namespace gpuwhy::python

@@ -92,7 +92,7 @@ class EffectReader {
   }
 
   void read_load(const std::string& function, Tokens call, Tokens path) {
-    const bool has_path = function != "sys.setdlopenflags";
+    const bool has_path = function != "sys.setdlopenflags" && !is_library_finder(function);
     add(Kind::load_library, function, has_path ? evaluator_.value(path) : std::nullopt).global =
         std::ranges::any_of(call, [](const Token& token) { return token.is("RTLD_GLOBAL"); });
   }
@@ -118,7 +118,7 @@ class EffectReader {
     } else if (function == "importlib.import_module" || function == "__import__") {
       // A name that is not literal is recorded as empty.
       add(Kind::import, evaluator_.literal(arguments[0]).value_or(""));
-    } else if (has(loaders, function)) {
+    } else if (has(loaders, function) || is_library_finder(function)) {
       read_load(function, inside, arguments[0]);
     } else {
       return false;
@@ -204,6 +204,11 @@ class EffectReader {
 };
 
 }  // namespace
+
+bool is_library_finder(std::string_view function) {
+  static const auto finders = embedded::list("data/python.toml", "library_finders");
+  return has(finders, function);
+}
 
 std::vector<Statement> effects_of(Tokens statement, Evaluator& evaluator, bool certain) {
   if (statement.empty()) {
