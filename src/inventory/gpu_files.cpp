@@ -1,5 +1,7 @@
 #include "inventory/gpu_files.hpp"
 
+#include <array>
+
 #include "formats/elf/elf.hpp"
 #include "model/tables.hpp"
 #include "system/files.hpp"
@@ -10,12 +12,13 @@ namespace {
 
 // As does any file that opens it, or has NVIDIA's runtime built in.
 bool names_the_driver(const system::MappedFile& file) {
-  constexpr std::string_view kDriver = "libcuda.so";
-  const std::string_view texts = find_section(file.bytes(), ".rodata").value_or("");
-  return !texts.empty() &&
-         system::file_contains(file.real_path(), kDriver,
-                               static_cast<uint64_t>(texts.data() - file.bytes().data()),
-                               texts.size());
+  return std::ranges::any_of(std::array{".rodata", ".rodata.str1.1"}, [&](const char* section) {
+    const std::string_view texts = find_section(file.bytes(), section).value_or("");
+    return !texts.empty() &&
+           system::file_contains(file.real_path(), "libcuda.so",
+                                 static_cast<uint64_t>(texts.data() - file.bytes().data()),
+                                 texts.size());
+  });
 }
 
 class GpuFileSearch {

@@ -52,7 +52,7 @@ Step read_step(Node node) {
   static const std::vector<std::string> verbs = words(
       "only_one_of cuda_from_file cuda_from_requirement cuda_from_links cuda_from_mention "
       "import import_numpy extension caller search open preload_wheels load load_for_cuda "
-      "driver cudnn triton_tools extension_tools load_any egl vulkan leave_gpu");
+      "driver cudnn triton_tools extension_tools load_any needs_module egl vulkan leave_gpu");
   const auto* verb = find_where(verbs, [&](const std::string& each) { return bool{node[each]}; });
   if (verb == nullptr) {
     const toml::source_region& where = node.node()->source();
@@ -153,7 +153,7 @@ std::vector<Entry> read_entries() {
     Entry entry = read_entry(std::string(before(base_name(file.path), ".toml")), Node(&table));
     // The switch shows what the replay makes of a package that has no file.
     if (std::getenv("GPUWHY_FILES_ONLY") == nullptr ||
-        (entry.is_framework() && entry.at_import.empty()) || entry.role == Role::dependency) {
+        (entry.at_import.empty() && (entry.is_framework() || entry.role == Role::dependency))) {
       found.insert(std::ranges::upper_bound(found, entry.order, {}, &Entry::order),
                    std::move(entry));
     }

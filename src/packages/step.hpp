@@ -29,6 +29,7 @@ struct Step {
     triton_tools,
     extension_tools,
     load_any,
+    needs_module,
     egl,
     vulkan,
     leave_gpu

@@ -16,7 +16,10 @@ namespace {
 std::vector<std::string> known_providers(const std::string& module) {
   static const auto providers = embedded::pairs("data/providers.toml", "modules");
   const auto* row = find_where(providers, [&](const auto& each) { return each.first == module; });
-  return row != nullptr ? words(row->second) : std::vector<std::string>();
+  static const auto same_name = embedded::list("data/providers.toml", "same_name");
+  return words(row != nullptr           ? row->second
+               : has(same_name, module) ? normal_package_name(module)
+                                        : "");
 }
 
 // By its names alone: reading every RECORD would cost more than the rest of a check.
@@ -78,27 +81,36 @@ bool is_met_by(const std::string& requirement, const Package& wheel) {
   return !parsed || !version || admits(parsed->specifiers, *version);
 }
 
-// An import hook, an archive on sys.path, an install by the program itself, or `python -m` from a
-// directory further up.
-bool may_be_supplied(Process& process, const std::string& module) {
+// An import hook, a package's own copy, an archive on sys.path, an install by the program itself,
+// or `python -m` from a directory further up.
+bool may_be_supplied(Process& process, const Providers& providers, const std::string& module) {
   Explorer& explorer = process.explorer();
   const World& world = process.world();
   const auto has_its_own_ways = [&](const ImportStep& step) {
     const bool is_main = world.program && step.location.file == world.program->shown_as;
-    return !step.location.file.empty() &&
-           std::ranges::any_of(
-               words("sys.modules[,meta_path,pip install,sys.path.", ","),
-               [&](const std::string& text) {
-                 // The user's own edits of sys.path have been followed.
-                 return (text != "sys.path." || contains(step.location.file, "-packages/")) &&
-                        explorer.mentions(is_main ? world.program->path : step.location.file, text);
-               });
+    const std::string& file = is_main ? world.program->path : step.location.file;
+    const std::string alias = "sys.modules[\"" + module;
+    return !file.empty() &&
+           std::ranges::any_of(std::vector<std::string>{alias, replaced(alias, "\"", "'"),
+                                                        "meta_path", "pip install "},
+                               [&](const std::string& text) {
+                                 // A library only tells its users what to install.
+                                 return (is_main || !text.starts_with("pip")) &&
+                                        explorer.mentions(file, text);
+                               });
+  };
+  const auto holds_a_copy = [&](const std::string& package) {
+    const Package* wheel = providers.of(package);
+    return wheel == nullptr ||
+           explorer.mentions(wheel->metadata + "/RECORD", "/" + module + "/__init__.py") ||
+           explorer.mentions(wheel->metadata + "/RECORD", "/" + module + ".");
   };
   std::vector<std::string> directories{world.working_directory};
   for (std::string up = world.program ? world.program->path : ""; up.size() > 1;) {
     directories.push_back(up = parent_of(up));
   }
-  return module.starts_with('_') || std::ranges::any_of(process.chain(), has_its_own_ways) ||
+  return module.starts_with('_') || std::ranges::any_of(process.hints().edit_path, holds_a_copy) ||
+         std::ranges::any_of(process.chain(), has_its_own_ways) ||
          std::ranges::any_of(
              process.modules().search_path(),
              [&](const SearchEntry& entry) { return explorer.is_file(entry.path); }) ||
@@ -127,7 +139,7 @@ void check_missing(Process& process, const MissingImport& missing) {
   const bool is_guess = required.empty() && known.empty();
   if ((missing.is_lazy && required.empty()) ||
       (is_guess && process.world().python.has_import_hooks) ||
-      may_be_supplied(process, missing.module)) {
+      may_be_supplied(process, providers, missing.module)) {
     return;
   }
   // Anyone can publish a project under a module's name, so `fix` never installs a guess.
@@ -149,6 +161,19 @@ void check_missing(Process& process, const MissingImport& missing) {
   problem.chain = process.chain();
   process.add_problem(std::move(problem));
   process.crash();
+}
+
+std::vector<std::string> requirements_behind(Explorer& explorer, const std::string& file) {
+  const Owner* owner = explorer.release(file).owner();
+  const Package* wheel = find_where(explorer.world().packages, [&](const Package& each) {
+    return owner != nullptr && !each.conda && each.name == owner->name && !each.metadata.empty();
+  });
+  if (wheel == nullptr) {
+    return {};
+  }
+  std::vector<std::string> all = explorer.requirements(*wheel, "");
+  std::ranges::copy(explorer.plain_requirements(*wheel), std::back_inserter(all));
+  return all;
 }
 
 void check_requirements(Process& process, const std::set<std::string>& modules) {

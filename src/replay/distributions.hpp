@@ -17,6 +17,9 @@ struct MissingImport {
 // cannot follow may supply the module.
 void check_missing(Process& process, const MissingImport& missing);
 
+// Those of the wheel that holds this file, with those of its extras that are in force.
+std::vector<std::string> requirements_behind(Explorer& explorer, const std::string& file);
+
 // Finds where one of these top-level modules requires another release of a second.
 void check_requirements(Process& process, const std::set<std::string>& modules);
 

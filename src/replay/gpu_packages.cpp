@@ -3,6 +3,7 @@
 #include "formats/packaging/metadata.hpp"
 #include "model/tables.hpp"
 #include "packages/registry.hpp"
+#include "replay/distributions.hpp"
 #include "replay/framework.hpp"
 #include "util/text.hpp"
 
@@ -35,6 +36,20 @@ std::optional<Version> cuda_behind(const Library& library, const GpuCode& code,
   return least ? std::optional(least->first(1)) : std::nullopt;
 }
 
+// For one that has no kernels, and compiles with what it requires.
+std::optional<Version> cuda_required(const std::vector<std::string>& requirements) {
+  std::optional<Version> least;
+  for (const std::string& each : requirements) {
+    const std::string name = requirement_name(each);
+    const auto lowest =
+        name == "cuda-toolkit" || name == "cuda-bindings" ? lowest_admitted(each) : std::nullopt;
+    if (const int major = lowest ? lowest->part(0) : cuda_major_in(name).value_or(0); major > 0) {
+      least = std::max(least.value_or(Version()), Version{major});
+    }
+  }
+  return least;
+}
+
 // Null where it is not built on one.
 const registry::Entry* framework_under(Process& process, const Library& library) {
   for (const FrameworkUse& use : process.outcome().frameworks) {
@@ -64,9 +79,12 @@ bool has_code_for_the_gpu(const Outcome& outcome, const std::string& package) {
          });
 }
 
-bool is_for_one_gpu(const Kernels& kernels) {
+// Hopper and what came after have instructions that only kernels of their own can use.
+bool is_for_newest_gpus(const Kernels& kernels) {
+  constexpr int kHopper = 90;
   return std::ranges::all_of(kernels.code, [](const GpuCodeGroup& group) {
-    return std::ranges::count(group.targets, GpuTarget::Reach::usual, &GpuTarget::reach) == 0;
+    return std::ranges::all_of(group.targets,
+                               [](const GpuTarget& each) { return each.number >= kHopper; });
   });
 }
 
@@ -161,6 +179,9 @@ class FileJudge {
                                     explorer_.release(files_.front()).owner());
       use.cuda = cuda && (!use.cuda || *cuda < *use.cuda) ? cuda : use.cuda;
     }
+    if (!use.cuda && explorer_.world().knows_whole_programs) {
+      use.cuda = cuda_required(requirements_behind(explorer_, files_.front()));
+    }
     outcome_.frameworks.push_back(use);
     process_.start_driver(Loader::kProgram);
     if (explorer_.world().knows_whole_programs) {
@@ -208,10 +229,10 @@ class FileJudge {
         }
       }
     }
-    // Kernels that are tuned for one GPU, and that the package imports without, only speed it up.
+    // Such kernels, where the package imports without them, only speed it up.
     const bool is_optional = is_on_framework && !package_.needs_kernels &&
                              std::ranges::all_of(outcome_.kernels, [&](const Kernels& each) {
-                               return each.framework != name_ || is_for_one_gpu(each);
+                               return each.framework != name_ || is_for_newest_gpus(each);
                              });
     if (is_optional || (!package_.is_needed && !package_.is_direct)) {
       std::erase_if(outcome_.kernels, [&](const Kernels& each) { return each.framework == name_; });

@@ -96,12 +96,16 @@ bool ImportWalk::runs_now(const Statement& statement, const Frame& frame) {
   }
   const bool edits_path = statement.kind == Statement::Kind::prepend_path ||
                           statement.kind == Statement::Kind::append_path;
+  if (edits_path &&
+      (statement.reach > Reach::conditional || !evaluate(process_, statement.value))) {
+    path_is_unknown_ = path_is_unknown_ || frame.own_code;
+    process_.hints().edit_path.insert(frame.top_level);
+  }
   // The condition on an edit of sys.path is nearly always that the entry is not there yet.
   if (statement.reach == Reach::always || (edits_path && statement.reach == Reach::conditional)) {
     return true;
   }
   if (statement.kind != Statement::Kind::import) {
-    path_is_unknown_ = path_is_unknown_ || (edits_path && frame.own_code);
     if (statement.kind == Statement::Kind::load_library) {
       preloads_.note_load(frame.top_level, frame.file, statement.name);
     } else if (frame.own_code && !edits_path && registry::variable_matters(statement.name)) {
@@ -390,11 +394,7 @@ void ImportWalk::apply(const Statement& statement, const Frame& frame) {
   };
   switch (statement.kind) {
     case Statement::Kind::prepend_path:
-    case Statement::Kind::append_path:
-      path_is_unknown_ =
-          path_is_unknown_ || (frame.own_code && !evaluate(process_, statement.value));
-      edit_path(process_, statement, own_line());
-      break;
+    case Statement::Kind::append_path: edit_path(process_, statement, own_line()); break;
     case Statement::Kind::load_library:
       if (const auto name = evaluate(process_, statement.value)) {
         ImportChain chain = frame.trail.chain();

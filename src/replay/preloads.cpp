@@ -3,6 +3,7 @@
 #include "formats/packaging/metadata.hpp"
 #include "model/tables.hpp"
 #include "replay/copies.hpp"
+#include "replay/distributions.hpp"
 #include "util/embedded.hpp"
 #include "util/text.hpp"
 
@@ -26,58 +27,55 @@ bool Preloads::has_finder(const std::string& package) const {
   });
 }
 
-// A loader serves its own directory, and those of the packages that it imports to load theirs.
+// A loader serves its own directory. It also imports the packages that hold what its library links,
+// and has each load its own in the same way.
 std::string Preloads::beside_a_loader(const std::string& name) {
-  std::vector<std::string> directories;
-  for (const std::string& file : loaders_) {
-    if (!contains(file, "-packages/")) {
-      continue;
-    }
-    add_once(directories, parent_of(file));
-    for (const python::Statement& statement : process_.explorer().module(file).statements) {
-      const bool is_import = statement.kind == python::Statement::Kind::import &&
-                             statement.reach >= python::Reach::in_function;
-      const Module* module = is_import ? process_.modules().find(statement.name) : nullptr;
-      if (module != nullptr && !module->directories.empty()) {
-        add_once(directories, module->directories.front());
+  Explorer& explorer = process_.explorer();
+  std::vector<std::string> files;
+  std::ranges::copy_if(loaders_, std::back_inserter(files),
+                       [](const std::string& file) { return contains(file, "-packages/"); });
+  for (size_t index = 0; index < files.size(); ++index) {
+    const std::string directory = parent_of(files[index]);
+    for (const char* inner : {"lib64", "lib", "libs", ""}) {
+      if (std::string path = join_path(join_path(directory, inner), name); explorer.is_file(path)) {
+        return path;
       }
     }
-  }
-  for (const std::string& directory : directories) {
-    for (const char* inner : {"/lib64/", "/lib/", "/libs/", "/"}) {
-      if (std::string path = std::string(directory).append(inner).append(name);
-          process_.explorer().is_file(path)) {
-        return path;
+    for (const python::Statement& statement : explorer.module(files[index]).statements) {
+      const Module* module = statement.kind == python::Statement::Kind::import
+                                 ? process_.modules().find(statement.name)
+                                 : nullptr;
+      const bool is_lone_library = module != nullptr && module->kind == Module::Kind::source &&
+                                   explorer.is_directory(parent_of(module->file) + "/lib64");
+      if (is_lone_library) {
+        add_once(files, module->file);
       }
     }
   }
   return "";
 }
 
-// Its makers would not require a wheel that their package cannot find.
-bool Preloads::requires_wheel_of(const std::string& requester, const Copy& copy) {
-  const Owner* owner = process_.explorer().release(requester).owner();
-  const Owner* supplier = copy.release.owner();
-  const Package* wheel = find_where(process_.world().packages, [&](const Package& each) {
-    return owner != nullptr && !each.conda && each.name == owner->name && !each.metadata.empty();
-  });
-  return wheel != nullptr && supplier != nullptr &&
-         std::ranges::any_of(process_.explorer().plain_requirements(*wheel), [&](const auto& each) {
-           return requirement_name(each) == supplier->name ||
-                  requirement_name(each) == "cuda-toolkit";
-         });
+// Its makers would not require NVIDIA's wheels if their package could not find them.
+bool Preloads::requires_wheels(const std::string& requester) {
+  const auto is_nvidias = [](const std::string& requirement) {
+    const std::string name = requirement_name(requirement);
+    return name == "cuda-toolkit" ||
+           std::ranges::any_of(tables::families(), [&](const tables::Family& each) {
+             return each.is_own_package(name);
+           });
+  };
+  return std::ranges::any_of(requirements_behind(process_.explorer(), requester), is_nvidias);
 }
 
 std::string Preloads::among_nvidias(const std::string& package, const LoadFailure& failure) {
   static const auto directories = embedded::pairs("data/python.toml", "finder_directories");
   const std::string& name = failure.lookup.name;
   const bool is_sought = has_finder(package);
-  if (!is_sought && !loads_its_own(package)) {
+  if (!is_sought && (!loads_its_own(package) || !requires_wheels(failure.lookup.requested_by))) {
     return "";
   }
   for (const Copy& copy : find_copies(process_.explorer(), name, {})) {
-    if (copy.name == name && !copy.wheel_directories.empty() &&
-        (is_sought || requires_wheel_of(failure.lookup.requested_by, copy))) {
+    if (copy.name == name && !copy.wheel_directories.empty()) {
       return join_path(copy.directory, name);
     }
   }

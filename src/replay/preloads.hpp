@@ -28,7 +28,7 @@ class Preloads {
   std::string beside_a_loader(const std::string& name);
   std::string among_nvidias(const std::string& package, const LoadFailure& failure);
   [[nodiscard]] bool has_finder(const std::string& package) const;
-  bool requires_wheel_of(const std::string& requester, const Copy& copy);
+  bool requires_wheels(const std::string& requester);
 
   Process& process_;
   std::set<std::string> load_their_own_;

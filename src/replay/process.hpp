@@ -15,6 +15,7 @@ struct Hints {
   std::set<std::string> mentioned;  // Notable names in the user's own code.
   std::set<std::string> used;       // The dotted names that it imports or calls.
   std::set<std::string> imported;
+  std::set<std::string> edit_path;      // Installed packages that may add to sys.path unseen.
   std::set<std::string> has_known_abi;  // One extension speaks for its whole package.
   bool surveying = false;       // There is no program, so any installed package may be imported.
   bool has_rocm_build = false;  // A framework is built for AMD's GPUs, and so are its backends.

@@ -98,6 +98,7 @@ class Steps : public Framework {
         return check_triton_tools(!step.if_used.empty() || process().program_mentions(value));
       case extension_tools: return check_extension_tools(step.optional);
       case load_any: return load_newest(step);
+      case needs_module: return check_module(step, value);
       case egl: return require_egl(process());
       case vulkan:
         return require_vulkan(process(),
@@ -257,15 +258,26 @@ class Steps : public Framework {
                       *opened);
   }
 
+  std::vector<Fix> installing(const Step& step) {
+    std::vector<Fix> fixes;
+    for (const std::string& requirement : step.install) {
+      fixes.push_back(requirement.starts_with("conda:")
+                          ? from_conda_forge(process().world(),
+                                             std::string(after(requirement, ":")),
+                                             "add its lib to LD_LIBRARY_PATH")
+                          : Install{{requirement}});
+    }
+    return fixes;
+  }
+
   void report_missing(const Step& step, const std::string& name) {
     Problem problem{.code = Code::library_missing,
                     .subject = name,
                     .message = fmt::format("{} cannot find {} ({})", entry_.title, name,
                                            tables::family_of(name)->title),
-                    .symptom = step.symptom};
-    for (const std::string& requirement : step.install) {
-      problem.fixes.emplace_back(Install{{requirement}});
-    }
+                    .symptom = step.symptom,
+                    .fatal = step.only_for.empty()};
+    problem.fixes = installing(step);
     process().add_problem(std::move(problem));
     stopped_ = true;
   }
@@ -338,6 +350,19 @@ class Steps : public Framework {
     if (failed) {
       stopped_ =
           !process().require({.name = step.values.front(), .symptom = step.symptom}, *failed);
+    }
+  }
+
+  void check_module(const Step& step, const std::string& name) {
+    if (process().modules().find(name) == nullptr) {
+      process().add_problem({.code = Code::package_missing,
+                             .subject = name,
+                             .message = fmt::format(
+                                 "{} needs the module {} for what the program uses, and finds none",
+                                 use_.build, name),
+                             .fixes = installing(step),
+                             .symptom = step.symptom,
+                             .confidence = Confidence::likely});
     }
   }
 

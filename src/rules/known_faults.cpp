@@ -33,6 +33,10 @@ std::optional<Met> library_of(const Outcome& outcome, const std::string& framewo
 std::optional<Met> subject_of(const World& world, const Outcome& outcome,
                               const tables::Fault& fault, const FrameworkUse& framework) {
   const std::string& name = fault.subject.name;
+  if (const auto release = Version::parse(framework.version);
+      name == framework.name && release && framework.cuda && !framework.kept_off_gpu) {
+    return Met{"", name, *release, {}, framework.step};
+  }
   if (fault.kind == "package") {
     // In the order of sys.path, so the first is the one that is imported.
     const Package* package =
@@ -83,11 +87,14 @@ std::vector<Finding> known_faults(const World& world, const Outcome& outcome,
                            ? subject_of(world, outcome, fault, framework)
                            : std::nullopt;
       if (met && fault.subject.range.admits(met->version)) {
+        const std::string got = met->title.empty() ? ""
+                                                   : fmt::format("{} {} {}, which ", outcome.gets(),
+                                                                 met->title, met->version.text());
         findings.push_back(
             {.severity = fault.warning ? Severity::warning : Severity::error,
              .confidence = Confidence::likely,
-             .message = fmt::format("{} {} {} {} {}, which {}", framework.title, framework.version,
-                                    outcome.gets(), met->title, met->version.text(), fault.effect),
+             .message =
+                 fmt::format("{} {} {}{}", framework.title, framework.version, got, fault.effect),
              .subject = met->subject,
              .framework = framework.name,
              .found = met->version.text(),

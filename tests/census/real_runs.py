@@ -1,6 +1,7 @@
 """What really happens to a subject's program, on each machine that the stand-in driver plays."""
 
 import json
+import os
 import re
 import subprocess
 from functools import cache
@@ -27,13 +28,6 @@ MACHINES = {
 STAND_INS_LIMIT = re.compile(
     r"operation not supported|cudaErrorNotSupported|(?:[Ee]rror|context):? 801|stand-in driver|ERROR_STAND_IN"
 )
-RUN_AND_LIST_MAPS = """
-import runpy, shutil
-try:
-    runpy.run_path("program.py", run_name="__main__")
-finally:
-    shutil.copyfileobj(open("/proc/self/maps"), open("maps", "w"))
-"""
 
 
 def install(name):
@@ -60,6 +54,9 @@ def on_machine(prefix, machine, *command, **more):
         **MACHINES[machine],
         **more,
     }
+    site = next(prefix.glob("lib/*/site-packages"))
+    own = [site / each for each in SUBJECTS[prefix.name].library_path.split()]
+    variables["LD_LIBRARY_PATH"] = ":".join(str(each) for each in [*own, variables["LD_LIBRARY_PATH"]] if each)
     return subprocess.run(
         [
             *("timeout", "-k5", "300", "unshare", "-Urmn", "sh", "-c", PRIVATE_VIEW, "sh"),
@@ -79,15 +76,20 @@ def real_run(prefix, machine):
     kept = prefix / f"home/{machine}.json"
     program = (prefix / "home/program.py").read_text()
     if not kept.exists() or json.loads(kept.read_text())["program"] != program:
-        maps = prefix / "home/maps"
-        maps.write_text("")
-        audit = {"LD_AUDIT": stand_in() / "audit.so"} if "jax" in program and machine != "no driver" else {}
-        done = on_machine(prefix, machine, "python", "-c", RUN_AND_LIST_MAPS, **audit)
+        # The loader's own log, since a program may end by abort().
+        log = {"LD_DEBUG": "files", "LD_DEBUG_OUTPUT": prefix / "home/loader"}
+        if "jax" in program and machine != "no driver":
+            log["LD_AUDIT"] = stand_in() / "audit.so"
+        done = on_machine(prefix, machine, "python", "program.py", **log)
+        mapped = set()
+        for path in prefix.glob("home/loader.*"):
+            mapped |= set(re.findall(r"calling init: (.*)", path.read_text(errors="replace")))
+            path.unlink()
         result = {
             "program": program,
             "status": done.returncode,
             "output": done.stdout[-3000:] + done.stderr[-6000:],
-            "mapped": sorted(set(re.findall(r"/.*\.so[.\d]*$", maps.read_text(), re.M))),
+            "mapped": sorted(map(os.path.realpath, mapped)),
         }
         kept.write_text(json.dumps(result, indent=1))
     return json.loads(kept.read_text())
@@ -130,8 +132,10 @@ def truth_of(name, machine):
     is_hidden = limit and machine != "no driver" and re.search(limit, error)
     if result["status"] != 0 and not is_hidden and not STAND_INS_LIMIT.search(error):
         return "fails"
-    if machine == "old GPU" and lacks_code(result["mapped"]):
+    if machine == "old GPU" and ("cu13" in SUBJECTS[name].specs or lacks_code(result["mapped"])):
         return "no code"
-    if is_hidden:
+    # The stand-in loads any kernel, where a real driver refuses those of a later CUDA.
+    is_newer = any(re.search(r"lib(cudart|nvrtc)\.so\.1[23]", each) for each in result["mapped"])
+    if is_hidden or (machine == "old driver" and is_newer):
         return "not shown"
     return "runs" if result["status"] == 0 else "reaches the GPU"

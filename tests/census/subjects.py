@@ -9,6 +9,7 @@ class Subject:
     program: str
     python: str = "3.12"
     from_source: str = ""  # The distributions of which PyPI has no wheel.
+    library_path: str = ""  # What its page says to put in LD_LIBRARY_PATH, under site-packages.
     limit: str = ""  # How it ends on the stand-in, where that hides whether a real driver would do.
 
 
@@ -20,12 +21,12 @@ def on_torch(specs, program, **rest):
 SAMPLES = "import numpy as np\nx = np.random.rand(40, 4).astype('float32')\ny = np.arange(40) % 2\n"
 
 SUBJECTS = {
-    "warp": Subject("warp-lang", "import warp as wp\nwp.init()\nwp.zeros(4, device='cuda')"),
+    "warp": Subject("warp-lang", "import warp as wp\nwp.init()\nwp.zeros(4, device='cuda')", limit="Failed to allocate"),
     "xgboost": Subject(
         "xgboost",
         SAMPLES + "import xgboost as xgb\n"
-        "import warnings\nwarnings.simplefilter('error')\n"
-"xgb.train({'device': 'cuda'}, xgb.DMatrix(x, y), 1)", limit='No visible GPU'),
+        "import warnings\nseen = []\nwarnings.showwarning = lambda text, *_: seen.append(text)\n"
+"xgb.train({'device': 'cuda'}, xgb.DMatrix(x, y), 1)\nassert not seen, seen", limit='No visible GPU'),
     "catboost": Subject(
         "catboost",
         SAMPLES + "from catboost import CatBoostClassifier\n"
@@ -50,12 +51,13 @@ SUBJECTS = {
         "onnxruntime-gpu[cuda,cudnn]",
         "import onnxruntime as ort\nfrom onnxruntime.datasets import get_example\n"
         "ort.preload_dlls()\n"
-        "ort.InferenceSession(get_example('sigmoid.onnx'), providers=['CUDAExecutionProvider'], "
-        "enable_fallback=0)",
+        "session = ort.InferenceSession(get_example('sigmoid.onnx'), enable_fallback=0,\n"
+        "                               providers=['CUDAExecutionProvider'])\n"
+        "assert len(session.get_providers()) > 1",
     ),
     "ctranslate2": Subject(
         "ctranslate2 nvidia-cublas-cu12 nvidia-cudnn-cu12",
-        "import ctranslate2\nctranslate2.get_supported_compute_types('cuda')",
+        "import ctranslate2\nctranslate2.get_supported_compute_types('cuda')", library_path="nvidia/cublas/lib nvidia/cudnn/lib",
     ),
     "paddle": Subject(
         "paddlepaddle-gpu setuptools", "import paddle\nassert paddle.device.get_cudnn_version()\npaddle.set_device('gpu')"
@@ -77,7 +79,7 @@ SUBJECTS = {
     "mujoco-warp": Subject(
         "mujoco-warp",
         "import mujoco, mujoco_warp as mjw, warp as wp\nwp.set_device('cuda')\n"
-        "mjw.put_model(mujoco.MjModel.from_xml_string('<mujoco/>'))",
+        "mjw.put_model(mujoco.MjModel.from_xml_string('<mujoco/>'))", limit="Failed to allocate",
     ),
     "opencv": on_torch("torch opencv-python", "import cv2"),
     "jax": Subject("jax[cuda13]", "import jax\njax.devices('gpu')"),
@@ -105,13 +107,54 @@ SUBJECTS = {
     "liger": on_torch("liger-kernel", "from liger_kernel.transformers import LigerRMSNorm"),
     "spconv": on_torch("torch spconv-cu126", "import spconv.pytorch as spconv"),
     "tilelang": on_torch("tilelang", "import tilelang, tilelang.language as T"),
-    "flashinfer": on_torch("flashinfer-python", "import flashinfer\nflashinfer.sampling.get_sampling_module()"),
+    "flashinfer": on_torch("flashinfer-python", "import os\nos.environ['FLASHINFER_CUDA_ARCH_LIST'] = '8.0'\n"
+"import flashinfer\nflashinfer.sampling.get_sampling_module()"),
     "deepspeed": Subject(
         "torch deepspeed",
-        "import torch, deepspeed\nfrom deepspeed.ops.adam import FusedAdam\n"
+        "import os\nos.environ['DS_ACCELERATOR'] = 'cuda'\n"
+"import torch, deepspeed\nfrom deepspeed.ops.adam import FusedAdam\n"
         "FusedAdam([torch.nn.Parameter(torch.zeros(1))])",
         from_source="deepspeed",
     ),
     "vllm": on_torch("vllm", "from vllm import LLM, SamplingParams"),
     "sglang": on_torch("sglang", "from sglang.srt.entrypoints.engine import Engine"),
+}
+
+# These were scored once before anything was changed for them.
+SUBJECTS |= {
+    "gpu4pyscf": Subject(
+        "gpu4pyscf-cuda12x cutensor-cu12",
+        "import pyscf\nfrom gpu4pyscf.scf import RHF\nRHF(pyscf.M(atom='He')).kernel()",
+    ),
+    "pennylane": Subject(
+        "pennylane pennylane-lightning-gpu",
+        "import pennylane as qml, pennylane_lightning.lightning_gpu\nqml.device('lightning.gpu', wires=2).c_dtype",
+    ),
+    "cucim": Subject(
+        "cucim-cu13", "import cupy\nfrom cucim.skimage.filters import gaussian\ngaussian(cupy.ones((4, 4)))"
+    ),
+    "cuvs": Subject(
+        "cuvs-cu13", "from cuvs.common import Resources\nfrom cuvs.neighbors import cagra\nResources().sync()"
+    ),
+    "nvimgcodec": Subject(
+        "nvidia-nvimgcodec-cu12[all]", "from nvidia import nvimgcodec\nnvimgcodec.Decoder(device_id=0)"
+    ),
+    "implicit": Subject("implicit[gpu]", "import implicit.gpu\nimplicit.gpu.als.AlternatingLeastSquares()"),
+    "gpt4all": Subject("gpt4all[cuda]", "from gpt4all import GPT4All\nGPT4All.list_gpus()"),
+    "faster-whisper": Subject(
+        "faster-whisper nvidia-cublas-cu12 nvidia-cudnn-cu12",
+        "import faster_whisper, ctranslate2\nctranslate2.get_supported_compute_types('cuda')",
+        library_path="nvidia/cublas/lib nvidia/cudnn/lib",
+    ),
+    "newton": Subject(
+        "newton", "import newton\nnewton.ModelBuilder().finalize(device='cuda')", limit="Failed to allocate"
+    ),
+    "transformer-engine": Subject("transformer-engine", "import transformer_engine"),
+    "genesis": on_torch("torch genesis-world", "import genesis as gs"),
+    "torch-geometric": on_torch("torch torch_geometric", "from torch_geometric.nn import GCNConv"),
+    "gsplat": on_torch("gsplat", "from gsplat import rasterization"),
+    "cuequivariance": on_torch(
+        "cuequivariance-torch cuequivariance-ops-torch-cu13 torch", "import cuequivariance_ops_torch"
+    ),
+    "monai": on_torch("monai", "from monai.networks.nets import UNet"),
 }

@@ -20,7 +20,7 @@ def keys(kind, names):
 
 RANGE = keys(str, "from below")
 VERBS = {
-    **keys(str, "extension caller import load load_for_cuda"),
+    **keys(str, "extension caller import load load_for_cuda needs_module"),
     **keys(str, "cuda_from_file cuda_from_requirement cuda_from_links"),
     **keys(bool, "import_numpy driver cudnn leave_gpu extension_tools egl vulkan"),
     **keys([str], "search preload_wheels only_one_of cuda_from_mention load_any"),
