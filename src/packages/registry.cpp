@@ -118,6 +118,11 @@ Entry read_entry(const std::string& module, Node file) {
   for (const auto& [major, mark] : members(file["abi_marks"])) {
     entry.abi_marks[std::stoi(major)] = text(mark);
   }
+  for (const auto& [release, names] : members(file["removed"])) {
+    for (const std::string& name : texts(names)) {
+      entry.removed[name] = Version::parse(release).value();
+    }
+  }
   for (const auto& [code, symptom] : members(file["symptoms"])) {
     entry.symptoms[code] = text(symptom);
   }

@@ -76,6 +76,7 @@ struct Entry {
   std::vector<std::string> variables;
   std::vector<std::string> symbols;
   std::map<int, std::string> abi_marks;
+  Table<Version> removed;
   Variables symptoms;
   std::string pool_fraction;
   std::vector<std::string> pool_grow;

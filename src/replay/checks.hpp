@@ -29,6 +29,10 @@ std::optional<Version> pinned_series(const std::string& requirement);
 void check_dependents(Process& process, const std::string& framework, const Version& release,
                       const std::string& label);
 
+// Finds a call, certain to be made at this place, of a function that its framework has dropped.
+void check_removed(Process& process, const std::string& function, const std::string& caller,
+                   const std::function<ImportChain()>& chain);
+
 // Finds an extension module that was compiled for an earlier major of NumPy, or the like. `path` is
 // its file, or the directory of a package that may load it by hand.
 void check_abi(Process& process, const std::string& module, const std::string& path);

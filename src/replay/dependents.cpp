@@ -37,6 +37,27 @@ std::optional<Version> pinned_series(const std::string& requirement) {
   return next && !admits(parsed->specifiers, *next) ? lowest : std::nullopt;
 }
 
+void check_removed(Process& process, const std::string& function, const std::string& caller,
+                   const std::function<ImportChain()>& chain) {
+  const FrameworkUse* use = process.outcome().framework(before(function, "."));
+  const registry::Entry* entry = use != nullptr ? registry::find(use->name) : nullptr;
+  if (entry == nullptr || !entry->removed.contains(function) ||
+      Version::parse(use->version) < entry->removed.at(function)) {
+    return;
+  }
+  const std::string release = entry->removed.at(function).text();
+  process.attribute_to(caller, chain(), Phase::import);
+  Problem problem{.subject = caller,
+                  .message = fmt::format("{} calls {}, which {} has dropped in {}", caller,
+                                         function, entry->title, release),
+                  .fixes = {Install{{entry->pypi.name + "<" + release}}},
+                  .symptom = "has no attribute '" + function.substr(function.rfind('.') + 1) + "'",
+                  .confidence = Confidence::likely};
+  problem.chain = process.chain();
+  process.add_problem(std::move(problem));
+  process.crash();
+}
+
 void check_abi(Process& process, const std::string& module, const std::string& path) {
   for (const registry::Entry& entry : registry::entries()) {
     const bool is_open = !entry.abi_marks.empty() && entry.name != module &&

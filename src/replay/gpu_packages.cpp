@@ -114,9 +114,22 @@ class FileJudge {
     }
   }
 
+  // Its kernels may be in a wheel of their own, whose library its extensions link.
+  void add_linked_files() {
+    const bool is_open = files_.empty() && is_installed_ && explorer_.world().knows_whole_programs;
+    for (const Load& load : is_open ? std::span(outcome_.loads) : std::span<Load>()) {
+      if (load.on_behalf_of == name_ && tables::family_of(load.path) == nullptr &&
+          contains(load.path, "-packages/") && explorer_.library(load.path).elf &&
+          !explorer_.gpu_code(explorer_.library(load.path)).empty()) {
+        files_.push_back(load.path);
+      }
+    }
+  }
+
   // `is_device_its`: the device that the program names can only be meant for such a package.
   void judge(bool may_start, bool is_device_its) {
     process_.attribute_to(name_, {}, Phase::first_use);
+    add_linked_files();
     const bool is_on_framework =
         (entry_ != nullptr && !entry_->companion_of.empty()) ||
         std::ranges::any_of(files_, [&](const std::string& path) {

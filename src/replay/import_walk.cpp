@@ -411,6 +411,10 @@ void ImportWalk::apply(const Statement& statement, const Frame& frame) {
         packages_[top_level_of(statement.name)].is_called_for_gpu |=
             python::names_gpu(statement.name);
       }
+      if (statement.tried_in == 0 && !frame.guarded && frame.trail.is_certain()) {
+        check_removed(process_, statement.name, frame.top_level,
+                      [&] { return frame.trail.chain(); });
+      }
       import_lazy_attributes(statement, frame);
       for (Started& started : started_) {
         if (started.framework->is_first_use(statement.name)) {

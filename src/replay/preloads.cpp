@@ -71,7 +71,10 @@ std::string Preloads::among_nvidias(const std::string& package, const LoadFailur
   static const auto directories = embedded::pairs("data/python.toml", "finder_directories");
   const std::string& name = failure.lookup.name;
   const bool is_sought = has_finder(package);
-  if (!is_sought && (!loads_its_own(package) || !requires_wheels(failure.lookup.requested_by))) {
+  const bool is_preloaded =
+      loads_its_own(package) &&
+      (imports_.contains({package, "nvidia"}) || requires_wheels(failure.lookup.requested_by));
+  if (!is_sought && !is_preloaded) {
     return "";
   }
   for (const Copy& copy : find_copies(process_.explorer(), name, {})) {

@@ -30,7 +30,11 @@ Replace gpu_build_of(const World& world, const FrameworkUse& framework) {
 std::vector<Finding> cpu_only_build(const World& world, const Outcome& outcome) {
   std::vector<Finding> findings;
   for (const FrameworkUse& framework : outcome.frameworks) {
-    if (!framework.cpu_only) {
+    // A library that imports one inside a function, beside another that has the GPU, wants no more.
+    const bool is_a_librarys_own = outcome.another_framework_has_gpu &&
+                                   !is_certain(framework.chain) &&
+                                   contains(framework.chain.back().location.file, "-packages/");
+    if (!framework.cpu_only || is_a_librarys_own) {
       continue;
     }
     Finding finding{.subject = framework.name,

@@ -120,11 +120,11 @@ SUBJECTS = {
     "sglang": on_torch("sglang", "from sglang.srt.entrypoints.engine import Engine"),
 }
 
-# These were scored once before anything was changed for them.
+# The second batch, which docs/figures.md also scores as it was first met.
 SUBJECTS |= {
     "gpu4pyscf": Subject(
         "gpu4pyscf-cuda12x cutensor-cu12",
-        "import pyscf\nfrom gpu4pyscf.scf import RHF\nRHF(pyscf.M(atom='He')).kernel()",
+        "import pyscf\nfrom gpu4pyscf.scf import RHF\nRHF(pyscf.M(atom='He')).kernel()", from_source="geometric",
     ),
     "pennylane": Subject(
         "pennylane pennylane-lightning-gpu",
@@ -137,10 +137,10 @@ SUBJECTS |= {
         "cuvs-cu13", "from cuvs.common import Resources\nfrom cuvs.neighbors import cagra\nResources().sync()"
     ),
     "nvimgcodec": Subject(
-        "nvidia-nvimgcodec-cu12[all]", "from nvidia import nvimgcodec\nnvimgcodec.Decoder(device_id=0)"
+        "nvidia-nvimgcodec-cu12[all]", "from nvidia import nvimgcodec\nnvimgcodec.Decoder(device_id=0)", limit="Could not create decoder"
     ),
     "implicit": Subject("implicit[gpu]", "import implicit.gpu\nimplicit.gpu.als.AlternatingLeastSquares()"),
-    "gpt4all": Subject("gpt4all[cuda]", "from gpt4all import GPT4All\nGPT4All.list_gpus()"),
+    "gpt4all": Subject("gpt4all[cuda]", "from gpt4all import GPT4All\nGPT4All.list_gpus()", limit="Unable to retrieve"),
     "faster-whisper": Subject(
         "faster-whisper nvidia-cublas-cu12 nvidia-cudnn-cu12",
         "import faster_whisper, ctranslate2\nctranslate2.get_supported_compute_types('cuda')",

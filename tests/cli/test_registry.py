@@ -46,7 +46,7 @@ ENTRY = {
     **keys(str, "architectures_variable wants_gpu_if"),
     **keys(bool, "often_idle has_extensions takes_cuda_device needs_gpu"),
     **keys([str], "other_modules variable_prefixes variables symbols enforces"),
-    **keys(dict, "symptoms xla_like abi_marks"),
+    **keys(dict, "symptoms xla_like abi_marks removed"),
     **keys([STEP], " ".join(PHASES)),
     "order": int,
     "pool": {"fraction": str, "grow": [str]},

@@ -146,7 +146,9 @@ class EffectReader {
       }
       Tokens rest = skip(tokens, index);
       const std::string function = evaluator_.take_name(rest);
-      if (starts_with(rest, "(") && !(may_matter(function) && read_call(function, rest)) &&
+      const bool is_decorator = index == 1 && tokens[0].is("@") && rest.empty();
+      if ((is_decorator ||
+           (starts_with(rest, "(") && !(may_matter(function) && read_call(function, rest)))) &&
           certain) {
         add(Kind::call, function);
       }
