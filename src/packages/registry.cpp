@@ -99,6 +99,7 @@ Entry read_entry(const std::string& module, Node file) {
   entry.order = file["order"].value_or(std::numeric_limits<int>::max());
   entry.newest = Version::parse(text(file["newest"]));
   entry.companion_of = text(file["companion_of"]);
+  entry.leads = file["leads"].value_or(false);
   entry.often_idle = file["often_idle"].value_or(false);
   entry.has_extensions = file["has_extensions"].value_or(false);
   entry.takes_cuda_device = file["takes_cuda_device"].value_or(false);

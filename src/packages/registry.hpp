@@ -59,6 +59,7 @@ struct Entry {
   int order = 0;
   std::optional<Version> newest;
   std::string companion_of;
+  bool leads = false;
   bool often_idle = false;
   bool has_extensions = false;
   bool takes_cuda_device = false;

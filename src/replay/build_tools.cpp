@@ -43,10 +43,14 @@ Fix toolkit_for(const Process& process, const Version& cuda) {
   const Toolkit* fitting = find_where(process.world().toolkits, [&](const Toolkit& each) {
     return each.version && each.version->part(0) == cuda.part(0);
   });
+  // conda-forge's nvcc starts at CUDA 12.
+  if (fitting == nullptr && cuda < Version{12}) {
+    return Manual{"install NVIDIA's toolkit " + cuda.text() +
+                  " under your home, and set CUDA_HOME to it"};
+  }
   return fitting != nullptr ? SetVariable{"CUDA_HOME", fitting->path}
                             : from_conda_forge(process.world(), "cuda-nvcc=" + cuda.text(),
-                                               "set CUDA_HOME to that directory")
-                                  .noting("or set CUDA_HOME to a toolkit of that release");
+                                               "set CUDA_HOME to that directory");
 }
 
 // nvcc's own header states the newest GCC that it accepts.
@@ -97,7 +101,7 @@ void require_triton_tools(Process& process, bool certain) {
     lacks("gcc",
           chosen.empty() ? "a C compiler" : "the C compiler \"" + chosen + "\" that CC names",
           from_conda_forge(process.world(), "gcc", "set CC to its bin/gcc")
-              .noting("or set CC to a C compiler"),
+              .noting("any other C compiler that CC names will do"),
           "Failed to find C compiler");
   }
   const Interpreter& python = process.world().python;

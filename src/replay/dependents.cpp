@@ -22,7 +22,9 @@ std::vector<Fix> fixes_for_pin(const Package& other, const std::string& requirem
     return {as_pinned,
             {Install{{other.name, framework + "==" + release.text()}}, other_release.wanted}};
   }
-  return {other_release, as_pinned};
+  const registry::Entry* entry = registry::of_wheel(other.name);
+  return entry != nullptr && entry->leads ? std::vector<Fix>{as_pinned, other_release}
+                                          : std::vector<Fix>{other_release, as_pinned};
 }
 
 }  // namespace

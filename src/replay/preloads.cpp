@@ -12,7 +12,7 @@ namespace gpuwhy::replay {
 void Preloads::note_load(const std::string& package, const std::string& file,
                          const std::string& function) {
   (python::is_library_finder(function) ? call_a_finder_ : load_their_own_).insert(package);
-  loaders_.insert(file);
+  loaders_.emplace(file, package);
 }
 
 void Preloads::note_import(const std::string& importer, const std::string& package) {
@@ -32,8 +32,11 @@ bool Preloads::has_finder(const std::string& package) const {
 std::string Preloads::beside_a_loader(const std::string& name) {
   Explorer& explorer = process_.explorer();
   std::vector<std::string> files;
-  std::ranges::copy_if(loaders_, std::back_inserter(files),
-                       [](const std::string& file) { return contains(file, "-packages/"); });
+  for (const auto& [file, package] : loaders_) {
+    if (contains(file, "-packages/")) {
+      files.push_back(file);
+    }
+  }
   for (size_t index = 0; index < files.size(); ++index) {
     const std::string directory = parent_of(files[index]);
     for (const char* inner : {"lib64", "lib", "libs", ""}) {
@@ -55,6 +58,16 @@ std::string Preloads::beside_a_loader(const std::string& name) {
   return "";
 }
 
+bool Preloads::loader_imports_wheels(const std::string& package) {
+  const auto is_of_wheels = [](const python::Statement& each) {
+    return each.kind == python::Statement::Kind::import && before(each.name, ".") == "nvidia";
+  };
+  return std::ranges::any_of(loaders_, [&](const auto& loader) {
+    return loader.second == package && contains(loader.first, "-packages/") &&
+           std::ranges::any_of(process_.explorer().module(loader.first).statements, is_of_wheels);
+  });
+}
+
 // Its makers would not require NVIDIA's wheels if their package could not find them.
 bool Preloads::requires_wheels(const std::string& requester) {
   const auto is_nvidias = [](const std::string& requirement) {
@@ -73,7 +86,7 @@ std::string Preloads::among_nvidias(const std::string& package, const LoadFailur
   const bool is_sought = has_finder(package);
   const bool is_preloaded =
       loads_its_own(package) &&
-      (imports_.contains({package, "nvidia"}) || requires_wheels(failure.lookup.requested_by));
+      (loader_imports_wheels(package) || requires_wheels(failure.lookup.requested_by));
   if (!is_sought && !is_preloaded) {
     return "";
   }

@@ -28,12 +28,13 @@ class Preloads {
   std::string beside_a_loader(const std::string& name);
   std::string among_nvidias(const std::string& package, const LoadFailure& failure);
   [[nodiscard]] bool has_finder(const std::string& package) const;
+  bool loader_imports_wheels(const std::string& package);
   bool requires_wheels(const std::string& requester);
 
   Process& process_;
   std::set<std::string> load_their_own_;
   std::set<std::string> call_a_finder_;
-  std::set<std::string> loaders_;  // The files that hold the computed loads.
+  Table<std::string> loaders_;  // The files that hold the computed loads, with their packages.
   std::set<std::pair<std::string, std::string>> imports_;
   std::set<std::string> under_way_;
 };

@@ -13,6 +13,7 @@ import pytest
 
 from cli.logs import NOISE, OTHERS
 from cli.repairs import make_importable
+from cli.test_rendering import with_mujoco
 from elf_files import BUILD, library, placeholder
 
 SNAPSHOTS = Path(__file__).parent / "snapshots"
@@ -267,8 +268,24 @@ def package_shadowed(toy, broken):
 def import_failed(toy, broken):
     toy.jax()
     make_importable(toy)
-    toy.write(toy.site / "painter.py", "import brushes\n" if broken else "")
+    toy.write(toy.site / "painter.py", "from os import brushes\n" if broken else "")
     return [toy.write("train.py", "import jax\nimport painter\n").name, "--verify"]
+
+
+@scene
+def package_missing(toy, broken):
+    toy.write(toy.site / "trainer/__init__.py", "import yaml\n")
+    toy.package("trainer", "1.0", requires=["PyYAML>=5.4"])
+    if not broken:
+        toy.write(toy.site / "yaml/__init__.py", "")
+    return [toy.write("train.py", "import trainer\n").name]
+
+
+@scene
+def graphics_driver_missing(toy, broken):
+    with_mujoco(toy, "mesa" if broken else "nvidia")
+    library(toy.root / "gl/libEGL_nvidia.so.0")
+    return ["train.py"]
 
 
 @scene

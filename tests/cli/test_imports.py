@@ -106,8 +106,10 @@ def test_a_library_that_the_script_loads_by_path_comes_first(clash):
 def test_unresolved_imports_lead_to_a_check_of_every_framework(toy):
     toy.jax(cudnn=None)
     result = toy.check(script="import mystery\n")
+    assert result.findings == ["error package-missing", "error library-missing"]
+    result = toy.check(script="import sys\nsys.path.append(input())\nimport mystery\n")
     assert result.findings == ["error library-missing"]
-    assert "mystery" in result.report["unknowns"][0]["what"]
+    assert "mystery" in result.report["unknowns"][-1]["what"]
 
 
 def test_a_framework_that_is_not_installed_is_never_called_healthy(toy):

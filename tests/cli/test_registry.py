@@ -44,7 +44,7 @@ GROUP = {
 ENTRY = {
     **keys(str, "title role companion_of newest library_directory starts_at replaces"),
     **keys(str, "architectures_variable wants_gpu_if"),
-    **keys(bool, "often_idle has_extensions takes_cuda_device needs_gpu"),
+    **keys(bool, "often_idle has_extensions takes_cuda_device needs_gpu leads"),
     **keys([str], "other_modules variable_prefixes variables symbols enforces"),
     **keys(dict, "symptoms xla_like abi_marks removed"),
     **keys([STEP], " ".join(PHASES)),

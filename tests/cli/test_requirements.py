@@ -27,11 +27,11 @@ def torch_pins(result):
 def test_any_package_can_hold_a_framework_back(toy, requires):
     toy.torch()
     toy.package("rich", "13.0", requires=["torch<99"])
-    toy.package("sglang", "0.3.5", requires=requires)
+    toy.package("server", "0.3.5", requires=requires)
     result = toy.check(*ON_H100)
     assert (result.findings, torch_pins(result)) == (["error gpu-arch-unsupported"], [])
     holders = [each["text"] for each in result.first["evidence"] if each["label"] == "held by"]
-    assert [each.split()[0] for each in holders] == ["sglang"]
+    assert [each.split()[0] for each in holders] == ["server"]
     assert "repair" not in toy.run("fix", "--json", *ON_H100).report
 
 
@@ -47,15 +47,15 @@ def test_any_package_can_hold_a_framework_back(toy, requires):
 def test_a_requirement_that_is_not_in_force_holds_nothing(toy, requires):
     toy.torch()
     unheld = torch_pins(toy.check(*ON_H100))
-    toy.package("sglang", "0.3.5", requires=requires)
+    toy.package("server", "0.3.5", requires=requires)
     assert unheld
     assert torch_pins(toy.check(*ON_H100)) == unheld
 
 
 def test_an_extra_that_another_package_asks_for_counts(toy):
     toy.torch()
-    toy.package("sglang", "0.3.5", requires=["torch<2; extra == 's-rt'", "gone; extra == 's-rt'"])
-    toy.package("server", "1.0", requires=["sglang[S_RT]"])
+    toy.package("server", "0.3.5", requires=["torch<2; extra == 's-rt'", "gone; extra == 's-rt'"])
+    toy.package("server", "1.0", requires=["server[S_RT]"])
     assert torch_pins(toy.check(*ON_H100)) == []
 
 
@@ -67,20 +67,20 @@ def test_a_bound_chooses_among_the_releases(toy):
 
 def test_a_snapshot_holds_them_too(toy):
     toy.torch()
-    toy.package("sglang", "0.3.5", requires=["torch<2", "numpy @ https://ann:hunter2@host/n.whl"])
+    toy.package("server", "0.3.5", requires=["torch<2", "numpy @ https://ann:hunter2@host/n.whl"])
     assert toy.run("snapshot", "-o", "taken.json").status == 0
     assert "hunter2" not in (toy.root / "taken.json").read_text()
     result = toy.check("--from", "taken.json", *ON_H100)
-    assert any("sglang 0.3.5" in each["text"] for each in result.first["evidence"])
+    assert any("server 0.3.5" in each["text"] for each in result.first["evidence"])
 
 
 def test_a_healthy_check_reads_no_other_packages_metadata(toy):
     toy.torch()
-    toy.package("sglang", "0.3.5", requires=["torch==1.13.0"])
+    toy.package("server", "0.3.5", requires=["torch==1.13.0"])
     strace = shutil.which("strace") or pytest.skip("needs strace")
     opened = toy.run("-f", "-e", "trace=file", BUILD / "gpuwhy", program=strace).errors
     assert "torch-1.13.0+cu116.dist-info/METADATA" in opened
-    assert "sglang-0.3.5.dist-info/METADATA" not in opened
+    assert "server-0.3.5.dist-info/METADATA" not in opened
 
 
 def test_a_lost_library_is_not_taken_for_one_with_a_longer_name(toy):

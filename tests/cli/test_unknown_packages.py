@@ -46,6 +46,7 @@ def test_without_a_driver_it_is_an_error_only_where_the_gpu_is_wanted(toy, scrip
 )
 def test_its_files_tell_which_driver_and_which_gpu_it_needs(toy, machine, findings):
     with_solver(toy, "sm_80", needs=["libcudart.so.13"])
+    toy.put_first("LD_LIBRARY_PATH", library(toy.root / "cuda/libcudart.so.13").parent)
     assert toy.check(*machine, script=WANTS_GPU).findings == findings
 
 
@@ -82,3 +83,89 @@ def test_the_users_own_extension_is_to_be_rebuilt(toy):
     result = toy.check("--gpu", "T4", "--driver", "580.65.06", script="import kernels\n")
     assert result.findings == ["error gpu-arch-unsupported"]
     assert "TORCH_CUDA_ARCH_LIST=7.5" in result.first["fixes"][0]["summary"]
+
+
+def test_kernels_for_the_newest_gpus_that_it_imports_without_are_optional(toy):
+    with_extensions(toy, toy.site / "server", _hopper="sm_90")
+    guarded = "import torch\ntry:\n  from . import _hopper\nexcept ImportError:\n  pass\n"
+    toy.write(toy.site / "server/__init__.py", guarded)
+    assert toy.check(*A100, script="import server\n").findings == []
+
+
+OPENS_DRIVER = 'const char* driver(void) { return "libcuda.so"; }'
+
+
+@pytest.mark.parametrize(
+    ("file", "script", "findings"),
+    [
+        ("jit/_core.so", "import jit", ["warning driver-missing"]),
+        ("jit/_core.so", "import renderer", ["warning driver-missing"]),
+        ("jit.libs/libavutil-1a2b3c4d.so", "import jit", []),
+    ],
+)
+def test_a_mention_of_the_driver_in_its_own_files_counts(toy, file, script, findings):
+    if not toy.namespaces:
+        pytest.skip("this machine may have a driver")
+    toy.write(toy.site / "renderer/__init__.py", "import jit")
+    toy.write(toy.site / "jit/__init__.py", "")
+    library(toy.site / "jit/_api.so", runpath="$ORIGIN/../jit.libs")
+    library(toy.site / file, sources=[OPENS_DRIVER])
+    del toy.variables["LD_LIBRARY_PATH"]
+    assert toy.check(script=script).findings == findings
+
+
+def test_a_library_that_it_opens_by_path_must_find_its_own(toy):
+    if not toy.namespaces:
+        pytest.skip("this machine may have a toolkit")
+    with_solver(toy, "sm_80", needs=["libcudart.so.12"])
+    assert toy.check(*A100, script=WANTS_GPU).findings == ["error library-missing"]
+
+
+def test_a_bare_check_and_a_snapshot_find_it_unasked(toy):
+    with_solver(toy, "sm_80")
+    t4 = ("--gpu", "T4", "--driver", "580.65.06")
+    assert toy.check(*t4).findings == ["warning gpu-arch-unsupported"]
+    toy.torch("2.5.1", cuda="12.4", cudnn="9.1.0")
+    assert toy.run("snapshot", "-o", "taken.json").status == 0
+    result = toy.check("--from", "taken.json", "--imports", "solver", *t4)
+    assert result.findings == ["warning gpu-arch-unsupported"]
+
+
+@pytest.mark.parametrize(
+    ("module", "wheel", "requirement"),
+    [("warp", "warp-lang", "warp-lang<1.18"), ("solver", "solver-cu13", "solver-cu12==1.20")],
+)
+def test_the_build_for_an_older_driver_is_named(toy, module, wheel, requirement):
+    files = [
+        toy.write(toy.site / module / "__init__.py", ""),
+        library(toy.site / module / "core.so", sources=[fatbin_source(["sm_80"])], needs=["libcudart.so.13"], runpath="$ORIGIN"),
+        library(toy.site / module / "libcudart.so.13"),
+    ]
+    toy.package(wheel, "1.20", files)
+    result = toy.check("--gpu", "A100", "--driver", "535.183.01", "--imports", module)
+    assert result.findings == ["warning driver-too-old"]
+    assert requirement in str(result.first["fixes"][0]["commands"])
+
+
+@pytest.mark.parametrize(
+    ("module", "wheel", "call", "findings"),
+    [
+        ("faiss", "faiss-cpu", "StandardGpuResources()", ["error cpu-only-build"]),
+        ("faiss", "faiss-cpu", "get_num_gpus()", []),
+        ("llama_cpp", "llama-cpp-python", "Llama(n_gpu_layers=-1)", ["error cpu-only-build"]),
+        ("llama_cpp", "llama-cpp-python", "Llama(n_gpu_layers=0)", []),
+    ],
+)
+def test_a_cpu_build_is_a_fault_where_the_gpu_is_wanted(toy, module, wheel, call, findings):
+    toy.package(wheel, "1.0", [toy.write(toy.site / module / "__init__.py", "")])
+    assert toy.check(script=f"import {module}\n{module}.{call}\n").findings == findings
+
+
+@pytest.mark.parametrize(
+    ("version", "gpu", "findings"),
+    [("0.4.30", "RTX 5090", ["gpu-arch-unsupported"]), ("0.4.30", "H100", []), ("0.4.33", "RTX 5090", [])],
+)
+def test_a_jax_that_takes_blackwell_for_hopper(toy, version, gpu, findings):
+    machine = ("--gpu", gpu, "--driver", "580.65.06", "--python-version", "3.11")
+    report = toy.check("plan", f"jax[cuda12]=={version}", *machine).report
+    assert [each["code"] for each in report["findings"] if each["severity"] == "error"] == findings

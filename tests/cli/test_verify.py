@@ -77,7 +77,7 @@ def test_without_a_program_each_framework_has_a_process_of_its_own(toy):
     ("source", "error"),
     [
         ("raise ValueError('no\\n\\x1b[2Jpaint')", "ValueError: no \x1b[2Jpaint"),
-        ("import absent", "ModuleNotFoundError: No module named 'absent'"),
+        ("import json.absent", "ModuleNotFoundError: No module named 'json.absent'"),
         ("raise SystemExit(0)", "SystemExit: 0"),
         ("import os\nos._exit(0)", "Python exited with status 0"),
         ("import os\nos.kill(os.getpid(), 11)", "Python crashed (Segmentation fault)"),
@@ -96,7 +96,7 @@ def test_a_failed_import_is_an_error_and_the_next_is_still_run(toy, source, erro
 
 
 def test_a_module_that_is_not_installed_fails_unless_the_path_is_computed(toy):
-    assert verify(toy, "import jax, absent\n").findings == ["error import-failed"]
+    assert verify(toy, "import jax, absent\n").findings == ["error package-missing"]
     script = "import sys, jax\nsys.path.append(input())\nimport absent\n"
     assert ends(verify(toy, script)) == [("jax", True)]
 
