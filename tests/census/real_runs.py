@@ -26,7 +26,8 @@ MACHINES = {
 }
 # NVIDIA's runtime accepts the stand-in's version, and then asks for what only a real driver has.
 STAND_INS_LIMIT = re.compile(
-    r"operation not supported|cudaErrorNotSupported|(?:[Ee]rror|context):? 801|stand-in driver|ERROR_STAND_IN"
+    r"operation not supported|cudaErrorNotSupported|(?:[Ee]rror|context):? 801"
+    r"|stand-in driver|ERROR_STAND_IN"
 )
 
 
@@ -56,7 +57,9 @@ def on_machine(prefix, machine, *command, **more):
     }
     site = next(prefix.glob("lib/*/site-packages"))
     own = [site / each for each in SUBJECTS[prefix.name].library_path.split()]
-    variables["LD_LIBRARY_PATH"] = ":".join(str(each) for each in [*own, variables["LD_LIBRARY_PATH"]] if each)
+    variables["LD_LIBRARY_PATH"] = ":".join(
+        str(each) for each in [*own, variables["LD_LIBRARY_PATH"]] if each
+    )
     return subprocess.run(
         [
             *("timeout", "-k5", "300", "unshare", "-Urmn", "sh", "-c", PRIVATE_VIEW, "sh"),

@@ -55,7 +55,10 @@ def test_a_site_that_a_pth_file_adds_is_followed(toy):
     toy.write(toy.site / "_uv_ephemeral_overlay.pth", line)
     report = toy.check(script="import six").report
     assert really_runs(toy)
-    assert (report["findings"], [each for each in report["unknowns"] if "six" in str(each)]) == ([], [])
+    assert (report["findings"], [each for each in report["unknowns"] if "six" in str(each)]) == (
+        [],
+        [],
+    )
 
 
 def test_a_module_that_python_dash_m_would_find_is_not_missing(toy):
@@ -79,7 +82,9 @@ def test_a_module_that_a_release_has_dropped_names_an_earlier_one(toy):
 
 
 def test_a_guess_at_a_name_is_never_installed(toy):
-    assert [fix.get("commands") for fix in toy.check(script="import absent").first["fixes"]] == [None]
+    assert [fix.get("commands") for fix in toy.check(script="import absent").first["fixes"]] == [
+        None
+    ]
 
 
 @pytest.mark.parametrize(
@@ -108,7 +113,9 @@ def test_a_companions_bound_on_its_framework_is_an_error(toy, bound, findings):
 
 
 @pytest.mark.parametrize("use", ["@torch.jit.script\ndef f(): pass", "f = torch.jit.script(g)"])
-@pytest.mark.parametrize(("torch", "findings"), [("2.16.0", ["error package-skew"]), ("2.15.0", [])])
+@pytest.mark.parametrize(
+    ("torch", "findings"), [("2.16.0", ["error package-skew"]), ("2.15.0", [])]
+)
 def test_a_call_that_the_framework_has_dropped(toy, use, torch, findings):
     toy.torch(torch, cuda="12.6", cudnn="9.10.2")
     installed(toy, "graphs", source=f"import torch\n{use}\n")
@@ -145,7 +152,12 @@ def test_torchcodec_takes_any_ffmpeg(toy, ffmpeg, findings):
     [
         ("vllm", "0.36.0", "from vllm import LLM", ["error compiler-missing"]),
         ("vllm", "0.36.0", "from vllm import SamplingParams", []),
-        ("deepspeed", "0.20.4", "from deepspeed.ops.adam import FusedAdam", ["error compiler-missing"]),
+        (
+            "deepspeed",
+            "0.20.4",
+            "from deepspeed.ops.adam import FusedAdam",
+            ["error compiler-missing"],
+        ),
         ("deepspeed", "0.20.4", "import deepspeed", []),
         ("deepspeed", "0.16.0", "import deepspeed", ["error compiler-missing"]),
     ],

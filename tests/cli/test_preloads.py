@@ -43,7 +43,9 @@ def test_the_kernels_of_a_library_wheel_are_its_users(toy):
     assert result.findings == ["warning gpu-arch-unsupported"]
 
 
-FINDER = "from cuda import pathfinder\ndef need(name):\n  pathfinder.load_nvidia_dynamic_lib(name)\n"
+FINDER = (
+    "from cuda import pathfinder\ndef need(name):\n  pathfinder.load_nvidia_dynamic_lib(name)\n"
+)
 OWN = "import ctypes\ndef need(path):\n  ctypes.CDLL(path)\n"
 
 

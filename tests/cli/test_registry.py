@@ -94,7 +94,9 @@ def faults_of_step(step, entry):
         if place not in PLACES and not place.startswith(("$", "/")):
             yield f"{place} is no place to search"
     named = re.findall(r"\$([A-Z_]+)", " ".join(libraries + step.get("search", [])))
-    for variable in filter(None, [*named, step.get("if_set", "").split("=")[0], step.get("variable")]):
+    for variable in filter(
+        None, [*named, step.get("if_set", "").split("=")[0], step.get("variable")]
+    ):
         if variable not in ["CONDA_PREFIX", "CUDA_HOME", "CUDA_PATH", *entry.get("variables", [])]:
             yield f"{variable} must be among the package's variables"
 

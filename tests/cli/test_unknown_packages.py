@@ -138,7 +138,12 @@ def test_a_bare_check_and_a_snapshot_find_it_unasked(toy):
 def test_the_build_for_an_older_driver_is_named(toy, module, wheel, requirement):
     files = [
         toy.write(toy.site / module / "__init__.py", ""),
-        library(toy.site / module / "core.so", sources=[fatbin_source(["sm_80"])], needs=["libcudart.so.13"], runpath="$ORIGIN"),
+        library(
+            toy.site / module / "core.so",
+            sources=[fatbin_source(["sm_80"])],
+            needs=["libcudart.so.13"],
+            runpath="$ORIGIN",
+        ),
         library(toy.site / module / "libcudart.so.13"),
     ]
     toy.package(wheel, "1.20", files)
@@ -163,7 +168,11 @@ def test_a_cpu_build_is_a_fault_where_the_gpu_is_wanted(toy, module, wheel, call
 
 @pytest.mark.parametrize(
     ("version", "gpu", "findings"),
-    [("0.4.30", "RTX 5090", ["gpu-arch-unsupported"]), ("0.4.30", "H100", []), ("0.4.33", "RTX 5090", [])],
+    [
+        ("0.4.30", "RTX 5090", ["gpu-arch-unsupported"]),
+        ("0.4.30", "H100", []),
+        ("0.4.33", "RTX 5090", []),
+    ],
 )
 def test_a_jax_that_takes_blackwell_for_hopper(toy, version, gpu, findings):
     machine = ("--gpu", gpu, "--driver", "580.65.06", "--python-version", "3.11")

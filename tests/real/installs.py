@@ -44,8 +44,9 @@ INSTALLS = {
     ),
 }
 
-# Whole programs, of which the frameworks are only a part. Only test_harm.py uses them.
+# Whole programs, of which the frameworks are only a part. For test_harm.py and test_programs.py.
 STACKS = {
+    "pypi-empty": Install("3.12", "pip"),
     "pypi-vllm": Install("3.12", "vllm==0.36.0"),
     "pypi-torch-stack": Install(
         "3.12",

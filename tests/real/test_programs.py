@@ -1,0 +1,57 @@
+"""Holds `check` against the real run of whole programs, before and after their repair."""
+
+import json
+import re
+
+import pytest
+
+from every_case import prepared
+from programs import PROGRAMS, VLLM, without_gcc
+from sandbox import Sandbox
+from test_real import GPUWHY
+from test_repair import give_installers
+
+
+def findings(sandbox, script="train.py"):
+    report = json.loads(sandbox.run(GPUWHY, "--json", script).stdout)
+    assert report["verdict"] != "unknown", report
+    return tuple(f"{each['severity']} {each['code']}" for each in report["findings"])
+
+
+def real_run(sandbox):
+    done = sandbox.run(sandbox.python, "train.py")
+    return done.returncode, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    ("install", "program"),
+    [pytest.param(each.case.install, each, id=each.case.name) for each in PROGRAMS],
+    indirect=["install"],
+)
+def test_the_report_is_that_of_the_real_run(install, program):
+    case = program.case
+    sandbox = prepared(case)
+    give_installers(sandbox)
+    text = sandbox.run(GPUWHY, "train.py").stdout
+    print(text)
+    assert findings(sandbox) == case.findings
+    assert all(name in text for name in case.names)
+    if case.symptom or not case.findings:
+        status, printed = real_run(sandbox)
+        assert re.search(case.symptom, printed) if case.findings else status == 0, printed
+    if program.is_repaired:
+        applied = sandbox.run(GPUWHY, "fix", "--apply", "--yes", "train.py")
+        assert applied.returncode == 0, applied.stdout + applied.stderr
+        assert findings(sandbox) == ()
+        status, printed = real_run(sandbox)
+        assert status == 0, printed
+    sandbox.discard()
+
+
+@pytest.mark.parametrize("install", [VLLM], indirect=True)
+def test_vllms_server_is_judged_as_its_library_is(install):
+    sandbox = Sandbox(install)
+    assert findings(sandbox, sandbox.prefix / "bin/vllm") == ()
+    without_gcc(sandbox)
+    assert findings(sandbox, sandbox.prefix / "bin/vllm") == ("error compiler-missing",)
+    sandbox.discard()
