@@ -7,27 +7,17 @@ from collections import Counter
 from pathlib import Path
 
 from real_runs import MACHINES, install, on_machine, truth_of
+from scores import score
 from subjects import SUBJECTS
 
 GPUWHY = Path(os.environ["GPUWHY_BUILD"]) / "gpuwhy"
 RESULTS = Path(__file__).with_name("results.tsv")
-HEALTHY = {"runs", "reaches the GPU"}
 
 
 def check(prefix, machine, **variables):
     done = on_machine(prefix, machine, GPUWHY, "--json", "program.py", **variables)
     report = json.loads(done.stdout)
     return " ".join([report["verdict"], *(each["code"] for each in report["findings"])])
-
-
-def score(truth, answer):
-    if truth == "not shown":
-        return "not shown"
-    if answer == "unknown":
-        return "unknown"
-    if truth in HEALTHY:
-        return "right" if answer == "ok" else "false alarm"
-    return "miss" if answer == "ok" else "right"
 
 
 def main(names):

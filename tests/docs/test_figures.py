@@ -8,6 +8,7 @@ import pytest
 
 from breakages import BREAKAGES
 from cases import CASES
+from census.scores import score
 from docs.manual import PAGES, ROOT, prose_of
 from installs import INSTALLS
 from requirements.test_against_packaging import CASES_OF_EACH, KINDS
@@ -70,6 +71,18 @@ def test_the_counts_of_repairs_of_whole_stacks():
             int(row["and after"]) < int(row["modules that imported before"]) for row in rows
         ),
     }
+
+
+@pytest.mark.parametrize("column", [1, 2])
+def test_the_scores_of_the_census(column):
+    rows = [
+        line.split("\t") for line in (ROOT / "tests/census/results.tsv").read_text().splitlines()
+    ]
+    section = FIGURES.read_text().partition("\n## The census\n")[2].partition("\n## ")[0]
+    stated = re.findall(r"(?m)^\| (.*?) \| (\d+) \| (\d+) \|", section)
+    assert Counter(score(row[2], row[2 + column]) for row in rows[1:]) == Counter(
+        {each[0].lower(): int(each[column]) for each in stated}
+    )
 
 
 def test_the_comparison_accounts_for_every_case_that_a_real_run_confirms():
