@@ -39,7 +39,7 @@ file(CONFIGURE OUTPUT generated/package_variables.inc CONTENT "${package_variabl
 target_include_directories(gpuwhy_options INTERFACE ${PROJECT_BINARY_DIR}/generated)
 
 add_executable(gpuwhy-helper src/system/helper_main.cpp src/system/helper_probe.cpp
-                             src/system/helper_start.cpp)
+                             src/system/helper_nvml.cpp src/system/helper_start.cpp)
 target_include_directories(gpuwhy-helper PRIVATE src)
 target_compile_options(gpuwhy-helper PRIVATE -fno-exceptions -fno-sanitize=all)
 target_link_options(gpuwhy-helper PRIVATE -s -fno-sanitize=all LINKER:--as-needed)

@@ -127,11 +127,13 @@ def add_file(release: Release, file: dict[str, Any]) -> None:
         return
     python, abi, platform = file["filename"].removesuffix(".whl").split("-")[-3:]
     tag = "py3" if abi == "none" and "py3" in python else python + "+" * (abi == "abi3")
+    is_free_threaded = abi.endswith("t")
     for cpu in CPUS:
         fits = platform == "any" or ("manylinux" in platform and platform.endswith(cpu))
-        if fits and re.fullmatch(r"py3|cp3\d+\+?", tag) and not abi.endswith("t"):
-            release.wheel[cpu] = file["url"]
-            release.tags[cpu] = sorted({*release.tags.get(cpu, []), tag})
+        if fits and re.fullmatch(r"py3|cp3\d+\+?", tag):
+            if not (is_free_threaded and cpu in release.wheel):
+                release.wheel[cpu] = file["url"]
+            release.tags[cpu] = sorted({*release.tags.get(cpu, []), tag + "t" * is_free_threaded})
 
 
 def releases_of(index: str, name: str, oldest: str, cache: Path) -> list[Release]:

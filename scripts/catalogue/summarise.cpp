@@ -34,7 +34,7 @@ void add_library(Explorer& explorer, const Library& library, nlohmann::json& sum
 
 nlohmann::json summarise(const std::vector<std::string>& arguments) {
   World world;
-  const auto source = inventory::disk_source(world, {});
+  const auto source = inventory::disk_source(world);
   Explorer explorer(world, source.get());
   const std::string& path = arguments.at(0);
   nlohmann::json summary = nlohmann::json::object();

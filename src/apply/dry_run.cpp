@@ -43,7 +43,8 @@ repair::InstallerAnswer dry_run(CommandLine command, Installer installer,
       system::Child({.arguments = command,
                      .variables = *own,
                      .deadline = kDeadlinesPerDryRun * inventory::deadline(variables),
-                     .largest_output = limits::kManifest})
+                     .largest_output = limits::kManifest,
+                     .awaited = "the dry run of " + program})
           .wait();
   if (contains(result.errors, "no such option: --dry-run")) {
     return {repair::Answered::cannot_tell, {}, "pip has dry runs only from release 22.2 on"};

@@ -30,7 +30,10 @@ Reply which(Explorer& explorer, const std::vector<Outcome>& outcomes, const Opti
 }  // namespace
 
 Result<Reply> check(const Options& options, const Variables& variables, report::Terminal terminal) {
-  auto examined = examine(open_inventory(options, variables), options);
+  Options own = options;
+  own.request.only_glances_at_driver =
+      options.command == Options::Command::which && options.record_to.empty();
+  auto examined = examine(open_inventory(own, variables), options);
   if (!examined) {
     return failure(examined.error());
   }

@@ -24,7 +24,7 @@ std::string first_few(std::vector<std::string> paths) {
 }  // namespace
 
 std::string likely_prefix(const Options& options, const Variables& variables) {
-  if (const auto choice = inventory::choose_python(options.request.python, "", variables)) {
+  if (const auto choice = inventory::choose_python(options.request.python, variables)) {
     return parent_of(parent_of(choice->path));
   }
   return options.request.python.empty() ? "/" : system::real_path(options.request.python);

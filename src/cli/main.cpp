@@ -6,6 +6,7 @@
 #include "cli/examination.hpp"
 #include "inventory/deadline.hpp"
 #include "system/cleanup.hpp"
+#include "system/long_wait.hpp"
 #include "system/this_process.hpp"
 #include "system/watchdog.hpp"
 
@@ -30,13 +31,11 @@ Result<int> write_reply(const Reply& reply) {
 }
 
 Result<int> work(const std::vector<std::string>& arguments, int status_of_failure) {
-  // Longer than a child's deadline, since a file server may be just starting again.
-  constexpr int kDeadlinesOfStall = 3;
   try {
     system::install_signal_handlers(status_of_failure);
-    const auto deadline =
-        std::chrono::ceil<std::chrono::seconds>(inventory::deadline(system::own_variables()));
-    system::start_watchdog(kDeadlinesOfStall * deadline, say, status_of_failure);
+    system::write_notice = say;
+    system::start_watchdog(inventory::file_deadline(system::own_variables()), say,
+                           status_of_failure);
     return reply_to(arguments).and_then(write_reply);
   } catch (const std::bad_alloc&) {
     return failure("out of memory");

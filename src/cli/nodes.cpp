@@ -33,7 +33,7 @@ std::string shell_words(const std::vector<std::string>& words) {
 // Absent where the other machine must choose: for a notebook's kernel, or a path that only it has.
 std::optional<inventory::PythonChoice> python_here(const Options& options,
                                                    const Variables& variables) {
-  const auto choice = inventory::choose_python(options.request.python, "", variables);
+  const auto choice = inventory::choose_python(options.request.python, variables);
   const bool has_kernel =
       options.request.python.empty() && lowered(options.request.program).ends_with(".ipynb");
   return choice && !has_kernel ? std::optional(*choice) : std::nullopt;

@@ -99,8 +99,11 @@ Result<Interpreter> python_of(const Options& options, const Manifest& manifest,
   if (!options.python_version.empty()) {
     python.version = Version::parse(options.python_version).value_or(Version());
     python.chosen_because = "given with --python-version";
-    const bool is_known = python.version.text() == options.python_version &&
-                          python.version.part(0) == 3 && python.version.part(1) >= kOldestPython;
+    python.is_free_threaded =
+        options.python_version.ends_with('t') && python.version >= Version{3, 13};
+    const bool is_known =
+        python.version.text() + (python.is_free_threaded ? "t" : "") == options.python_version &&
+        python.version.part(0) == 3 && python.version.part(1) >= kOldestPython;
     return is_known ? Result<Interpreter>(python)
                     : failure("--python-version: \"" + options.python_version +
                               "\" is not a Python of 3.7 or later, such as 3.11");
@@ -117,6 +120,7 @@ Result<Interpreter> python_of(const Options& options, const Manifest& manifest,
   if (own != nullptr && (!options.request.python.empty() ||
                          admits(manifest.python, *PackageVersion::parse(own->version.text())))) {
     python.version = own->version;
+    python.is_free_threaded = own->is_free_threaded;
     python.chosen_because = "as " + own->path;
     return python;
   }
@@ -193,6 +197,7 @@ Result<Reply> plan(const Options& options, const Variables& variables, report::T
     return failure(!python ? python.error() : cpu.error());
   }
   repair::Target target{{python->version, *cpu, *as_of}, {}, nullptr, options.imports};
+  target.platform.is_free_threaded = python->is_free_threaded;
   target.machine.python = *python;
   target.machine.machine.assumed = *assumed;
   if (here && !*assumed && *cpu == *cpu_of("", own_cpu)) {

@@ -5,11 +5,15 @@
 #include "cli/commands.hpp"
 #include "cli/examination.hpp"
 #include "inventory/choose_python.hpp"
+#include "inventory/deadline.hpp"
 #include "inventory/launch.hpp"
+#include "repair/needs_driver.hpp"
 #include "repair/repair.hpp"
+#include "replay/replay.hpp"
 #include "report/fix_text.hpp"
 #include "report/text.hpp"
 #include "rules/diagnose.hpp"
+#include "system/forked.hpp"
 #include "system/spawn.hpp"
 #include "system/this_process.hpp"
 #include "system/watchdog.hpp"
@@ -20,26 +24,39 @@ namespace {
 
 constexpr const char* kLeftAsItIs = "the launch is left as it is, since it could not be examined: ";
 
-// Says what it finds on the way. The inventory's children have ended by the time that it returns.
+// Says what it finds on the way.
 Result<Fix> repair_launch(const Options& options, const Variables& variables) {
-  auto examined =
-      examine(options.replay_from.empty()
-                  ? inventory::examine_launch(options.command_line, options.request, variables)
-                  : open_inventory(options, variables),
-              options);
+  inventory::Request request = options.request;
+  request.only_glances_at_driver = true;
+  auto examined = examine(options.replay_from.empty()
+                              ? inventory::examine_launch(options.command_line, request, variables)
+                              : open_inventory(options, variables),
+                          options);
   if (!examined) {
     return failure(examined.error());
   }
   auto& [inventory, explorer, outcomes] = *examined;
   World& world = *inventory.world;
-  const Diagnosis diagnosis = rules::diagnose(world, outcomes, options.ignored);
+  const bool is_python = world.program || options.command_line.empty() || !options.imports.empty();
+  Diagnosis diagnosis = rules::diagnose(world, outcomes, options.ignored);
+  const auto look_again = [&] {
+    examined->outcomes =
+        replay::predict(examined->explorer, options.imports).value_or(examined->outcomes);
+    diagnosis = rules::diagnose(world, examined->outcomes, options.ignored);
+  };
   // A profiler, a test runner or a sweep imports no framework, but starts a program that does.
   const bool is_a_mere_starter =
       world.program && options.imports.empty() && diagnosis.findings.empty() &&
       std::ranges::all_of(outcomes, [](const Outcome& each) { return each.frameworks.empty(); });
   if (is_a_mere_starter) {
     world.program.reset();
-  } else if (diagnosis.verdict == Verdict::ok) {
+    look_again();
+  }
+  if (explorer.is_live() && repair::needs_driver(explorer, outcomes, diagnosis, is_python)) {
+    inventory.wait_for_driver();
+    look_again();
+  }
+  if (diagnosis.verdict == Verdict::ok) {
     return Fix();
   }
   repair::InstalledSimulator simulator = simulator_for(inventory, options);
@@ -71,6 +88,42 @@ Variables changed(Variables variables, const Fix& fix) {
   return variables;
 }
 
+// The examination runs in a copy of this process, so that no crash, limit or dead disk that it
+// meets keeps the command from starting. Its answer is the command's variables, each ended by a
+// NUL.
+Variables for_command(const Options& options, const Variables& variables) {
+  const std::chrono::seconds patience = inventory::file_deadline(variables);
+  const auto examine_apart = [&](const std::function<void(const std::string&)>& reply) {
+    const auto give_up = [&](const std::string& cause) {
+      say(kLeftAsItIs + cause);
+      reply("");
+    };
+    system::start_watchdog(patience, give_up, 1);
+    try {
+      const auto fix = repair_launch(options, variables);
+      if (!fix) {
+        give_up(fix.error());
+      }
+      std::string answer;
+      for (const auto& [name, value] : changed(variables, *fix)) {
+        answer.append(name).append("=").append(value).append(1, '\0');
+      }
+      reply(answer);
+    } catch (const std::bad_alloc&) {
+      give_up("out of memory");
+    }
+  };
+  const auto answer = system::answer_of_copy(examine_apart, 2 * patience);
+  if (!answer) {
+    say(kLeftAsItIs + ("gpuwhy " + answer.error()));
+  }
+  Variables result;
+  for (const std::string& entry : words(answer.value_or(""), std::string_view("\0", 1))) {
+    result.emplace(before(entry, "="), after(entry, "="));
+  }
+  return result.empty() ? variables : result;
+}
+
 }  // namespace
 
 Result<Reply> run(const Options& options, const Variables& variables) {
@@ -84,28 +137,15 @@ Result<Reply> run(const Options& options, const Variables& variables) {
     say(name + ": no such command is on PATH");
     return Reply{"", kNoSuchCommand};
   }
-  if (!options.print) {
-    // The command may need nothing of that disk, or wait for it.
-    system::override_stall_handler([=](const std::string& cause) {
-      say(kLeftAsItIs + cause);
-      system::replace_process(program, command, variables);
-    });
-  }
-  const auto fix = repair_launch(options, variables);
-  system::override_stall_handler({});
   if (options.print) {
-    return fix.map([](const Fix& each) {
+    return repair_launch(options, variables).map([](const Fix& each) {
       const auto quoting =
           system::terminal_width() ? report::Quoting::visible : report::Quoting::portable;
       const std::vector<std::string> lines = report::shell_lines(each, quoting);
       return Reply{join(lines, "\n") + (lines.empty() ? "" : "\n")};
     });
   }
-  if (!fix) {
-    say(kLeftAsItIs + fix.error());
-  }
-  const int error =
-      system::replace_process(program, command, changed(variables, fix.value_or(Fix())));
+  const int error = system::replace_process(program, command, for_command(options, variables));
   say("cannot start " + name + ": " + std::strerror(error));
   return Reply{"", error == ENOENT ? kNoSuchCommand : kCannotStart};
 }

@@ -2,7 +2,6 @@
 
 #include <array>
 
-#include "formats/python/notebook.hpp"
 #include "model/world.hpp"
 #include "system/files.hpp"
 #include "util/text.hpp"
@@ -69,55 +68,18 @@ Result<PythonChoice> python_of_caller(const Variables& variables) {
     }
   }
   for (const std::string name : {"python", "python3"}) {
-    if (const std::string path = find_on_path(name, variables); !path.empty()) {
+    const std::string path = find_on_path(name, variables);
+    if (path == join_path(system::working_directory(), name) &&
+        !has(words(value_of(variables, "PATH"), ":"), parent_of(path))) {
+      return failure("PATH leads to ./" + name + ", and gpuwhy runs no file of the project's " +
+                     "unless it is named with --python");
+    }
+    if (!path.empty()) {
       return PythonChoice{path, "the first " + std::string(name) + " on PATH"};
     }
   }
   return failure(
       "no python or python3 is on PATH. Activate the environment, or name it with --python");
-}
-
-// In Jupyter's order.
-std::vector<std::string> jupyter_directories(const Variables& variables) {
-  std::vector<std::string> directories = words(value_of(variables, "JUPYTER_PATH"), ":");
-  if (const auto python = python_of_caller(variables)) {
-    directories.push_back(parent_of(parent_of(python->path)) + "/share/jupyter");
-  }
-  std::string shared = value_of(variables, "XDG_DATA_HOME");
-  shared = shared.empty() ? value_of(variables, "HOME") + "/.local/share" : shared;
-  const std::string own = value_of(variables, "JUPYTER_DATA_DIR");
-  directories.insert(directories.end(), {own.empty() ? shared + "/jupyter" : own,
-                                         "/usr/local/share/jupyter", "/usr/share/jupyter"});
-  return directories;
-}
-
-Result<PythonChoice> python_of_kernel(const std::string& kernel, const Variables& variables) {
-  for (const std::string& directory : jupyter_directories(variables)) {
-    const std::string file = join_path(directory, "kernels/" + lowered(kernel) + "/kernel.json");
-    if (!system::is_file(file)) {
-      continue;
-    }
-    const auto spec = system::read_file(file).and_then(
-        [&](const std::string& text) { return parse_kernel_spec(text, variables); });
-    if (!spec) {
-      return failure("cannot read the notebook's kernel " + file + ": " + spec.error());
-    }
-    if (!base_name(spec->program).starts_with("python")) {
-      return failure("the notebook's kernel starts through " + spec->program + " (see " + file +
-                     "), so its Python is unknown. Name it with --python");
-    }
-    // A bare "python" means the one that Jupyter itself runs on.
-    const std::string beside = parent_of(parent_of(directory)) + "/bin/" + spec->program;
-    const bool bare = !contains(spec->program, "/") && !directory.starts_with("/usr/");
-    return interpreter_at(bare && system::is_program(beside) ? beside : spec->program, variables)
-        .map([&](const std::string& path) {
-          return PythonChoice{path, "the notebook's kernel " + kernel, spec->variables};
-        });
-  }
-  return python_of_caller(variables).map([&](PythonChoice choice) {
-    choice.because += ", as the notebook's kernel " + kernel + " is not installed";
-    return choice;
-  });
 }
 
 // In uv's cache, made by `uv tool install`, and made by pre-commit.
@@ -154,14 +116,13 @@ std::string find_on_path(const std::string& name, const Variables& variables) {
   return "";
 }
 
-Result<PythonChoice> choose_python(const std::string& given, const std::string& kernel,
-                                   const Variables& variables) {
+Result<PythonChoice> choose_python(const std::string& given, const Variables& variables) {
   if (!given.empty()) {
     return interpreter_at(given, variables).map([](const std::string& path) {
       return PythonChoice{path, "given with --python"};
     });
   }
-  return kernel.empty() ? python_of_caller(variables) : python_of_kernel(kernel, variables);
+  return python_of_caller(variables);
 }
 
 std::string inactive_project_environment(std::string directory, const std::string& prefix) {

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "inventory/project.hpp"
 #include "util/result.hpp"
 #include "util/variables.hpp"
 
@@ -17,9 +18,11 @@ struct PythonChoice {
 // gpuwhy's Python package sets this to the interpreter that it runs on.
 inline constexpr const char* kCallingPython = "GPUWHY_CALLING_PYTHON";
 
-// `given` is --python. `kernel` is the name in a notebook. Either may be empty.
-Result<PythonChoice> choose_python(const std::string& given, const std::string& kernel,
-                                   const Variables& variables);
+// `given` is --python, and may be empty.
+Result<PythonChoice> choose_python(const std::string& given, const Variables& variables);
+// `kernel` is the name in a notebook.
+Result<PythonChoice> choose_kernel(const std::string& kernel, const Variables& variables,
+                                   const Project& project);
 
 // A project's own environment in `directory` or above it, unless that is `prefix`.
 std::string inactive_project_environment(std::string directory, const std::string& prefix);

@@ -18,9 +18,18 @@ inline std::chrono::milliseconds deadline(const Variables& variables) {
       std::clamp<int64_t>(seconds.value_or(kDefaultSeconds), 1, kMostSeconds));
 }
 
-inline system::ChildResult run_with_deadline(std::vector<std::string> arguments,
+inline system::ChildResult run_with_deadline(const std::vector<std::string>& arguments,
                                              const Variables& variables) {
-  return system::Child({std::move(arguments), variables, deadline(variables)}).wait();
+  return system::Child({.arguments = arguments,
+                        .variables = variables,
+                        .deadline = deadline(variables),
+                        .awaited = arguments.front()})
+      .wait();
+}
+
+// Longer than a child's deadline, since a file server may be just starting again.
+inline std::chrono::seconds file_deadline(const Variables& variables) {
+  return 3 * std::chrono::ceil<std::chrono::seconds>(deadline(variables));
 }
 
 }  // namespace gpuwhy::inventory

@@ -24,15 +24,20 @@ struct PthFile {
 
 PthFile parse_pth(const std::string& bytes);
 
+struct ProgramText;
+
 // Asks an interpreter about itself, then works out sys.path as its site module would.
-// `script`, unless empty, is compiled but not run: a syntax error in it is a failure.
+// `script`, unless null, is compiled but not run: a syntax error in it is a failure.
 // `while_waiting` is called once, while the interpreter starts.
-Result<Interpreter> describe_interpreter(const PythonChoice& choice, const std::string& script,
-                                         const Variables& variables, std::vector<Unknown>& unknowns,
+Result<Interpreter> describe_interpreter(const PythonChoice& choice, const ProgramText* script,
+                                         const Variables& variables, const Variables& for_children,
+                                         std::vector<Unknown>& unknowns,
                                          const std::function<void()>& while_waiting);
 
 // Asks the dynamic loader of `executable` which directories it searches.
 Result<LoaderSetup> describe_loader(const std::string& executable, const Variables& variables);
+
+inline constexpr const char* kUsualCache = "/etc/ld.so.cache";
 
 // Reads the output of LD_DEBUG=libs that this asks for.
 void parse_ld_debug(const std::string& trace, LoaderSetup& setup);

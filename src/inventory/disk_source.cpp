@@ -2,9 +2,9 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "formats/elf/bytes.hpp"
 #include "formats/elf/ld_cache.hpp"
 #include "formats/elf/symbols.hpp"
+#include "inventory/asking.hpp"
 #include "inventory/describe.hpp"
 #include "inventory/gpu_files.hpp"
 #include "inventory/inventory.hpp"
@@ -14,6 +14,7 @@
 #include "inventory/versions.hpp"
 #include "packages/requirements.hpp"
 #include "system/files.hpp"
+#include "system/mapped_file.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::inventory {
@@ -34,11 +35,8 @@ std::vector<UnresolvedSymbol> those_looked_up(const std::vector<SymbolReference>
 
 class DiskSource : public Source {
  public:
-  DiskSource(const World& world, Variables variables, bool starts_driver)
-      : world_(world),
-        variables_(std::move(variables)),
-        owners_(world.packages),
-        early_driver_(starts_driver ? start_default_driver(variables_) : nullptr) {}
+  DiskSource(const World& world, std::shared_ptr<Asking> asking)
+      : world_(world), asking_(std::move(asking)), owners_(world.packages) {}
 
   // The loader tries every library's name in every directory of LD_LIBRARY_PATH, which on a cluster
   // may be dozens, on a network disk where each miss is a round trip. So a directory that has
@@ -80,7 +78,8 @@ class DiskSource : public Source {
 
   std::map<std::string, std::string> cached_libraries(const std::string& prefix) override {
     if (!ld_cache_) {
-      ld_cache_ = system::read_file("/etc/ld.so.cache").value_or("");
+      ld_cache_ = system::read_file(world_.loader.cache.empty() ? kUsualCache : world_.loader.cache)
+                      .value_or("");
     }
     return read_ld_cache(*ld_cache_, prefix, world_.loader.machine, world_.loader.subdirectories);
   }
@@ -97,7 +96,7 @@ class DiskSource : public Source {
     library.real_path = file->real_path();
     library.identity = file->identity();
     OpenLibrary& open = open_.try_emplace(library.real_path, OpenLibrary{*file, {}}).first->second;
-    if (auto elf = parse_elf(open.file.bytes(), world_.loader.machine)) {
+    if (auto elf = parse_elf(open.file.view(), world_.loader.machine)) {
       library.elf = std::move(elf->summary);
       open.tables = std::move(elf->tables);
     } else {
@@ -139,24 +138,23 @@ class DiskSource : public Source {
   }
 
   Release ask_release(const std::string& path) override {
-    return inventory::ask_release(path, variables_);
+    return asking_->project.owns(path) ? Release{{}, "", {}, "", true}
+                                       : inventory::ask_release(path, asking_->variables);
   }
 
   GpuCode gpu_code(const Library& library) override {
-    const std::string_view bytes = open_.at(library.real_path).file.bytes();
-    const std::string_view section = find_section(bytes, ".nv_fatbin").value_or("");
-    if (section.empty()) {
+    const auto section = find_section(open_.at(library.real_path).file.view(), ".nv_fatbin");
+    if (!section) {
       return {};
     }
     const system::RandomAccessFile file(library.real_path);
-    const auto start = static_cast<uint64_t>(section.data() - bytes.data());
     return read_fatbin([&](uint64_t offset, size_t size) {
-      return fits(section, offset, size) ? file.read(start + offset, size) : "";
+      return offset + size <= section->size ? file.read(section->offset + offset, size) : "";
     });
   }
 
   bool mentions(const std::string& path, const std::string& text) override {
-    return system::file_contains(path, text);
+    return system::find_in_file(path, text).has_value();
   }
 
   python::Code module(const std::string& path) override {
@@ -216,10 +214,18 @@ class DiskSource : public Source {
   Ties ties(const Package& wheel) override { return read_ties(world_, wheel); }
   int abi(const std::string& path, const std::string& of) override { return read_abi(path, of); }
 
-  Tool tool(const std::string& path) override { return ask_tool(path, variables_); }
+  Tool tool(const std::string& path) override {
+    return asking_->project.owns(path) ? read_tool(path) : ask_tool(path, asking_->variables);
+  }
 
-  Driver driver(const std::string& path, const std::optional<std::string>& visible) override {
-    return ask_driver(path, visible, variables_, early_driver_);
+  Driver driver(const std::string& path, const DeviceChoice& choice) override {
+    if (!asking_->waits_for_driver) {
+      return glance_at_driver(path, world_.machine, choice);
+    }
+    Driver unasked;
+    unasked.path = path;
+    unasked.withheld = true;
+    return asking_->project.owns(path) ? unasked : asking_->driver.ask(path, choice);
   }
 
  private:
@@ -247,11 +253,10 @@ class DiskSource : public Source {
   };
 
   const World& world_;
-  Variables variables_;
+  std::shared_ptr<Asking> asking_;
   std::unordered_map<std::string, Directory> directories_;
   OwnerIndex owners_;
   LazyIndex lazy_;
-  std::unique_ptr<system::Child> early_driver_;
   std::optional<std::string> ld_cache_;
   Table<std::vector<std::string>> system_listings_;
   Table<std::vector<std::string>> requirements_;  // By the path of the metadata.
@@ -264,9 +269,12 @@ class DiskSource : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> disk_source(const World& world, const Variables& variables,
-                                    bool starts_driver) {
-  return std::make_unique<DiskSource>(world, variables, starts_driver);
+std::unique_ptr<Source> disk_source(const World& world, std::shared_ptr<Asking> asking) {
+  return std::make_unique<DiskSource>(world, std::move(asking));
+}
+
+std::unique_ptr<Source> disk_source(const World& world) {
+  return disk_source(world, std::make_shared<Asking>(Project("", {}), Variables()));
 }
 
 }  // namespace gpuwhy::inventory

@@ -5,6 +5,7 @@
 #include "formats/elf/elf.hpp"
 #include "model/tables.hpp"
 #include "system/files.hpp"
+#include "system/mapped_file.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::inventory {
@@ -13,11 +14,8 @@ namespace {
 // As does any file that opens it, or has NVIDIA's runtime built in.
 bool names_the_driver(const system::MappedFile& file) {
   return std::ranges::any_of(std::array{".rodata", ".rodata.str1.1"}, [&](const char* section) {
-    const std::string_view texts = find_section(file.bytes(), section).value_or("");
-    return !texts.empty() &&
-           system::file_contains(file.real_path(), "libcuda.so",
-                                 static_cast<uint64_t>(texts.data() - file.bytes().data()),
-                                 texts.size());
+    const auto texts = find_section(file.view(), section);
+    return texts && system::find_in_file(file.real_path(), "libcuda.so", *texts);
   });
 }
 
@@ -47,12 +45,12 @@ class GpuFileSearch {
                                tables::family_of(path) == nullptr;
     const auto file = may_have_code ? system::MappedFile::open(path) : failure("");
     const auto elf =
-        file.and_then([](const system::MappedFile& each) { return parse_elf(each.bytes()); });
+        file.and_then([](const system::MappedFile& each) { return parse_elf(each.view()); });
     if (!elf) {
       return;
     }
     // What a wheel's builder has copied in, such as FFmpeg, may name the driver and never call it.
-    if (find_section(file->bytes(), ".nv_fatbin") || has(elf->summary.needed, "libcuda.so.1") ||
+    if (find_section(file->view(), ".nv_fatbin") || has(elf->summary.needed, "libcuda.so.1") ||
         (!contains(path, ".libs/") && names_the_driver(*file))) {
       add_once(found, file->real_path());
     }

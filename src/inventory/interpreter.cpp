@@ -1,6 +1,7 @@
 #include <set>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "formats/packaging/metadata.hpp"
 #include "inventory/deadline.hpp"
@@ -38,6 +39,8 @@ Variables without_hooks(Variables variables) {
     return name.starts_with("PYTHON") && name != "PYTHONHOME" && name != "PYTHONUSERBASE" &&
            name != "PYTHONPLATLIBDIR";
   });
+  // Python 3.13 imports linecache before it runs -c, and would take the working directory's.
+  variables["PYTHONSAFEPATH"] = "1";
   return without_loader_hooks(std::move(variables));
 }
 
@@ -57,13 +60,20 @@ std::string why_no_answer(const std::string& path, const system::ChildResult& re
 }
 
 Result<PythonAnswers> ask(const std::string& path, const std::string& environment,
-                          const std::string& script, const Variables& variables,
+                          const ProgramText* script, const Variables& variables,
                           const std::function<void()>& while_waiting = {}) {
+  constexpr size_t kPart = size_t{32} << 10;
+  const std::string starts =
+      script != nullptr && script->source.size() > kPart
+          ? fmt::to_string(fmt::join(python::starts_of_parts(script->source, kPart), " "))
+          : "";
   system::Child child(
-      {{path, "-S", "-B", "-c", std::string(embedded::file("src/inventory/describe_python.py")),
-        environment, script},
-       variables,
-       deadline(variables)});
+      {.arguments = {path, "-S", "-B", "-c",
+                     std::string(embedded::file("src/inventory/describe_python.py")), environment,
+                     script != nullptr ? script->shown_as : "", starts},
+       .variables = variables,
+       .deadline = deadline(variables),
+       .awaited = path + " to start"});
   if (while_waiting) {
     while_waiting();
   }
@@ -218,18 +228,19 @@ PthFile parse_pth(const std::string& bytes) {
   return pth;
 }
 
-Result<Interpreter> describe_interpreter(const PythonChoice& choice, const std::string& script,
-                                         const Variables& variables, std::vector<Unknown>& unknowns,
+Result<Interpreter> describe_interpreter(const PythonChoice& choice, const ProgramText* script,
+                                         const Variables& variables, const Variables& for_children,
+                                         std::vector<Unknown>& unknowns,
                                          const std::function<void()>& while_waiting) {
   VirtualEnvironment environment = virtual_environment_of(choice.path);
   auto answers =
-      ask(choice.path, environment.directory, script, without_hooks(variables), while_waiting);
+      ask(choice.path, environment.directory, script, without_hooks(for_children), while_waiting);
   // A shim or a wrapper script may have started the Python of a virtual environment.
   if (answers && first_value(*answers, "path") != choice.path) {
     const VirtualEnvironment real = virtual_environment_of(first_value(*answers, "path"));
     if (real.directory != environment.directory) {
       environment = real;
-      answers = ask(choice.path, environment.directory, script, without_hooks(variables));
+      answers = ask(choice.path, environment.directory, script, without_hooks(for_children));
     }
   }
   if (!answers) {
@@ -243,8 +254,8 @@ Result<Interpreter> describe_interpreter(const PythonChoice& choice, const std::
     return failure(fmt::format("{} is Python {}; gpuwhy needs 3.7 or later", choice.path,
                                python.version.text()));
   }
-  if (answers->contains("syntax_error")) {
-    return failure(fmt::format("{}:{}: Python {} cannot parse this: {}", script,
+  if (script != nullptr && answers->contains("syntax_error")) {
+    return failure(fmt::format("{}:{}: Python {} cannot parse this: {}", script->shown_as,
                                first_value(*answers, "syntax_line"), python.version.first(2).text(),
                                first_value(*answers, "syntax_error")));
   }
@@ -253,6 +264,7 @@ Result<Interpreter> describe_interpreter(const PythonChoice& choice, const std::
   python.prefix = environment.directory.empty() ? python.base_prefix : environment.directory;
   python.kind = kind_of(python, environment);
   python.extension_suffixes = (*answers)["extension_suffix"];
+  python.is_free_threaded = contains(first_value(*answers, "abi_flags"), "t");
   python.builtin_modules = (*answers)["builtin"];
   build_search_path(python, *answers, environment, variables, unknowns);
   return python;

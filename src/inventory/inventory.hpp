@@ -15,20 +15,25 @@ struct Request {
   std::string gpu;
   std::string driver;
   int pid = 0;
+  bool only_glances_at_driver = false;  // See glance_at_driver.
 };
+
+struct Asking;
 
 // The source refers to the World, so neither may move.
 struct Inventory {
   std::unique_ptr<World> world;
   std::unique_ptr<Source> source;  // Null for a recording.
+  std::shared_ptr<Asking> asking{};
+
+  // After a glance, later replays get the driver's own answer.
+  void wait_for_driver() const;
 };
 
 Result<Inventory> examine_machine(const Request& request, Variables variables);
 Result<Inventory> open_recording(const std::string& path);
 
-// `variables` are all of the launch's, where the World keeps only those that matter. The driver is
-// slow to start, so `starts_driver` asks the one on the loader's path while files are read.
-std::unique_ptr<Source> disk_source(const World& world, const Variables& variables,
-                                    bool starts_driver = false);
+std::unique_ptr<Source> disk_source(const World& world, std::shared_ptr<Asking> asking);
+std::unique_ptr<Source> disk_source(const World& world);
 
 }  // namespace gpuwhy::inventory

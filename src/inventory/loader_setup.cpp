@@ -7,11 +7,13 @@
 #include "inventory/describe.hpp"
 #include "system/child.hpp"
 #include "system/files.hpp"
+#include "system/mapped_file.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::inventory {
 namespace {
 
+constexpr std::string_view kStackTunable = "glibc.rtld.execstack";
 constexpr std::string_view kPlain = "/nonexistent/gpuwhy-plain/";
 constexpr std::string_view kLib = "/nonexistent/gpuwhy-lib/";
 constexpr std::string_view kPlatform = "/nonexistent/gpuwhy-platform/";
@@ -28,6 +30,11 @@ std::vector<std::string> directories_of(const std::string& trace, std::string_vi
 }  // namespace
 
 void parse_ld_debug(const std::string& trace, LoaderSetup& setup) {
+  // A loader from Nix or Gentoo Prefix has a cache of its own.
+  if (const std::string_view cache = before(after(trace, "search cache="), "\n");
+      cache != kUsualCache) {
+    setup.cache = cache;
+  }
   // Each directory comes after its own subdirectories, so the last match is the bare one.
   for (const std::string& directory : directories_of(trace, "(LD_LIBRARY_PATH)")) {
     if (directory.starts_with(kPlain)) {
@@ -50,7 +57,7 @@ void parse_ld_debug(const std::string& trace, LoaderSetup& setup) {
 Result<LoaderSetup> describe_loader(const std::string& executable, const Variables& variables) {
   const auto file = system::MappedFile::open(executable);
   const auto elf =
-      file.and_then([](const system::MappedFile& each) { return parse_elf(each.bytes()); });
+      file.and_then([](const system::MappedFile& each) { return parse_elf(each.view()); });
   if (!elf) {
     return failure("cannot read the interpreter " + executable + ": " + elf.error());
   }
@@ -63,9 +70,7 @@ Result<LoaderSetup> describe_loader(const std::string& executable, const Variabl
       {"LD_PRELOAD", "gpuwhy-absent.so"},
       {"LD_LIBRARY_PATH", fmt::format("{}:{}$LIB:{}$PLATFORM", kPlain, kLib, kPlatform)}};
   const auto result =
-      system::Child(
-          {{loader, "--inhibit-cache", "--list", executable}, debugging, deadline(variables)})
-          .wait();
+      system::Child({{loader, "--list", executable}, debugging, deadline(variables)}).wait();
   LoaderSetup setup;
   setup.machine = elf->summary.machine;
   parse_ld_debug(result.errors, setup);
@@ -73,7 +78,14 @@ Result<LoaderSetup> describe_loader(const std::string& executable, const Variabl
     return failure("the loader " + loader + " did not list its search directories: it " +
                    result.describe_end());
   }
-  for (const std::string& line : lines(system::read_file("/etc/ld.so.preload").value_or(""))) {
+  if (system::find_in_file(loader, kStackTunable)) {
+    const std::string tunables = run_with_deadline({loader, "--list-tunables"}, {}).output;
+    setup.execstack_modes =
+        Version::parse(after(after(tunables, kStackTunable), "max: ")).value_or(Version{1}).part(0);
+  }
+  const std::string preloads =
+      parent_of(setup.cache.empty() ? kUsualCache : setup.cache) + "/ld.so.preload";
+  for (const std::string& line : lines(system::read_file(preloads).value_or(""))) {
     std::ranges::copy(words(before(line, "#"), " \t:"), std::back_inserter(setup.preloads));
   }
   return setup;

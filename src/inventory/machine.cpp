@@ -3,6 +3,7 @@
 #include "inventory/describe.hpp"
 #include "model/tables.hpp"
 #include "system/files.hpp"
+#include "system/this_process.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::inventory {
@@ -40,10 +41,16 @@ Result<Gpu> gpu_named(const std::string& given) {
   }
   int64_t gib = best->gib;
   for (const std::string& word : words(replaced(lowered(given), " gb", "gb"), " -_")) {
-    gib = word.ends_with("gb") ? parse_integer(before(word, "gb")).value_or(gib) : gib;
+    gib = word.ends_with("gb") && !best->has_fixed_memory
+              ? parse_integer(before(word, "gb")).value_or(gib)
+              : gib;
   }
   const uint64_t bytes = static_cast<uint64_t>(gib) * kGibibyte;
-  return Gpu{given, best->capability, bytes, bytes};
+  return Gpu{.name = given,
+             .capability = best->capability,
+             .total_bytes = bytes,
+             .free_bytes = bytes,
+             .is_integrated = best->is_integrated};
 }
 
 }  // namespace
@@ -61,6 +68,7 @@ Machine describe_machine(const Variables& variables) {
     machine.closed_device =
         exists(node) && !system::is_writable(node) ? node : machine.closed_device;
   }
+  machine.address_limit = system::address_limit();
   machine.login_node = !machine.nvidia_card && !machine.wsl && outside_cluster_job(variables);
   return machine;
 }

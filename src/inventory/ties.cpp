@@ -9,6 +9,7 @@
 #include "packages/registry.hpp"
 #include "packages/requirements.hpp"
 #include "system/files.hpp"
+#include "system/mapped_file.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::inventory {
@@ -81,7 +82,7 @@ class TieReader {
   void add_links(const std::string& path) {
     const auto file = system::MappedFile::open(path);
     const auto elf =
-        file.and_then([](const system::MappedFile& each) { return parse_elf(each.bytes()); });
+        file.and_then([](const system::MappedFile& each) { return parse_elf(each.view()); });
     if (!elf) {
       return;
     }
@@ -121,7 +122,7 @@ class TieReader {
       const auto library =
           open.empty() ? failure("") : system::MappedFile::open(join_path(directory, name));
       if (const auto provider = library.and_then(
-              [](const system::MappedFile& each) { return parse_elf(each.bytes()); })) {
+              [](const system::MappedFile& each) { return parse_elf(each.view()); })) {
         remove_defined(provider->tables, open);
       }
     }
@@ -170,10 +171,10 @@ int read_abi(const std::string& path, const std::string& of) {
     return own != nullptr ? read_abi(join_path(path, *own), of) : 0;
   }
   const auto file = system::MappedFile::open(path);
-  const std::string_view texts = file ? find_section(file->bytes(), ".rodata").value_or("") : "";
+  const Extent texts = file ? find_section(file->view(), ".rodata").value_or(Extent()) : Extent();
   int major = 0;
   for (const auto& [release, mark] : registry::find(of)->abi_marks) {
-    if (memmem(texts.data(), texts.size(), mark.data(), mark.size()) == nullptr) {
+    if (!system::find_in_file(path, mark, texts)) {
       break;
     }
     major = release;

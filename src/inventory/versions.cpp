@@ -90,7 +90,10 @@ Release ask_release(const std::string& real_path, const Variables& variables) {
   const std::string inherited = value_of(own, "LD_LIBRARY_PATH");
   own["LD_LIBRARY_PATH"] = parent_of(real_path) + (inherited.empty() ? "" : ":" + inherited);
   const system::HelperAnswer answer(
-      system::start_helper({{family->ask[0], real_path, family->ask[1]}, own, deadline(variables)})
+      system::start_helper({.arguments = {family->ask[0], real_path, family->ask[1]},
+                            .variables = own,
+                            .deadline = deadline(variables),
+                            .awaited = real_path + " to tell its version"})
           ->wait());
   release.child_error = answer.child_error;
   release.version = Version::parse(answer.text("version"));
@@ -121,6 +124,16 @@ Tool ask_tool(const std::string& path, const Variables& variables) {
       tool.version ? tool.version : Version::parse(after(before(result.output, "\n"), ") "));
   tool.child_error = tool.version ? "" : "does not tell its version";
   return tool;
+}
+
+Tool read_tool(const std::string& path) {
+  constexpr size_t kBanner = 64;
+  if (!system::is_program(path)) {
+    return {false, {}, "is not executable"};
+  }
+  const auto at = system::find_in_file(path, "Cuda compilation tools, release ");
+  const std::string banner = at ? system::RandomAccessFile(path).read(*at, kBanner) : "";
+  return {true, Version::parse(after(banner, ", V")), "", true};
 }
 
 std::vector<Toolkit> find_toolkits(const Variables& variables) {

@@ -13,14 +13,9 @@ Release release_from_files(const std::string& real_path, std::vector<Owner> owne
 Release ask_release(const std::string& real_path, const Variables& variables);
 
 Tool ask_tool(const std::string& path, const Variables& variables);
+// Without running it. NVIDIA's tools hold their banner as plain text.
+Tool read_tool(const std::string& path);
 
 std::vector<Toolkit> find_toolkits(const Variables& variables);
-
-// Asks the libcuda on the loader's path about itself and its GPUs, without waiting.
-std::unique_ptr<system::Child> start_default_driver(const Variables& variables);
-// Takes the answer of `early`, if that has asked the same file about the same GPUs.
-Driver ask_driver(const std::string& real_path, const std::optional<std::string>& visible,
-                  const Variables& variables, std::unique_ptr<system::Child>& early);
-Driver parse_driver_answer(const system::HelperAnswer& answer);
 
 }  // namespace gpuwhy::inventory

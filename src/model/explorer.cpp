@@ -151,10 +151,13 @@ const Tool& Explorer::tool(const std::string& path) {
   return recall(world_.facts.tools, path, [&] { return source_->tool(path); });
 }
 
-const Driver& Explorer::driver(const std::string& path,
-                               const std::optional<std::string>& visible_devices) {
-  return recall(world_.facts.drivers, key_of(path, visible_devices ? "=" + *visible_devices : ""),
-                [&] { return source_->driver(path, visible_devices); });
+const Driver& Explorer::driver(const std::string& path, const DeviceChoice& choice) {
+  const std::string visible = choice.visible ? "=" + *choice.visible : "";
+  // Release 0.1.0 kept one answer for either order.
+  const std::string by_bus = key_of(path, "by bus" + visible);
+  const bool tells_order = choice.by_bus && (is_live() || world_.facts.drivers.contains(by_bus));
+  return recall(world_.facts.drivers, tells_order ? by_bus : key_of(path, visible),
+                [&] { return source_->driver(path, choice); });
 }
 
 }  // namespace gpuwhy

@@ -35,10 +35,7 @@ class Source {
                                                const std::string& /*name*/) {
     return {};
   }
-  virtual Driver driver(const std::string& /*path*/,
-                        const std::optional<std::string>& /*visible*/) {
-    return {};
-  }
+  virtual Driver driver(const std::string& /*path*/, const DeviceChoice& /*choice*/) { return {}; }
   virtual std::vector<std::string> requirements(const Package& /*package*/,
                                                 const std::string& /*on*/) {
     return {};
@@ -82,7 +79,7 @@ class Explorer {
   // of C without any gives its next word.
   const std::vector<std::string>& literals(const std::string& path, const std::string& opening);
   const Tool& tool(const std::string& path);
-  const Driver& driver(const std::string& path, const std::optional<std::string>& visible_devices);
+  const Driver& driver(const std::string& path, const DeviceChoice& choice);
   // See packages/requirements.hpp. Where a recording lacks them they are empty, and no gap.
   std::vector<std::string> requirements(const Package& package, const std::string& on);
   // Likewise for the rest. What `pip check` goes by.

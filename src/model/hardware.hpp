@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "util/variables.hpp"
 #include "util/version.hpp"
 
 namespace gpuwhy {
@@ -27,6 +28,25 @@ struct Gpu {
   bool drives_display = false;
   Mode mode = Mode::shared;
   std::vector<Holder> holders{};
+  bool is_integrated = false;  // It has no memory but the machine's.
+  bool has_mps = false;        // Processes share it through an MPS server.
+};
+
+// The two environment variables that choose and number a process's GPUs.
+struct DeviceChoice {
+  std::optional<std::string> visible{};
+  bool by_bus = false;  // Otherwise the fastest comes first.
+
+  static DeviceChoice of(const Variables& variables) {
+    return {optional_value(variables, "CUDA_VISIBLE_DEVICES"),
+            value_of(variables, "CUDA_DEVICE_ORDER") == "PCI_BUS_ID"};
+  }
+  void apply_to(Variables& variables) const {
+    change_variable(variables, "CUDA_VISIBLE_DEVICES", visible);
+    change_variable(variables, "CUDA_DEVICE_ORDER",
+                    by_bus ? std::optional("PCI_BUS_ID") : std::nullopt);
+  }
+  bool operator==(const DeviceChoice&) const = default;
 };
 
 // Too little is free for even a context.
@@ -42,8 +62,10 @@ struct Driver {
   std::vector<Gpu> gpus;    // Those that CUDA_VISIBLE_DEVICES leaves.
   bool mig_mode = false;    // Asked only where there is no GPU to see.
   bool assumed = false;
-  std::string
-      hung_in{};  // The function that did not return. Only `probe` needs it, so it is not saved.
+  std::string hung_in{};  // The function that did not return.
+  // For NVIDIA's forward-compatibility library, the branches of the kernel module that it runs on.
+  std::vector<int> runs_on_branches{};
+  bool withheld = false;  // It is the project's own file, which gpuwhy does not run.
 };
 
 // One that is taken to work, of no version in particular.
@@ -59,6 +81,7 @@ struct Machine {
   bool nvswitch = false;
   std::string closed_device;  // A node in /dev that this user may not open.
   std::optional<Version> kernel_module;
+  std::optional<uint64_t> address_limit;  // ulimit -v, in bytes.
   // --gpu and --driver. With either, the real driver is not asked.
   std::optional<Driver> assumed;
 };

@@ -82,7 +82,7 @@ struct Load {
 };
 
 struct LoadFailure {
-  enum class Kind { not_found, unusable, version_missing, symbol_missing };
+  enum class Kind { not_found, unusable, version_missing, symbol_missing, executable_stack };
   Kind kind = Kind::not_found;
   Lookup lookup;
   std::string path{};  // The unusable file, or the one that lacks the version or symbol, if known.
@@ -187,6 +187,11 @@ struct DriverUse {
   std::optional<LoadFailure> failure;
   std::vector<Copy> copies;
   std::optional<std::string> visible_devices;
+  bool by_bus = false;
+  bool ignores_cubins = false;  // CUDA_FORCE_PTX_JIT
+  bool ignores_ptx = false;     // CUDA_DISABLE_PTX_JIT
+
+  [[nodiscard]] DeviceChoice choice() const { return {visible_devices, by_bus}; }
 };
 
 struct FrameworkUse {

@@ -55,31 +55,35 @@ void fields(auto& at, ElfSummary& it) {
   at("machine", it.machine)("executable", it.executable)("binds_now", it.binds_now)(
       "refuses_dlopen", it.refuses_dlopen)("skips_default_folders", it.skips_default_directories)(
       "interpreter", it.interpreter)("soname", it.soname)("needed", it.needed)("rpath", it.rpath)(
-      "runpath", it.runpath)("version_needs", it.version_needs)("version_definitions",
-                                                                it.version_definitions);
+      "runpath", it.runpath)("version_needs", it.version_needs)(
+      "version_definitions", it.version_definitions)("wants_executable_stack",
+                                                     it.wants_executable_stack);
 }
 
 void fields(auto& at, GpuTarget& it) { at("number", it.number)("reach", it.reach)("ptx", it.ptx); }
 
-void fields(auto& at, GpuCodeGroup& it) { at("targets", it.targets)("count", it.count); }
+void fields(auto& at, GpuCodeGroup& it) {
+  at("targets", it.targets)("count", it.count)("has_zstd", it.has_zstd);
+}
 
 void fields(auto& at, Holder& it) { at("id", it.id)("bytes", it.bytes); }
 
 void fields(auto& at, Gpu& it) {
   at("name", it.name)("capability", it.capability)("total_bytes", it.total_bytes)(
       "free_bytes", it.free_bytes)("drives_display", it.drives_display)("mode", it.mode)(
-      "holders", it.holders);
+      "holders", it.holders)("is_integrated", it.is_integrated)("has_mps", it.has_mps);
 }
 
 void fields(auto& at, Driver& it) {
   at("path", it.path)("version", it.version)("cuda", it.cuda)("init_status", it.init_status)(
-      "mishap", it.child_error)("gpus", it.gpus)("mig_mode", it.mig_mode)("assumed", it.assumed);
+      "mishap", it.child_error)("gpus", it.gpus)("mig_mode", it.mig_mode)("assumed", it.assumed)(
+      "hung_in", it.hung_in)("runs_on_branches", it.runs_on_branches)("withheld", it.withheld);
 }
 
 void fields(auto& at, Machine& it) {
   at("login_node", it.login_node)("wsl", it.wsl)("container", it.container)(
       "nvidia_card", it.nvidia_card)("nvswitch", it.nvswitch)("closed_device", it.closed_device)(
-      "kernel_module", it.kernel_module)("assumed", it.assumed);
+      "kernel_module", it.kernel_module)("address_limit", it.address_limit)("assumed", it.assumed);
 }
 
 void fields(auto& at, Unknown& it) { at("what", it.what)("why", it.why)("decisive", it.decisive); }
@@ -91,14 +95,15 @@ void fields(auto& at, Interpreter& it) {
       "version", it.version)("prefix", it.prefix)("base_prefix", it.base_prefix)("kind", it.kind)(
       "search_path", it.search_path)("editable_modules", it.editable_modules)(
       "extension_suffixes", it.extension_suffixes)("builtin_modules", it.builtin_modules)(
-      "inactive_project_environment", it.inactive_project_environment)("has_import_hooks",
-                                                                       it.has_import_hooks);
+      "inactive_project_environment", it.inactive_project_environment)(
+      "has_import_hooks", it.has_import_hooks)("is_free_threaded", it.is_free_threaded);
 }
 
 void fields(auto& at, LoaderSetup& it) {
   at("machine", it.machine)("default_folders", it.default_directories)(
       "subfolders", it.subdirectories)("lib_token", it.lib_token)(
-      "platform_token", it.platform_token)("preloads", it.preloads);
+      "platform_token", it.platform_token)("preloads", it.preloads)("cache", it.cache)(
+      "execstack_modes", it.execstack_modes);
 }
 
 void fields(auto& at, Package& it) {
@@ -125,7 +130,8 @@ void fields(auto& at, Owner& it) {
 }
 
 void fields(auto& at, Release& it) {
-  at("version", it.version)("origin", it.origin)("owners", it.owners)("mishap", it.child_error);
+  at("version", it.version)("origin", it.origin)("owners", it.owners)("mishap", it.child_error)(
+      "withheld", it.withheld);
 }
 
 void fields(auto& at, UnresolvedSymbol& it) {
@@ -137,7 +143,8 @@ void fields(auto& at, Binding& it) {
 }
 
 void fields(auto& at, Tool& it) {
-  at("executable", it.executable)("version", it.version)("mishap", it.child_error);
+  at("executable", it.executable)("version", it.version)("mishap", it.child_error)("withheld",
+                                                                                   it.withheld);
 }
 
 void fields(auto& at, Ties& it) {

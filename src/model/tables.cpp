@@ -142,7 +142,9 @@ const std::vector<GpuModel>& gpu_models() {
   const toml::table table = models.empty() ? data_table("data/gpus.toml") : toml::table();
   for (const Node entry : elements(table["capability"])) {
     for (const auto& [name, gib] : members(entry["gib"])) {
-      models.push_back({name, version(entry["number"]), gib.value_or(0)});
+      models.push_back({name, version(entry["number"]), gib.value_or(0),
+                        has(embedded::list("data/gpus.toml", "fixed_memory"), name),
+                        entry["integrated"].value_or(false)});
     }
   }
   return models;

@@ -44,6 +44,8 @@ struct GpuModel {
   std::string name;
   Version capability;
   int gib = 0;
+  bool has_fixed_memory = false;
+  bool is_integrated = false;
 };
 const std::vector<GpuModel>& gpu_models();
 // The model with the longest name that stands in this one. Null where there is none.

@@ -45,6 +45,7 @@ struct Interpreter {
   std::vector<std::string> builtin_modules;
   std::string inactive_project_environment;
   bool has_import_hooks = false;  // A .pth file runs code that may supply modules.
+  bool is_free_threaded = false;
 
   // The site-packages that its installer writes to. Empty where there is none.
   [[nodiscard]] std::string own_site() const;
@@ -58,6 +59,10 @@ struct LoaderSetup {
   std::string lib_token;
   std::string platform_token;
   std::vector<std::string> preloads;  // /etc/ld.so.preload
+  std::string cache;                  // Empty for /etc/ld.so.cache.
+  // The highest value of the tunable glibc.rtld.execstack. Before glibc 2.41 there is none, and
+  // dlopen makes the stack executable for a library that asks.
+  int execstack_modes = 0;
 };
 
 struct Package {
@@ -118,6 +123,7 @@ struct Release {
   std::string origin;  // Where the version comes from.
   std::vector<Owner> owners;
   std::string child_error;  // It crashed or hung when asked.
+  bool withheld = false;    // It was not asked, since it is the project's own file.
 
   [[nodiscard]] const Owner* owner() const;
 };
@@ -140,7 +146,16 @@ struct Tool {
   bool executable = false;
   std::optional<Version> version;
   std::string child_error;
+  bool withheld = false;  // It was not run, since it is the project's own file.
 };
+
+// For such a file, where its bytes do not tell its version either.
+inline Unknown version_withheld(const std::string& path) {
+  return {"which version " + path + " is",
+          "it is a file of the project's, and gpuwhy runs none of those. To allow it, name its "
+          "directory by its full path in PATH or LD_LIBRARY_PATH",
+          true};
+}
 
 // What an installed wheel stands on, beyond the bounds in its metadata.
 struct Ties {

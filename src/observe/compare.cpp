@@ -189,7 +189,7 @@ struct Comparison {
     if (other != nullptr) {
       use.failure.reset();
       use.load = as_load(*other, use.load.value_or(Load()));
-      use.driver = explorer.driver(other->path, use.visible_devices);
+      use.driver = explorer.driver(other->path, use.choice());
     }
   }
 

@@ -194,7 +194,13 @@ class Prober {
 
   // XLA asks for a tenth less each time, until the pool fits.
   StepAnswer take_pool(const Pool& pool) {
-    if (is_used_by_others(gpu())) {
+    Gpu now = gpu();
+    if (now.is_integrated) {
+      return {End::skipped, 0, "this GPU uses the machine's own memory, which a pool would take"};
+    }
+    // With a context, CUDA tells what NVML would not.
+    now.free_bytes = now.free_bytes ? now.free_bytes : free_bytes();
+    if (!now.free_bytes || is_used_by_others(now)) {
       return {End::skipped, 0, "other jobs use this GPU, and the pool could starve them"};
     }
     uint64_t bytes = pool.requested_bytes;

@@ -168,6 +168,7 @@ void correct_driver(const ProbeStep& step, DriverUse& use) {
   use.driver->init_status = step.status;
   if (step.status <= 0 && (step.kind == Kind::driver || step.end != End::failed)) {
     use.driver->child_error = step.detail + " in " + std::string(name_of(step.kind));
+    use.driver->hung_in = step.end == End::hung ? name_of(step.kind) : "";
   }
 }
 
@@ -179,12 +180,15 @@ void admit_gaps(const ProbePlan& plan, std::span<const ProbeStep> steps, Outcome
       continue;
     }
     const bool is_gpu = step.kind == Kind::context;
-    add_once(
-        outcome.unknowns,
-        {is_gpu ? fmt::format("whether a kernel runs on GPU {}", *step.gpu)
-                : fmt::format("how the step \"{}\" goes", name_of(step.kind)),
-         step.detail + (is_gpu || step.kind == Kind::pool ? ". Try again when it is free" : ""),
-         !is_gpu || !ran});
+    const bool is_for_good =
+        step.kind == Kind::pool && std::ranges::any_of(outcome.gpus(), &Gpu::is_integrated);
+    add_once(outcome.unknowns,
+             {is_gpu ? fmt::format("whether a kernel runs on GPU {}", *step.gpu)
+                     : fmt::format("how the step \"{}\" goes", name_of(step.kind)),
+              step.detail + (is_gpu || (step.kind == Kind::pool && !is_for_good)
+                                 ? ". Try again when it is free"
+                                 : ""),
+              !(is_gpu || is_for_good) || !ran});
   }
   if (!ran && !steps.empty() && steps.back().went_wrong() && !is_fatal(plan, steps, steps.back())) {
     add_once(

@@ -25,7 +25,7 @@ ProbeHelper::ProbeHelper(Variables variables, const DriverUse& use)
     : variables_(std::move(variables)) {
   // The replay has followed LD_PRELOAD, whose libraries may only load inside Python.
   variables_.erase("LD_PRELOAD");
-  change_variable(variables_, "CUDA_VISIBLE_DEVICES", use.visible_devices);
+  use.choice().apply_to(variables_);
   variables_["CUDA_CACHE_DISABLE"] = "1";
   // Otherwise CUDA 11 loads every kernel of cuDNN and cuBLAS onto the GPU.
   variables_.emplace("CUDA_MODULE_LOADING", "LAZY");

@@ -53,7 +53,8 @@ system::Command import_runner(const World& world, const Variables& variables,
           .variables = variables_for_imports(world, variables, directory),
           .deadline = kDeadlinesPerImport * inventory::deadline(variables),
           .takes_requests = true,
-          .may_print_much = true};
+          .may_print_much = true,
+          .awaited = "the real imports"};
 }
 
 std::string request_for(const RealImport& import) {

@@ -3,6 +3,7 @@
 #include "inventory/choose_python.hpp"
 #include "inventory/launch.hpp"
 #include "system/files.hpp"
+#include "system/mapped_file.hpp"
 #include "system/trace_record.hpp"
 #include "util/text.hpp"
 

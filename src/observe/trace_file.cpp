@@ -3,6 +3,7 @@
 #include "formats/elf/elf.hpp"
 #include "observe/running_process.hpp"
 #include "system/files.hpp"
+#include "system/mapped_file.hpp"
 #include "system/trace_record.hpp"
 #include "util/text.hpp"
 
@@ -33,7 +34,7 @@ class FileCache {
   bool has_runpath(const std::string& path) {
     const auto [entry, is_new] = runpaths_.try_emplace(path);
     if (const auto file = is_new ? system::MappedFile::open(path) : failure("")) {
-      const auto elf = parse_elf(file->bytes());
+      const auto elf = parse_elf(file->view());
       entry->second = elf && elf->summary.runpath;
     }
     return entry->second;

@@ -28,7 +28,7 @@ struct Build {
   Specifiers python;
   std::vector<std::string> flags;  // Its CPUs, "yanked" and "sdist".
   std::string index;               // Empty for PyPI.
-  std::vector<std::string> tags;   // "py3", "cp312", or "cp39+" for that and later.
+  std::vector<std::string> tags;   // "py3", "cp312", "cp313t", or "cp39+" for that and later.
   std::string layout;              // Its key in layouts.tsv. Empty where no files are recorded.
   std::vector<std::string> requirements;
   std::string build{};                     // conda's build string.

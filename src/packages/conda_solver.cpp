@@ -31,6 +31,9 @@ class CondaGraph : public DependencyGraph {
       if (text.starts_with("__cuda")) {
         return !cuda_ || parsed_spec(text).admits(*cuda_);
       }
+      if (text.starts_with("python_abi") && text.ends_with('t') != platform_.is_free_threaded) {
+        return false;
+      }
       return !text.starts_with("python") ||
              parsed_spec(text).admits(text.starts_with("python_abi") ? abi_ : python_);
     };

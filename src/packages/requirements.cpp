@@ -77,7 +77,10 @@ bool is_built_on_framework(const Package& package, const std::vector<std::string
 }  // namespace
 
 catalogue::Platform platform_of(const World& world) {
-  return {world.python.version, world.loader.machine == EM_AARCH64 ? "aarch64" : "x86_64", ""};
+  return {.python = world.python.version,
+          .cpu = world.loader.machine == EM_AARCH64 ? "aarch64" : "x86_64",
+          .as_of = "",
+          .is_free_threaded = world.python.is_free_threaded};
 }
 
 std::vector<std::string> requirements_in_force(const World& world, const Package& package,

@@ -80,8 +80,10 @@ Variables Platform::markers() const {
 bool Platform::has_wheel(const Build& release) const {
   return std::ranges::any_of(release.tags, [&](const std::string& tag) {
     const int minor = Version::parse(after(tag, "cp3")).value_or(Version()).part(0);
-    return tag == "py3" || minor == python.part(1) ||
-           (tag.ends_with('+') && minor < python.part(1));
+    // A free-threaded Python has its own ABI, and cannot use the stable one.
+    return tag == "py3" ||
+           (tag.ends_with('t') == is_free_threaded &&
+            (minor == python.part(1) || (tag.ends_with('+') && minor < python.part(1))));
   });
 }
 

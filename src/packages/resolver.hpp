@@ -16,6 +16,7 @@ struct Platform {
   std::string only_index{};
   Builds installed{};     // Preferred where they fit. They must live as long as the process.
   int max_steps = 20000;  // How many releases resolve() or solve() may try before it gives up.
+  bool is_free_threaded = false;
 
   auto operator<=>(const Platform&) const = default;
   // Without a patch number, it is taken to be a late patch release.

@@ -84,13 +84,15 @@ Destinations by_slurm(const std::vector<std::string>& options, const Variables& 
     }
     return std::vector<Destination>{{"", with(defaults)}};
   }
-  // One job step for each node, so that a dead node holds up no other.
+  // One job step for each node, so that a dead node holds up no other. srun would take the job's
+  // count of GPUs for that one node's, and refuse.
   return nodes_of_job(variables).map([&](const std::vector<std::string>& nodes) {
     std::vector<Destination> destinations;
     destinations.reserve(nodes.size());
     for (const std::string& node : nodes) {
-      destinations.push_back(
-          {node, with({"--overlap", "--nodes=1", "--ntasks=1", "--nodelist=" + node})});
+      destinations.push_back({node,
+                              with({"--overlap", "--nodes=1", "--ntasks=1", "--nodelist=" + node}),
+                              {"SLURM_GPUS", "SLURM_NTASKS_PER_GPU"}});
     }
     return destinations;
   });

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "system/files.hpp"
+#include "system/mapped_file.hpp"
 #include "system/streaming_child.hpp"
 #include "util/embedded.hpp"
 #include "util/escaping.hpp"
@@ -24,6 +25,11 @@ std::string last_few(std::vector<std::string> messages) {
   return join(messages, "; ");
 }
 
+Variables without(Variables variables, const std::vector<std::string>& names) {
+  std::erase_if(variables, [&](const auto& entry) { return has(names, entry.first); });
+  return variables;
+}
+
 // One ssh or srun, and the nodes that answer through it.
 class Connection {
  public:
@@ -31,7 +37,7 @@ class Connection {
              std::vector<std::string_view> input, std::chrono::seconds timeout)
       : replies_{destination.name},
         timeout_(timeout),
-        child_(destination.command, variables, std::move(input)) {
+        child_(destination.command, without(variables, destination.unset), std::move(input)) {
     if (!replies_.host.empty()) {
       deadline_ = Clock::now() + timeout;
     }
@@ -98,9 +104,10 @@ Result<std::vector<NodeAnswer>> run_on_nodes(const std::vector<Destination>& des
   if (!program) {
     return failure("cannot read gpuwhy's own file: " + program.error());
   }
+  const std::string_view own_bytes = program->view().window({0, UINT64_MAX});
   const std::string script =
       fmt::format("gpuwhy_size={} gpuwhy_start={} gpuwhy_setup=({}) gpuwhy_arguments=({})\n{}",
-                  program->bytes().size(), job.directory, job.setup, job.arguments,
+                  own_bytes.size(), job.directory, job.setup, job.arguments,
                   embedded::file("data/remote_run.sh"));
   std::vector<NodeAnswer> answers;
   std::list<Connection> active;
@@ -108,7 +115,7 @@ Result<std::vector<NodeAnswer>> run_on_nodes(const std::vector<Destination>& des
   std::list<Connection> finished;
   for (auto next = destinations.begin(); next != destinations.end() || !active.empty();) {
     for (; next != destinations.end() && active.size() < kMostAtOnce; ++next) {
-      active.emplace_back(*next, variables, std::vector<std::string_view>{script, program->bytes()},
+      active.emplace_back(*next, variables, std::vector<std::string_view>{script, own_bytes},
                           timeout);
     }
     std::vector<system::StreamingChild*> children;

@@ -13,6 +13,7 @@ namespace gpuwhy::remote {
 struct Destination {
   std::string name;  // Empty where the scheduler is yet to choose, and may choose several.
   std::vector<std::string> command;  // It starts a bash there, which reads standard input.
+  std::vector<std::string> unset{};  // Environment variables that the command must not inherit.
 };
 
 // Turns --on into the ssh and srun commands that reach those machines.

@@ -47,7 +47,8 @@ bool may_fit_gpu(const registry::OnPypi& pypi, const Build& release, const Targe
   const catalogue::Layout& layout = catalogue::layout_of(release);
   const auto kernels = layout.find(pypi.kernels);
   return kernels == layout.end() ||
-         rules::fit_of(kernels->second.code, *capability, driver) == rules::Fit::runs;
+         rules::fit_of(kernels->second.code, *capability,
+                       DriverUse{"", 0, driver, {}, {}, {}, {}}) == rules::Fit::runs;
 }
 
 }  // namespace

@@ -326,8 +326,8 @@ Tool EditedSource::tool(const std::string& path) {
   return planned != nullptr ? planned_.tool(*planned) : present_.tool(path);
 }
 
-Driver EditedSource::driver(const std::string& path, const std::optional<std::string>& visible) {
-  return present_.driver(path, visible);
+Driver EditedSource::driver(const std::string& path, const DeviceChoice& choice) {
+  return present_.driver(path, choice);
 }
 
 }  // namespace gpuwhy::repair

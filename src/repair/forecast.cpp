@@ -25,9 +25,9 @@ Problem problem_of(const catalogue::Clash& clash, const catalogue::Platform& pla
       problem.evidence.push_back({"see", wanted[index].where + ": " + names.back()});
     }
   }
-  const std::string where =
-      fmt::format("Python {} on {}{}", platform.python.first(2).text(), platform.cpu,
-                  platform.as_of.empty() ? "" : " by " + platform.as_of);
+  const std::string where = fmt::format("Python {}{} on {}{}", platform.python.first(2).text(),
+                                        platform.is_free_threaded ? "t" : "", platform.cpu,
+                                        platform.as_of.empty() ? "" : " by " + platform.as_of);
   problem.subject = wanted[clash.wanted.empty() ? 0 : clash.wanted.back()].requirement.name;
   problem.message = listed(names) + (names.size() > 1 ? " cannot be installed together"
                                                       : " cannot be installed for " + where);

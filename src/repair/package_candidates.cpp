@@ -156,6 +156,7 @@ std::optional<Fix> advise_newer_python(const Simulator& simulator, const Trial& 
   const int own = target.platform.python.part(1);
   for (int minor = own; minor <= kNewestPython; ++minor) {
     target.platform.python = {3, minor};
+    target.platform.is_free_threaded &= minor == own;
     if (const auto option = newest_that_works(now->name, cuda_majors(trial, package), target)) {
       // With this very Python, something else stands in the way.
       return minor == own ? std::nullopt

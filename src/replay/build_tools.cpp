@@ -57,7 +57,10 @@ Fix toolkit_for(const Process& process, const Version& cuda) {
 void check_host_compiler(Process& process, const std::string& toolkit, const Version& nvcc) {
   const std::string chosen(before(process.variable("CC"), " "));
   const std::string compiler = find_program(process, chosen.empty() ? "gcc" : chosen);
-  if (compiler.empty() || contains(base_name(compiler), "clang")) {
+  // The script may have set CC, so a program that is plainly no GCC is not run.
+  const std::string_view name = base_name(compiler);
+  if (!(name.ends_with("cc") || contains(name, "gcc") || contains(name, "++")) ||
+      contains(name, "clang")) {
     return;
   }
   const auto version = process.explorer().tool(compiler).version;
@@ -136,10 +139,12 @@ void require_extension_tools(Process& process, const Version& cuda, Builds build
   const std::string toolkit = toolkit_for_extensions(process);
   const std::string nvcc = toolkit + "/bin/nvcc";
 
-  const auto version =
-      process.explorer().is_file(nvcc) ? process.explorer().tool(nvcc).version : std::nullopt;
-  // Its extensions may be plain C++, which needs no toolkit.
-  if (!version) {
+  const Tool tool = process.explorer().is_file(nvcc) ? process.explorer().tool(nvcc) : Tool();
+  const std::optional<Version>& version = tool.version;
+  if (!version && tool.withheld) {
+    process.add_unknown(version_withheld(nvcc));
+  } else if (!version) {
+    // Its extensions may be plain C++, which needs no toolkit.
     process.add_problem(
         {.code = Code::compiler_missing,
          .subject = "nvcc",

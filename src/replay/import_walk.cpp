@@ -162,8 +162,10 @@ bool ImportWalk::run(const python::Code& code, const Frame& frame) {
 bool ImportWalk::run_import(const Statement& statement, const Frame& frame) {
   if (statement.name.empty()) {
     if (frame.own_code) {
-      add_once(process_.outcome().unresolved_imports,
-               "a computed name at " + describe(location_of(frame, statement.line)));
+      const std::string name = "a computed name at " + describe(location_of(frame, statement.line));
+      if (computed_.insert(name).second) {
+        process_.outcome().unresolved_imports.push_back(name);
+      }
     }
     return true;
   }

@@ -86,6 +86,7 @@ class ImportWalk {
   std::deque<Started> started_;
   Table<ImportedPackage> packages_;  // By their top-level names, without the frameworks.
   std::set<std::string> missing_;
+  std::set<std::string> computed_;
   bool path_is_unknown_ = false;  // The user's code edits sys.path in a way that was not followed.
   bool asks_for_cuda_ = false;
 };

@@ -93,6 +93,17 @@ std::optional<ObjectId> Loader::likely_provider(const Object& object,
   return best;
 }
 
+// The last setting of the tunable counts, if it is in range.
+int64_t Loader::stack_mode() const {
+  const World& world = explorer_.world();
+  int64_t mode = 1;
+  for (const std::string& tunable : words(value_of(world.variables, "GLIBC_TUNABLES"), ":")) {
+    const int64_t given = parse_integer(after(tunable, "glibc.rtld.execstack=")).value_or(-1);
+    mode = given >= 0 && given <= world.loader.execstack_modes ? given : mode;
+  }
+  return mode;
+}
+
 Opened Loader::map(const std::string& name, ObjectId caller, bool inherits) {
   const bool is_path = contains(name, "/");
   const std::string wanted =
@@ -124,6 +135,15 @@ Opened Loader::map(const std::string& name, ObjectId caller, bool inherits) {
     return tl::unexpected(LoadFailure{
         Kind::unusable, found.lookup, found.library->real_path,
         elf.executable ? "it is a program, not a library" : "it is marked as not for dlopen"});
+  }
+  // While the program starts, the loader still makes the stack executable.
+  if (elf.wants_executable_stack && !has_executable_stack_) {
+    if (explorer_.world().loader.execstack_modes > 0 &&
+        (!global_scope_.empty() || stack_mode() == 0)) {
+      return tl::unexpected(
+          LoadFailure{Kind::executable_stack, found.lookup, found.library->real_path});
+    }
+    has_executable_stack_ = true;
   }
   const ObjectId id = objects_.size();
   by_identity_.emplace(found.library->identity, id);
@@ -257,6 +277,7 @@ std::optional<LoadFailure> Loader::start(const std::string& program) {
     return LoadFailure{Kind::unusable, found.lookup, program, found.damage};
   }
   found.lookup.place.stage = FoundBy::program;
+  has_executable_stack_ = found.library->elf->wants_executable_stack || stack_mode() == 2;
   // The program is the one file that the loader knows by neither name nor inode.
   objects_.push_back({found.library, found.library->real_path, found.lookup, std::nullopt});
   // The loader itself is there from the start, but in a scope only where something needs it.

@@ -54,6 +54,7 @@ class Loader {
 
  private:
   Opened map(const std::string& name, ObjectId caller, bool inherits);
+  [[nodiscard]] int64_t stack_mode() const;
   void unload_from(ObjectId first);
   const Route& route_of(ObjectId caller);
   [[nodiscard]] std::shared_ptr<const Intruder> intruder_in(const Object& object) const;
@@ -75,6 +76,7 @@ class Loader {
   std::unordered_map<std::string, ObjectId> by_identity_;
   std::vector<ObjectId> global_scope_;
   bool doomed_ = false;
+  bool has_executable_stack_ = false;
 };
 
 }  // namespace gpuwhy::replay

@@ -7,10 +7,17 @@ namespace gpuwhy::replay {
 using Origin = SearchEntry::Origin;
 
 ModuleFinder::ModuleFinder(Explorer& explorer)
-    : explorer_(explorer), search_path_(explorer.world().python.search_path) {}
+    : explorer_(explorer),
+      search_path_(explorer.world().python.search_path.begin(),
+                   explorer.world().python.search_path.end()) {}
 
 void ModuleFinder::prepend(const std::string& directory) {
-  search_path_.insert(search_path_.begin(), {directory, Origin::program});
+  if (!search_path_.empty() && search_path_.front().path == directory &&
+      search_path_.front().origin == Origin::program) {
+    return;
+  }
+  search_path_.push_front({directory, Origin::program});
+  --first_;
 }
 
 void ModuleFinder::append(const std::string& directory) {
@@ -19,6 +26,8 @@ void ModuleFinder::append(const std::string& directory) {
 
 void ModuleFinder::remove(const std::string& directory) {
   std::erase_if(search_path_, [&](const SearchEntry& entry) { return entry.path == directory; });
+  indexed_ = {first_, first_};
+  holders_.clear();
 }
 
 std::optional<Module> ModuleFinder::find_file(const std::string& directory,
@@ -39,8 +48,14 @@ std::optional<Module> ModuleFinder::find_file(const std::string& directory,
 }
 
 std::optional<Module> ModuleFinder::find_in(const std::string& directory, const std::string& name) {
+  const std::vector<std::string>& names = explorer_.listing(directory);
+  // Most names after "from module import" are no submodule.
+  if (const auto next = std::ranges::lower_bound(names, name);
+      next == names.end() || !next->starts_with(name)) {
+    return std::nullopt;
+  }
   const std::string inner = join_path(directory, name);
-  const bool has_directory = std::ranges::binary_search(explorer_.listing(directory), name + "/");
+  const bool has_directory = std::ranges::binary_search(names, name + "/");
   if (auto package = has_directory ? find_file(inner, "__init__") : std::nullopt) {
     package->directories = {inner};
     return package;
@@ -74,12 +89,37 @@ std::optional<Module> ModuleFinder::find_among(const std::vector<SearchEntry>& e
   return portions;
 }
 
+// Those that may hold it. A short path is not indexed, so that its end may never be listed.
+std::vector<SearchEntry> ModuleFinder::entries_for(const std::string& name) {
+  constexpr size_t kLongPath = 64;
+  if (search_path_.size() < kLongPath) {
+    return {search_path_.begin(), search_path_.end()};
+  }
+  const auto entry = [&](ptrdiff_t number) -> const SearchEntry& {
+    return search_path_[static_cast<size_t>(number - first_)];
+  };
+  const auto index = [&](ptrdiff_t number) {
+    for (const std::string& file : explorer_.listing(entry(number).path)) {
+      holders_[file.substr(0, file.find_first_of("./"))].insert(number);
+    }
+  };
+  while (indexed_.first > first_) {
+    index(--indexed_.first);
+  }
+  while (indexed_.second < first_ + std::ssize(search_path_)) {
+    index(indexed_.second++);
+  }
+  std::vector<SearchEntry> entries;
+  std::ranges::transform(holders_[name], std::back_inserter(entries), entry);
+  return entries;
+}
+
 std::optional<Module> ModuleFinder::find_top_level(const std::string& name) {
   const Interpreter& python = explorer_.world().python;
   if (has(python.builtin_modules, name)) {
     return Module{.root = {"", Origin::standard_library}};
   }
-  std::optional<Module> module = find_among(search_path_, name);
+  std::optional<Module> module = find_among(entries_for(name), name);
   if (const auto editable = python.editable_modules.find(name);
       !module && editable != python.editable_modules.end()) {
     module = find_among({{parent_of(editable->second), Origin::pth_file}},

@@ -1,6 +1,8 @@
 // Finds a module as Python's path finder does.
 #pragma once
 
+#include <deque>
+#include <set>
 #include <unordered_map>
 
 #include "model/explorer.hpp"
@@ -19,7 +21,7 @@ class ModuleFinder {
  public:
   explicit ModuleFinder(Explorer& explorer);
 
-  [[nodiscard]] const std::vector<SearchEntry>& search_path() const { return search_path_; }
+  [[nodiscard]] const std::deque<SearchEntry>& search_path() const { return search_path_; }
   void prepend(const std::string& directory);
   void append(const std::string& directory);
   void remove(const std::string& directory);
@@ -32,11 +34,16 @@ class ModuleFinder {
   std::optional<Module> find_file(const std::string& directory, const std::string& stem);
   std::optional<Module> find_among(const std::vector<SearchEntry>& entries,
                                    const std::string& name);
+  std::vector<SearchEntry> entries_for(const std::string& name);
   std::optional<Module> find_top_level(const std::string& name);
   std::optional<Module> find_inside(const Module& parent, const std::string& name);
 
   Explorer& explorer_;
-  std::vector<SearchEntry> search_path_;
+  std::deque<SearchEntry> search_path_;
+  // An index of a long path. Entries are numbered from `first_`, which each prepend lowers.
+  ptrdiff_t first_ = 0;
+  std::pair<ptrdiff_t, ptrdiff_t> indexed_{};
+  std::unordered_map<std::string, std::set<ptrdiff_t>> holders_;
   std::unordered_map<std::string, std::optional<Module>> found_;
 };
 

@@ -125,7 +125,10 @@ bool Process::require(Need need, const Opened& opened) {
     }
     return false;
   }
-  if (opened && need.range && !need.got->release.version && need.got->release.child_error.empty()) {
+  if (opened && need.range && need.got->release.withheld) {
+    add_unknown(version_withheld(need.got->path));
+  } else if (opened && need.range && !need.got->release.version &&
+             need.got->release.child_error.empty()) {
     add_unknown({"whether " + need.got->path + " is " + need.range->in_words(),
                  "neither its name, its package nor the library itself tells its version", true});
   }
@@ -146,12 +149,16 @@ bool Process::start_driver(ObjectId caller) {
     DriverUse& use = outcome_.driver.emplace();
     use.framework = module_;
     use.step = next_step();
-    use.visible_devices = optional_value(variables_, "CUDA_VISIBLE_DEVICES");
+    const DeviceChoice choice = DeviceChoice::of(variables_);
+    use.visible_devices = choice.visible;
+    use.by_bus = choice.by_bus;
+    use.ignores_cubins = variable("CUDA_FORCE_PTX_JIT") == "1";
+    use.ignores_ptx = variable("CUDA_DISABLE_PTX_JIT") == "1";
     if (world().machine.assumed) {
       use.driver = world().machine.assumed;
     } else if (opened) {
       use.load = load_of(*opened);
-      use.driver = explorer_.driver(real_path(*opened), use.visible_devices);
+      use.driver = explorer_.driver(real_path(*opened), choice);
     } else {
       use.failure = with_owners(opened.error());
     }
@@ -177,6 +184,13 @@ std::optional<Pool> Process::begin_pool() {
   pool.framework = module_;
   pool.step = next_step();
   pool.gpu = outcome_.gpus().front();
+  if (!pool.gpu.free_bytes) {
+    add_unknown(
+        {"how much of the GPU's memory is free",
+         pool.gpu.is_integrated
+             ? "it is the machine's own memory, of which a pool takes its share"
+             : "NVML does not tell, as for a MIG slice, so the pool is held against all of it"});
+  }
   pool.gpu.free_bytes = pool.gpu.free_bytes.value_or(*pool.gpu.total_bytes);
   for (const Pool& earlier : outcome_.pools) {
     *pool.gpu.free_bytes -= earlier.bytes;
@@ -190,6 +204,13 @@ void Process::add_problem(Problem problem) {
   outcome_.problems.push_back(std::move(problem));
 }
 
-void Process::add_unknown(const Unknown& unknown) { add_once(outcome_.unknowns, unknown); }
+void Process::add_unknown(const Unknown& unknown) {
+  // More would only bury the first.
+  constexpr size_t kMostRemarks = 100;
+  if (outcome_.unknowns.size() < kMostRemarks ||
+      (unknown.decisive && std::ranges::none_of(outcome_.unknowns, &Unknown::decisive))) {
+    add_once(outcome_.unknowns, unknown);
+  }
+}
 
 }  // namespace gpuwhy::replay

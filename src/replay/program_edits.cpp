@@ -1,6 +1,7 @@
 #include "replay/import_walk.hpp"
 
 #include "packages/registry.hpp"
+#include "util/limits.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::replay {
@@ -26,6 +27,9 @@ std::optional<std::string> evaluate(const Process& process, const python::Value&
       return std::nullopt;
     }
     text += piece.is_variable ? process.variable(piece.text) : piece.text;
+    if (text.size() > limits::kVariable) {
+      return std::nullopt;
+    }
   }
   return text;
 }

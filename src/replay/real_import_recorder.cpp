@@ -26,9 +26,9 @@ bool RealImportRecorder::is_third_party(const std::string& name) const {
 }
 
 void RealImportRecorder::note_import(RealImport import) {
-  if (is_third_party(import.module)) {
+  if (is_third_party(import.module) && noted_.emplace(import.module, import.names).second) {
     import.settings = settings_;
-    add_once(process_.outcome().real_imports, import);
+    process_.outcome().real_imports.push_back(std::move(import));
   }
 }
 

@@ -1,6 +1,8 @@
 // Fills Outcome::real_imports while the walk runs the user's own code.
 #pragma once
 
+#include <set>
+
 #include "replay/process.hpp"
 
 namespace gpuwhy::replay {
@@ -19,6 +21,7 @@ class RealImportRecorder {
 
   Process& process_;
   std::vector<RealImport::Setting> settings_;
+  std::set<std::pair<std::string, std::vector<std::string>>> noted_;
   bool path_is_known_ = true;
 };
 

@@ -96,6 +96,11 @@ void report_unresolved_imports(Outcome& outcome, bool checks_all) {
       others.push_back(name);
     }
   }
+  constexpr size_t kMostNamed = 20;
+  if (const size_t count = others.size(); count > kMostNamed) {
+    others.resize(kMostNamed - 1);
+    others.push_back(std::to_string(count - others.size()) + " more");
+  }
   if (!others.empty()) {
     outcome.unknowns.push_back(
         {"what the import of " + listed(others) + " loads",

@@ -78,12 +78,6 @@ std::vector<Finding> findings_of(Code code, const World& world, const Outcome& o
   return findings;
 }
 
-bool is_only_about_the_gpu(Code code) {
-  return is_about(code, Topic::driver) || is_about(code, Topic::device) ||
-         is_about(code, Topic::memory) || code == Code::gpu_arch_unsupported ||
-         code == Code::ptx_too_new;
-}
-
 std::vector<Finding> findings_of(const World& world, const Outcome& outcome) {
   std::vector<Finding> findings;
   for (const Code code : all_codes()) {
@@ -155,11 +149,28 @@ void admit_newer_releases(const Outcome& outcome, std::vector<Unknown>& unknowns
 
 void admit_silent_driver(const Outcome& outcome, std::vector<Unknown>& unknowns) {
   const Driver* driver = outcome.driver_answer();
-  if (driver != nullptr && !driver->init_status && driver->child_error.empty()) {
+  if (driver != nullptr && !driver->hung_in.empty()) {
+    add_once(unknowns, {"whether the driver works",
+                        "it " + driver->child_error +
+                            ". Without persistence mode, a machine with several GPUs can take half "
+                            "a minute to start them. GPUWHY_DEADLINE=120 waits longer",
+                        true});
+  } else if (driver != nullptr && driver->withheld) {
+    add_once(unknowns, version_withheld(driver->path));
+  } else if (driver != nullptr && !driver->init_status && driver->child_error.empty()) {
     add_once(unknowns, {"whether the driver works",
                         driver->path + " could not be opened in a process of its own. Describe the "
                                        "hardware with --gpu and --driver",
                         true});
+  }
+}
+
+void admit_address_limit(const World& world, const Outcome& outcome,
+                         std::vector<Unknown>& unknowns) {
+  if (world.machine.address_limit && !outcome.gpus().empty() && !world.machine.assumed) {
+    add_once(unknowns, {"whether the program fits under ulimit -v of " +
+                            std::to_string(*world.machine.address_limit / kMebibyte) + " MiB",
+                        "CUDA and its libraries take far more addresses than memory"});
   }
 }
 
@@ -178,6 +189,12 @@ void set_aside_for_gpu_node(Diagnosis& diagnosis) {
 }
 
 }  // namespace
+
+bool is_only_about_the_gpu(Code code) {
+  return is_about(code, Topic::driver) || is_about(code, Topic::device) ||
+         is_about(code, Topic::memory) || code == Code::gpu_arch_unsupported ||
+         code == Code::ptx_too_new;
+}
 
 Verdict verdict_of(const Diagnosis& diagnosis) {
   const auto any = [&](Severity severity) {
@@ -215,6 +232,7 @@ Diagnosis diagnose(const World& world, std::span<const Outcome> outcomes,
     }
     admit_newer_releases(outcome, diagnosis.unknowns);
     admit_silent_driver(outcome, diagnosis.unknowns);
+    admit_address_limit(world, outcome, diagnosis.unknowns);
   }
   const bool reaches_gpu =
       std::ranges::any_of(outcomes, [](const Outcome& outcome) { return !outcome.gpus().empty(); });

@@ -12,6 +12,7 @@ Diagnosis diagnose(const World& world, std::span<const Outcome> outcomes,
                    const std::vector<std::string>& ignored = {});
 
 bool is_ignored(const Finding& finding, const std::vector<std::string>& ignored);
+bool is_only_about_the_gpu(Code code);
 Verdict verdict_of(const Diagnosis& diagnosis);
 
 }  // namespace gpuwhy::rules

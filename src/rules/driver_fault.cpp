@@ -15,13 +15,25 @@ constexpr int kSystemNotReady = 802;
 constexpr int kSystemDriverMismatch = 803;
 constexpr int kCompatNotSupported = 804;
 
+// A forward-compatibility library is newer than the kernel module by design. Its first releases
+// have no note, and are known only by their directory.
+bool may_run_on(const Driver& driver, const Version& module) {
+  return driver.version == module ||
+         (driver.runs_on_branches.empty()
+              ? contains(driver.path, "compat")
+              : has(driver.runs_on_branches, module.part(0)) && driver.version > module);
+}
+
 std::optional<DriverFault> fault_of(const Machine& machine, const DriverUse& use) {
   const Driver& driver = *use.driver;
   const bool failed = driver.init_status.value_or(0) != 0 && driver.init_status != kStubLibrary;
-  // A mismatch does not always give its own status. A forward-compatibility library differs by
-  // design.
+  // A driver that is slow to start cannot be told from one that hangs.
+  if (!driver.hung_in.empty()) {
+    return std::nullopt;
+  }
+  // A mismatch does not always give its own status.
   if (failed && driver.version && machine.kernel_module &&
-      driver.version != machine.kernel_module && !contains(driver.path, "compat")) {
+      !may_run_on(driver, *machine.kernel_module)) {
     return DriverFault::mismatch;
   }
   if (!driver.child_error.empty() || (failed && !machine.closed_device.empty()) ||
@@ -48,7 +60,7 @@ std::optional<DriverFault> fault_of(const Machine& machine, const DriverUse& use
 
 bool is_reserved(const Gpu& gpu) {
   return gpu.mode == Gpu::Mode::prohibited ||
-         (gpu.mode == Gpu::Mode::exclusive && !gpu.holders.empty());
+         (gpu.mode == Gpu::Mode::exclusive && !gpu.holders.empty() && !gpu.has_mps);
 }
 
 Fix choose_gpu(const DriverUse& use, bool (*is_of_use)(const Gpu&)) {

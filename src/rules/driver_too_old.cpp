@@ -2,6 +2,7 @@
 
 #include "model/tables.hpp"
 #include "rules/advice.hpp"
+#include "rules/kernels.hpp"
 #include "rules/rule.hpp"
 #include "util/embedded.hpp"
 #include "util/text.hpp"
@@ -41,6 +42,22 @@ void advise_fitting_copy(const World& world, const Outcome& outcome, const ToolU
     finding.fixes.emplace(finding.fixes.begin(),
                           put_first(world, "PATH", parent_of(fitting->path)));
   }
+}
+
+void describe_compression(const Outcome& outcome, const Kernels& kernels, const Gpu& /*gpu*/,
+                          Finding& finding) {
+  const Driver& driver = *outcome.driver_answer();
+  finding.message = fmt::format(
+      "the GPU code of {} is compressed with zstd, which a driver reads only from release 550 on",
+      outcome.title_of(kernels.framework));
+  finding.subject = "libcuda.so.1";
+  finding.found = driver.version ? driver.version->text() : "";
+  finding.needed = ">=550";
+  finding.symptom = "device kernel image is invalid";
+  finding.fixes = {
+      Replace{kernels.framework,
+              fmt::format("a build of {} made with CUDA 12.6 or earlier", kernels.framework)},
+      AskAdministrator{"have the driver upgraded to 550 or later"}};
 }
 
 }  // namespace
@@ -85,6 +102,9 @@ std::vector<Finding> driver_too_old(const World& world, const Outcome& outcome) 
     if (const auto fix = forward_compatibility(*driver, needed.part(0))) {
       findings.back().fixes.insert(findings.back().fixes.begin() + 1, *fix);
     }
+  }
+  if (findings.empty()) {
+    findings = for_each_misfit(outcome, Fit::compression_too_new, describe_compression);
   }
   for (const ToolUse& use : outcome.tools) {
     const auto version = use.chosen ? use.chosen->tool.version : std::nullopt;

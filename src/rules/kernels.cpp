@@ -9,25 +9,35 @@ namespace gpuwhy::rules {
 
 // A library often holds a few kernels for a GPU that it does not support, and lacks some for one
 // that it does: one has sm_89 code in 1 container of 456.
-Fit fit_of(const GpuCode& code, const Version& capability, const Driver& driver) {
-  constexpr int kFewestInTen = 1;
-  const tables::CudaRelease* level = driver.cuda ? tables::cuda_release(*driver.cuda) : nullptr;
-  int all = 0;
-  int running = 0;
-  int waiting_for_driver = 0;
-  for (const GpuCodeGroup& group : code) {
-    const auto fits = [&](const GpuTarget& target) { return target.runs_on(capability); };
-    const auto runs = [&](const GpuTarget& target) {
-      return fits(target) && (level == nullptr || target.ptx <= level->ptx);
-    };
-    all += group.count;
-    running += std::ranges::any_of(group.targets, runs) ? group.count : 0;
-    waiting_for_driver += std::ranges::any_of(group.targets, fits) ? group.count : 0;
+Fit fit_of(const GpuCode& code, const Version& capability, const DriverUse& use) {
+  const std::optional<Version>& cuda = use.driver->cuda;
+  const tables::CudaRelease* level = cuda ? tables::cuda_release(*cuda) : nullptr;
+  // Each obstacle in turn takes away the targets that it stops.
+  const auto stops = [&](Fit obstacle, const GpuCodeGroup& group, const GpuTarget& target) {
+    switch (obstacle) {
+      case Fit::no_code: return !target.runs_on(capability, cuda);
+      case Fit::ptx_too_new: return level != nullptr && target.ptx > level->ptx;
+      // nvcc's manual, --compress-mode.
+      case Fit::compression_too_new: return group.has_zstd && cuda && *cuda < Version{12, 4};
+      default: return target.ptx ? use.ignores_ptx : use.ignores_cubins;
+    }
+  };
+  GpuCode left = code;
+  for (const Fit obstacle :
+       {Fit::no_code, Fit::ptx_too_new, Fit::compression_too_new, Fit::switched_off}) {
+    int all = 0;
+    int running = 0;
+    for (GpuCodeGroup& group : left) {
+      std::erase_if(group.targets,
+                    [&](const GpuTarget& each) { return stops(obstacle, group, each); });
+      all += group.count;
+      running += group.targets.empty() ? 0 : group.count;
+    }
+    if (running * 10 < all) {
+      return obstacle;
+    }
   }
-  if (running * 10 >= all * kFewestInTen) {
-    return Fit::runs;
-  }
-  return waiting_for_driver * 10 >= all * kFewestInTen ? Fit::ptx_too_new : Fit::no_code;
+  return Fit::runs;
 }
 
 std::vector<Finding> for_each_misfit(const Outcome& outcome, Fit fit,
@@ -41,13 +51,13 @@ std::vector<Finding> for_each_misfit(const Outcome& outcome, Fit fit,
                               entry->has_start_up();
     const Gpu* gpu = find_where(gpus, [&](const Gpu& each) {
       const auto fit_on_it = [&](const Kernels& file) {
-        return fit_of(file.code, *each.capability, *outcome.driver->driver);
+        return fit_of(file.code, *each.capability, *outcome.driver);
       };
       // Any other package is judged as a whole: files for one architecture, beside code that runs,
       // are optional kernels.
       const auto does_better = [&](const Kernels& other) {
         return !is_framework && other.framework == kernels.framework && fit_on_it(other) != fit &&
-               fit_on_it(other) != Fit::no_code;
+               (fit_on_it(other) == Fit::runs || fit_on_it(other) > fit);
       };
       return each.capability && fit_on_it(kernels) == fit &&
              std::ranges::none_of(outcome.kernels, does_better);

@@ -5,9 +5,10 @@
 
 namespace gpuwhy::rules {
 
-enum class Fit { runs, no_code, ptx_too_new };
+// The last is code that would run, but for an environment variable.
+enum class Fit { runs, no_code, ptx_too_new, compression_too_new, switched_off };
 
-Fit fit_of(const GpuCode& code, const Version& capability, const Driver& driver);
+Fit fit_of(const GpuCode& code, const Version& capability, const DriverUse& use);
 
 // A finding for each library that has this fit on a visible GPU. It is a warning where that is not
 // the first GPU, which a program uses unless told otherwise.

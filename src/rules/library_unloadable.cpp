@@ -8,6 +8,23 @@
 namespace gpuwhy::rules {
 namespace {
 
+void describe_stack(const World& world, const LoadFailure& failure, Finding& finding) {
+  finding.message += "it asks for an executable stack, which glibc refuses from release 2.41 on";
+  finding.symptom = "cannot enable executable stack as shared object requires";
+  finding.evidence.push_back(file_evidence("file", failure.path, failure.release));
+  if (world.loader.execstack_modes >= 2) {
+    const std::string others = value_of(world.variables, "GLIBC_TUNABLES");
+    finding.fixes.emplace_back(SetVariable{"GLIBC_TUNABLES", others + (others.empty() ? "" : ":") +
+                                                                 "glibc.rtld.execstack=2"},
+                               "an executable stack, as an earlier glibc would give it");
+  }
+  advise_dropping_entry(world, failure.lookup, finding);
+  Fix cleared(Manual{"take that request out of the file"});
+  cleared.actions.front().command = {"patchelf", "--clear-execstack", failure.path};
+  finding.fixes.push_back(cleared.noting(
+      "this needs patchelf 0.18. Later releases of most packages make no such request"));
+}
+
 void describe_failure(const Unmet& unmet, const LoadFailure& failure, Finding& finding) {
   finding.message = unmet.who() + " cannot load " + finding.subject + ": ";
   if (failure.kind == LoadFailure::Kind::not_found) {
@@ -24,6 +41,8 @@ void describe_failure(const Unmet& unmet, const LoadFailure& failure, Finding& f
     }
     finding.fixes.emplace_back(reinstall(failure.release, failure.path));
     advise_dropping_entry(unmet.world, failure.lookup, finding);
+  } else if (failure.kind == LoadFailure::Kind::executable_stack) {
+    describe_stack(unmet.world, failure, finding);
   } else {
     finding.message = fmt::format("{} cannot load {}: nothing provides {}", unmet.who(),
                                   base_name(failure.lookup.requested_by), failure.detail);

@@ -75,6 +75,7 @@ std::optional<Cause> cause_of(const Unmet& unmet) {
   }
   switch (need.failure->kind) {
     case Kind::not_found: return cause_of_absence(unmet);
+    case Kind::executable_stack:
     case Kind::unusable: return Cause::unloadable;
     default: return cause_of_mismatch(*need.failure);
   }

@@ -116,7 +116,7 @@ bool may_be_posted(std::string_view variable) {
       "CONDA_PREFIX CONDA_EXE MAMBA_EXE UV_PROJECT_ENVIRONMENT "
       "CUDA_CACHE_DISABLE CUDA_DEVICE_ORDER CUDA_FORCE_PTX_JIT CUDA_HOME CUDA_LAUNCH_BLOCKING "
       "CUDA_MODULE_LOADING CUDA_MPS_PIPE_DIRECTORY CUDA_PATH CUDA_ROOT CUDA_VERSION "
-      "CUDA_VISIBLE_DEVICES");
+      "CUDA_VISIBLE_DEVICES CUDA_DISABLE_PTX_JIT GLIBC_TUNABLES");
   return has(names, variable) ||
          std::ranges::any_of(registry::entries(), [&](const registry::Entry& each) {
            return has(each.variables, variable);

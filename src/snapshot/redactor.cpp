@@ -119,13 +119,24 @@ void Redactor::add_name(const std::string& name, const std::string& kind) {
 }
 
 void Redactor::study(std::string_view text) {
-  static const RE2 home("/(?:home[0-9]*|[Uu]sers)/(?:users/)?([\\pL\\pN][\\pL\\pN_.@-]*)");
+  // Sites sort homes under an initial, a Windows domain or a word such as "staff".
+  static const RE2 home(
+      R"((?:/(?:u?home[0-9s]*|[Uu]sers)/(?:(?:users|staff|students|faculty|\pL|[A-Z][A-Z0-9.-]+)/)?)"
+      R"(|[A-Za-z]:\\+[Uu]sers\\+)([\pL\pN][\pL\pN_.@-]*))");
+  // What looks like such a level may be the name itself.
+  static const RE2 plain_home("/(?:home[0-9]*|[Uu]sers)/([\\pL\\pN][\\pL\\pN_.@-]+)");
+  static const RE2 windows_home(
+      R"((?:[A-Za-z]:|/mnt/[a-z])[\\/]+[Uu]sers[\\/]+([\pL\pN._-]+(?: [\pL\pN._-]+){1,2})[\\/])");
   constexpr size_t kMost = 256;
   std::string found;
   std::string whole;
-  for (re2::StringPiece rest(text.data(), text.size());
-       names_.size() < kMost && RE2::FindAndConsume(&rest, home, &found);) {
-    add_name(found, "USER");
+  // Under a home that is hidden already comes a directory, and no name.
+  const std::string searched = replaced(std::string(text), kHome, "/home/user");
+  for (const RE2* pattern : {&windows_home, &plain_home, &home}) {
+    for (re2::StringPiece rest(searched);
+         names_.size() < kMost && RE2::FindAndConsume(&rest, *pattern, &found);) {
+      add_name(found, "USER");
+    }
   }
   for (re2::StringPiece rest(text.data(), text.size());
        uuids_.size() < kMost && RE2::FindAndConsume(&rest, uuid_pattern(), &found, &whole);) {

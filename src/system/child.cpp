@@ -9,6 +9,7 @@
 
 #include "system/cleanup.hpp"
 #include "system/helper_protocol.hpp"
+#include "system/long_wait.hpp"
 
 namespace gpuwhy::system {
 
@@ -33,6 +34,8 @@ std::string ChildResult::describe_end(const std::string& by_signal) const {
 Child::Child(const Command& command, int program)
     : largest_output_(command.largest_output),
       may_print_much_(command.may_print_much),
+      awaited_(command.awaited),
+      last_output_(command.last_output),
       timeout_(command.deadline),
       deadline_(Clock::now() + command.deadline),
       process_(spawn(command.arguments, command.variables,
@@ -41,30 +44,40 @@ Child::Child(const Command& command, int program)
                       .captured = true,
                       .isolated = true})) {}
 
-// A process stuck inside the GPU's kernel module cannot be reaped, so this never waits for long.
-void Child::stop() {
+void Child::abandon() {
   if (const pid_t id = std::exchange(process_.id, -1); id > 0) {
     kill(-id, SIGKILL);
     unregister_child_group(id);
+  }
+}
+
+// A process stuck inside the GPU's kernel module cannot be reaped, so this never waits for long.
+void Child::stop() {
+  if (const pid_t id = process_.id; id > 0) {
+    abandon();
     wait_for_exit(id, std::chrono::milliseconds(200));
   }
 }
 
 Child::Event Child::read_output() {
   auto& [id, error, requests, output, errors] = process_;
+  const auto long_wait = Clock::now() + kLongWait;
   while (output.valid() || errors.valid() || requests.valid()) {
     std::array<pollfd, 3> ready{
         {{output.get(), POLLIN, 0}, {errors.get(), POLLIN, 0}, {requests.get(), POLLIN, 0}}};
-    const auto left =
-        std::chrono::ceil<std::chrono::milliseconds>(deadline_ - Clock::now()).count();
-    if (may_print_much_ && left > 0 && result_.errors.size() > largest_output_) {
+    const auto until = awaited_.empty() ? deadline_ : std::min(deadline_, long_wait);
+    const auto left = std::chrono::ceil<std::chrono::milliseconds>(until - Clock::now()).count();
+    if (may_print_much_ && Clock::now() < deadline_ && result_.errors.size() > largest_output_) {
       result_.errors.erase(0, largest_output_ / 2);
     }
     // An answer that is already waiting still counts after the deadline; an endless one does not.
     const bool overflowing = result_.output.size() + result_.errors.size() > largest_output_;
-    if (poll(ready.data(), ready.size(), static_cast<int>(std::max<long>(left, 0))) == 0 ||
-        overflowing) {
+    const int count = poll(ready.data(), ready.size(), static_cast<int>(std::max<long>(left, 0)));
+    if (overflowing || (count == 0 && until == deadline_)) {
       return Event::timeout;
+    }
+    if (count == 0) {
+      announce_wait(std::exchange(awaited_, ""));
     }
     if (ready[0].revents != 0) {
       read_into(result_.output, output);
@@ -74,6 +87,9 @@ Child::Event Child::read_output() {
     }
     if (ready[2].revents != 0) {
       return Event::answer;
+    }
+    if (!last_output_.empty() && result_.output.ends_with(last_output_)) {
+      return Event::finished;
     }
   }
   return Event::closed;
@@ -97,7 +113,13 @@ ChildResult Child::wait() {
     return result_;
   }
   process_.input = {};
-  const bool streams_closed = read_output() == Event::closed;
+  const Event event = read_output();
+  if (event == Event::finished) {
+    abandon();
+    result_.set_exit(0);
+    return result_;
+  }
+  const bool streams_closed = event == Event::closed;
   const auto left =
       std::max<Clock::duration>(deadline_ - Clock::now(), std::chrono::milliseconds(100));
   const auto status = wait_for_exit(process_.id, streams_closed ? left : Clock::duration());

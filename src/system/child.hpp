@@ -12,6 +12,8 @@ struct Command {
   bool takes_requests = false;  // Its standard input is a socket, for `Child::ask`.
   size_t largest_output = size_t{1} << 20;
   bool may_print_much = false;  // Keep the end of a flood of errors, and do not call it a hang.
+  std::string awaited{};        // What a long wait is said to be for. Without it, nothing is said.
+  std::string last_output{};    // Once it has printed this, it has succeeded and is not waited for.
 };
 
 struct ChildResult {
@@ -39,16 +41,21 @@ class Child {
   std::optional<std::string> ask(std::string_view request);
   // The result holds only the output since the last request.
   ChildResult wait();
-  // Its standard error since the last request, as far as it has been read.
+  // Kills it without waiting: the driver can take a second to let go of a process.
+  void abandon();
+  // Its two streams since the last request, as far as they have been read.
+  [[nodiscard]] const std::string& output() const { return result_.output; }
   [[nodiscard]] const std::string& errors() const { return result_.errors; }
 
  private:
-  enum class Event { answer, closed, timeout };
+  enum class Event { answer, closed, finished, timeout };
   Event read_output();
   void stop();
 
   size_t largest_output_;
   bool may_print_much_;
+  std::string awaited_;
+  std::string last_output_;
   std::chrono::milliseconds timeout_;
   std::chrono::steady_clock::time_point deadline_;
   ChildResult result_;

@@ -10,7 +10,6 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "util/limits.hpp"
@@ -18,22 +17,6 @@
 
 namespace gpuwhy::system {
 namespace {
-
-struct OpenFile {
-  Descriptor descriptor;
-  struct stat status {};
-};
-
-Result<OpenFile> open_regular(const std::string& path) {
-  OpenFile file{Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY))};
-  if (!file.descriptor.valid() || fstat(file.descriptor.get(), &file.status) != 0) {
-    return failure(std::strerror(errno));
-  }
-  if (!S_ISREG(file.status.st_mode)) {
-    return failure(S_ISDIR(file.status.st_mode) ? "it is a directory" : "it is not a regular file");
-  }
-  return file;
-}
 
 // Files under /proc report a size of zero, so the size is only a first guess.
 Result<std::string> read_up_to(const OpenFile& file, size_t limit) {
@@ -149,6 +132,17 @@ std::vector<std::string> list_directory(const std::string& path, std::string_vie
   return names;
 }
 
+Result<OpenFile> open_regular(const std::string& path) {
+  OpenFile file{Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY))};
+  if (!file.descriptor.valid() || fstat(file.descriptor.get(), &file.status) != 0) {
+    return failure(std::strerror(errno));
+  }
+  if (!S_ISREG(file.status.st_mode)) {
+    return failure(S_ISDIR(file.status.st_mode) ? "it is a directory" : "it is not a regular file");
+  }
+  return file;
+}
+
 Result<std::string> read_file(const std::string& path) {
   return read_at_most(path, limits::kTextFile);
 }
@@ -205,33 +199,6 @@ Result<void> replace_file(const std::string& path, std::string_view text) {
              : failure("cannot write " + path + ": " + std::strerror(errno));
 }
 
-Result<MappedFile> MappedFile::open(const std::string& path) {
-  return open_regular(path).and_then([&](const OpenFile& file) -> Result<MappedFile> {
-    MappedFile mapped;
-    mapped.size_ = static_cast<size_t>(file.status.st_size);
-    mapped.identity_ =
-        std::to_string(file.status.st_dev) + ":" + std::to_string(file.status.st_ino);
-    // One call, where realpath() makes one for each part of the path.
-    const auto opened = link_target("/proc/self/fd/" + std::to_string(file.descriptor.get()));
-    mapped.real_path_ = opened ? *opened : system::real_path(path);
-    if (mapped.size_ == 0) {
-      return mapped;
-    }
-    void* start = mmap(nullptr, mapped.size_, PROT_READ, MAP_PRIVATE, file.descriptor.get(), 0);
-    if (start == MAP_FAILED) {
-      return failure(std::strerror(errno));
-    }
-    madvise(start, mapped.size_, MADV_RANDOM);
-    mapped.start_.reset(static_cast<const char*>(start),
-                        [start, size = mapped.size_](const char*) { munmap(start, size); });
-    return mapped;
-  });
-}
-
-void MappedFile::read_ahead() const {
-  madvise(const_cast<char*>(start_.get()), size_, MADV_NORMAL);
-}
-
 RandomAccessFile::RandomAccessFile(const std::string& path) {
   if (auto file = open_regular(path)) {
     descriptor_ = std::move(file->descriptor);
@@ -246,23 +213,25 @@ std::string RandomAccessFile::read(uint64_t offset, size_t size) const {
   return bytes;
 }
 
-bool file_contains(const std::string& path, std::string_view text, uint64_t start, uint64_t size) {
+std::optional<uint64_t> find_in_file(const std::string& path, std::string_view text,
+                                     Extent within) {
   const auto file = open_regular(path);
   if (!file) {
-    return false;
+    return std::nullopt;
   }
-  constexpr off_t kStep = off_t{1} << 18;
-  const off_t end = std::min(file->status.st_size, static_cast<off_t>(start + size));
-  std::string buffer(
-      std::min<size_t>(size, static_cast<size_t>(std::min(kStep, end))) + text.size(), '\0');
-  for (auto offset = static_cast<off_t>(start); offset < end; offset += kStep) {
-    const ssize_t count = pread(file->descriptor.get(), buffer.data(), buffer.size(), offset);
-    if (count > 0 &&
-        memmem(buffer.data(), static_cast<size_t>(count), text.data(), text.size()) != nullptr) {
-      return true;
+  constexpr uint64_t kStep = uint64_t{1} << 18;
+  const uint64_t end =
+      std::min(static_cast<uint64_t>(file->status.st_size), within.offset + within.size);
+  std::string buffer(std::min({within.size, kStep, end}) + text.size(), '\0');
+  for (uint64_t offset = within.offset; offset < end; offset += kStep) {
+    const ssize_t count =
+        pread(file->descriptor.get(), buffer.data(), buffer.size(), static_cast<off_t>(offset));
+    if (const void* found = memmem(buffer.data(), static_cast<size_t>(std::max<ssize_t>(count, 0)),
+                                   text.data(), text.size())) {
+      return offset + static_cast<uint64_t>(static_cast<const char*>(found) - buffer.data());
     }
   }
-  return false;
+  return std::nullopt;
 }
 
 Result<void> read_chunks(const std::string& path,

@@ -3,14 +3,16 @@
 
 #include <cstdint>
 #include <functional>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include <sys/stat.h>
+
 #include "system/descriptor.hpp"
 #include "util/file_kind.hpp"
+#include "util/file_view.hpp"
 #include "util/result.hpp"
 
 namespace gpuwhy::system {
@@ -34,6 +36,12 @@ std::optional<std::vector<std::string>> names_in(const std::string& path);
 // Sorted names. Those of directories end in '/'; an unreadable directory is empty.
 std::vector<std::string> list_directory(const std::string& path, std::string_view prefix = "");
 
+struct OpenFile {
+  Descriptor descriptor;
+  struct stat status {};
+};
+Result<OpenFile> open_regular(const std::string& path);
+
 // Both refuse a file that is too large.
 Result<std::string> read_file(const std::string& path);
 Result<std::string> read_at_most(const std::string& path, size_t limit);
@@ -46,25 +54,6 @@ Result<void> write_atomically(const std::string& path, std::string_view text);
 // The same for an existing, writable file. It follows symbolic links.
 Result<void> replace_file(const std::string& path, std::string_view text);
 
-// A memory-mapped file. Only the pages that are touched are read.
-class MappedFile {
- public:
-  static Result<MappedFile> open(const std::string& path);
-
-  [[nodiscard]] std::string_view bytes() const { return {start_.get(), size_}; }
-  // Equal for hard links, which the loader takes for one file.
-  [[nodiscard]] const std::string& identity() const { return identity_; }
-  [[nodiscard]] const std::string& real_path() const { return real_path_; }
-  // From now on, a page that must be read from disk brings its neighbours with it.
-  void read_ahead() const;
-
- private:
-  std::shared_ptr<const char> start_;
-  size_t size_ = 0;
-  std::string identity_;
-  std::string real_path_;
-};
-
 // For a few bytes from many places, where a mapping would bring in a run of pages for each.
 class RandomAccessFile {
  public:
@@ -76,9 +65,9 @@ class RandomAccessFile {
   Descriptor descriptor_;
 };
 
-// Reads in chunks, so that a large file never becomes resident.
-bool file_contains(const std::string& path, std::string_view text, uint64_t start = 0,
-                   uint64_t size = INT64_MAX);
+// Where `text` first stands. Reads in chunks, so that a large file never becomes resident.
+std::optional<uint64_t> find_in_file(const std::string& path, std::string_view text,
+                                     Extent within = {0, INT64_MAX});
 
 // Reads to the end, and waits for a pipe. "-" is standard input. `take` returns false to stop
 // early.

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
+#include "system/helper_protocol.hpp"
 #include "util/embedded.hpp"
 
 namespace gpuwhy::system {
@@ -43,6 +44,12 @@ Descriptor on_disk(std::string pattern, std::string_view bytes) {
   return can_run && fill(writer, bytes) ? std::move(file) : Descriptor();
 }
 
+int helper_program(const Variables& variables) {
+  static const Descriptor program =
+      anonymous_executable("gpuwhy-helper", embedded::file("gpuwhy-helper"), variables);
+  return program.get();
+}
+
 }  // namespace
 
 Descriptor anonymous_executable(const char* name, std::string_view bytes,
@@ -59,11 +66,17 @@ Descriptor anonymous_executable(const char* name, std::string_view bytes,
 }
 
 std::unique_ptr<Child> start_helper(Command command) {
-  static const Descriptor program =
-      anonymous_executable("gpuwhy-helper", embedded::file("gpuwhy-helper"), command.variables);
   // Without the descriptor this name is run as a path, and fails as it should.
   command.arguments.insert(command.arguments.begin(), "/proc/self/gpuwhy-helper");
-  return std::make_unique<Child>(command, program.get());
+  command.last_output = kLastLine;
+  return std::make_unique<Child>(command, helper_program(command.variables));
+}
+
+Spawned start_witness(const Variables& variables) {
+  return spawn({"/proc/self/signal-witness", "witness"}, {},
+               {.program_file = helper_program(variables),
+                .input = SpawnOptions::Input::messages,
+                .captured = true});
 }
 
 }  // namespace gpuwhy::system

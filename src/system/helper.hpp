@@ -17,6 +17,10 @@ Descriptor anonymous_executable(const char* name, std::string_view bytes,
 // The command's arguments are the helper's own, without a program name.
 std::unique_ptr<Child> start_helper(Command command);
 
+// A helper in our own process group, which tells of a signal whether it has had it too. It inherits
+// the signals that are blocked, and its name does not hold ours, so that pkill passes it by.
+Spawned start_witness(const Variables& variables);
+
 // What the helper printed.
 struct HelperAnswer {
   explicit HelperAnswer(const ChildResult& result) {

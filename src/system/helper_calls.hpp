@@ -27,7 +27,8 @@ int call(void* library, const char* name, Arguments... arguments) {
   return function != nullptr ? function(arguments...) : system::kNoSuchFunction;
 }
 
-// Answers requests on standard input until that is closed.
+// Both answer requests on standard input until that is closed.
 void serve_probe();
+void serve_nvml();
 
 }  // namespace gpuwhy::helper

@@ -6,12 +6,17 @@
 //   number LIBRARY FUNCTION    call size_t FUNCTION()
 //   pointer LIBRARY FUNCTION   call FUNCTION(int*)
 //   property LIBRARY FUNCTION  call FUNCTION(libraryPropertyType, int*) for each version part
+//   nvml                       answer each request as helper_nvml.cpp says
+//   witness                    answer whether each signal that is named has come
 //   probe                      take the steps of helper_probe.cpp, one on each request
 #include <array>
+#include <csignal>
 #include <cstdio>
 #include <cstring>
 
 #include <link.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "system/helper_calls.hpp"
@@ -33,76 +38,31 @@ void* open_library(const char* name) {
   return library;
 }
 
-void describe_holders(void* nvml, void* device) {
-  struct Holder {
-    unsigned id;
-    unsigned long long bytes;
-    std::array<unsigned, 2> instance;
+void describe_gpu(void* cuda, int ordinal) {
+  struct Attribute {
+    const char* key;
+    int number;  // A CUdevice_attribute.
   };
-  std::array<Holder, 64> holders{};
-  auto count = static_cast<unsigned>(holders.size());
-  if (call(nvml, "nvmlDeviceGetComputeRunningProcesses_v2", device, &count, holders.data()) == 0) {
-    for (size_t index = 0; index < count && index < holders.size(); ++index) {
-      std::printf("holder %u %llu\n", holders[index].id, holders[index].bytes);
-    }
-  }
-}
-
-// In MIG mode with no instance made, CUDA sees no GPU at all.
-void describe_mig(void* nvml) {
-  void* device = nullptr;
-  unsigned current = 0;
-  unsigned pending = 0;
-  if (call(nvml, "nvmlDeviceGetHandleByIndex_v2", 0U, &device) == 0 &&
-      call(nvml, "nvmlDeviceGetMigMode", device, &current, &pending) == 0) {
-    std::printf("mig %u\n", current);
-  }
-}
-
-// Free memory comes from NVML, because CUDA needs a context to report it.
-void describe_memory(void* nvml, const Text& bus) {
-  void* device = nullptr;
-  std::array<unsigned long long, 3> total_free_used{};
-  int display = 0;
-  if (call(nvml, "nvmlDeviceGetHandleByPciBusId_v2", bus.data(), &device) != 0) {
-    return;
-  }
-  if (call(nvml, "nvmlDeviceGetMemoryInfo", device, &total_free_used) == 0) {
-    std::printf("free %llu\n", total_free_used[1]);
-  }
-  if (call(nvml, "nvmlDeviceGetDisplayActive", device, &display) == 0) {
-    std::printf("display %d\n", display);
-  }
-  describe_holders(nvml, device);
-}
-
-void describe_gpu(void* cuda, void* nvml, int ordinal) {
-  constexpr int kCapabilityMajor = 75;
-  constexpr int kCapabilityMinor = 76;
+  constexpr std::array kAttributes{Attribute{"major", 75}, Attribute{"minor", 76},
+                                   Attribute{"mode", 20}, Attribute{"integrated", 18},
+                                   Attribute{"mps", 133}};
   int device = 0;
-  int major = 0;
-  int minor = 0;
   size_t total = 0;
   Text name{};
   Text bus{};
   call(cuda, "cuDeviceGet", &device, ordinal);
   call(cuda, "cuDeviceGetName", name.data(), static_cast<int>(name.size() - 1), device);
   std::printf("gpu %s\n", name.data());
-  if (call(cuda, "cuDeviceGetAttribute", &major, kCapabilityMajor, device) == 0 &&
-      call(cuda, "cuDeviceGetAttribute", &minor, kCapabilityMinor, device) == 0) {
-    std::printf("capability %d.%d\n", major, minor);
-  }
-  constexpr int kComputeMode = 20;
-  if (int mode = 0; call(cuda, "cuDeviceGetAttribute", &mode, kComputeMode, device) == 0) {
-    std::printf("mode %d\n", mode);
+  for (const Attribute& each : kAttributes) {
+    if (int value = 0; call(cuda, "cuDeviceGetAttribute", &value, each.number, device) == 0) {
+      std::printf("%s %d\n", each.key, value);
+    }
   }
   if (call(cuda, "cuDeviceTotalMem_v2", &total, device) == 0) {
     std::printf("total %zu\n", total);
   }
-  if (nvml != nullptr && call(cuda, "cuDeviceGetPCIBusId", bus.data(),
-                              static_cast<int>(bus.size() - 1), device) == 0) {
-    describe_memory(nvml, bus);
-  }
+  call(cuda, "cuDeviceGetPCIBusId", bus.data(), static_cast<int>(bus.size() - 1), device);
+  std::printf("bus %s\n", bus.data());
 }
 
 void describe_driver(void* cuda) {
@@ -120,22 +80,21 @@ void describe_driver(void* cuda) {
     call(cuda, "cuDeviceGetCount", &count);
     std::printf("count %d\n", count);
   }
-  std::puts("step nvmlInit");
-  void* nvml = dlopen("libnvidia-ml.so.1", RTLD_LAZY | RTLD_LOCAL);
-  if (nvml != nullptr && call(nvml, "nvmlInit_v2") != 0) {
-    nvml = nullptr;
-  }
-  Text version{};
-  if (nvml != nullptr && call(nvml, "nvmlSystemGetDriverVersion", version.data(),
-                              static_cast<unsigned>(version.size() - 1)) == 0) {
-    std::printf("version %s\n", version.data());
-  }
-  if (nvml != nullptr && count == 0) {
-    describe_mig(nvml);
-  }
   std::puts("step cuDeviceGet");
   for (int ordinal = 0; ordinal < count; ++ordinal) {
-    describe_gpu(cuda, nvml, ordinal);
+    describe_gpu(cuda, ordinal);
+  }
+}
+
+// A scheduler signals a job's processes one by one, so the signal may be yet to come.
+void serve_as_witness() {
+  const timespec patience{0, 100'000'000};
+  prctl(PR_SET_NAME, "signal-witness");
+  for (unsigned char number = 0; read(STDIN_FILENO, &number, 1) == 1;) {
+    sigset_t only{};
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    send(STDIN_FILENO, sigtimedwait(&only, nullptr, &patience) > 0 ? "1" : "0", 1, MSG_NOSIGNAL);
   }
 }
 
@@ -161,8 +120,13 @@ void describe_version(void* library, const char* convention, const char* functio
 
 int main(int count, char** arguments) {
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
-  if (count == 2) {
+  const char* mode = count == 2 ? arguments[1] : "";
+  if (std::strcmp(mode, "probe") == 0) {
     gpuwhy::helper::serve_probe();
+  } else if (std::strcmp(mode, "nvml") == 0) {
+    gpuwhy::helper::serve_nvml();
+  } else if (std::strcmp(mode, "witness") == 0) {
+    serve_as_witness();
   }
   void* library = count >= 3 ? open_library(arguments[2]) : nullptr;
   if (library != nullptr && count == 3) {
@@ -170,5 +134,6 @@ int main(int count, char** arguments) {
   } else if (library != nullptr) {
     describe_version(library, arguments[1], arguments[3]);
   }
+  std::fputs(gpuwhy::system::kLastLine, stdout);
   _exit(0);  // The libraries' destructors can be slow, and can crash.
 }

@@ -1,6 +1,7 @@
 #include "system/this_process.hpp"
 
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,6 +17,12 @@ Variables own_variables() {
     }
   }
   return variables;
+}
+
+std::optional<uint64_t> address_limit() {
+  rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+  getrlimit(RLIMIT_AS, &limit);
+  return limit.rlim_cur != RLIM_INFINITY ? std::optional(limit.rlim_cur) : std::nullopt;
 }
 
 std::optional<int> terminal_width() {

@@ -1,6 +1,7 @@
 // The environment variables and terminal that gpuwhy was started with.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 
 #include "util/variables.hpp"
@@ -8,6 +9,9 @@
 namespace gpuwhy::system {
 
 Variables own_variables();
+
+// From `ulimit -v`, in bytes.
+std::optional<uint64_t> address_limit();
 
 // Absent where standard output is not a terminal.
 std::optional<int> terminal_width();

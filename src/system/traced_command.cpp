@@ -8,9 +8,10 @@
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+
+#include "system/signal_relay.hpp"
 
 namespace gpuwhy::system {
 namespace {
@@ -112,52 +113,12 @@ class ErrorTee {
   bool takes_output_ = false;
 };
 
-// While it lives, these signals are read from a descriptor instead of ending gpuwhy.
-class SignalRelay {
- public:
-  SignalRelay() : on_child_(signal(SIGCHLD, SIG_DFL)) {
-    sigset_t held{};
-    sigemptyset(&held);
-    for (const int each :
-         {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGPIPE, SIGCHLD}) {
-      sigaddset(&held, each);
-    }
-    sigprocmask(SIG_BLOCK, &held, &mask_);
-    signals_ = Descriptor(signalfd(-1, &held, SFD_CLOEXEC | SFD_NONBLOCK));
-  }
-
-  [[nodiscard]] int reader() const { return signals_.get(); }
-
-  void restore() const {
-    signal(SIGCHLD, on_child_);
-    sigprocmask(SIG_SETMASK, &mask_, nullptr);
-  }
-
-  // Ctrl-C and Ctrl-\ reach the command directly, as it is in our process group.
-  void forward(pid_t command) const {
-    signalfd_siginfo got{};
-    while (read(signals_.get(), &got, sizeof got) > 0) {
-      const auto number = static_cast<int>(got.ssi_signo);
-      const bool is_key = got.ssi_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT);
-      const bool is_its_own = static_cast<pid_t>(got.ssi_pid) == command;
-      if (command > 0 && number != SIGCHLD && number != SIGPIPE && !is_key && !is_its_own) {
-        kill(command, number);
-      }
-    }
-  }
-
- private:
-  sighandler_t on_child_;
-  sigset_t mask_{};
-  Descriptor signals_;
-};
-
 }  // namespace
 
 TracedResult run_traced(const std::vector<std::string>& command, const Variables& variables,
                         const Listener& on_errors) {
   ErrorTee tee(on_errors);
-  const SignalRelay relay;
+  const SignalRelay relay(variables);
   const auto restore_signals = [&] { relay.restore(); };
   const Spawned child = spawn(command, variables,
                               {.like_a_shell = true,

@@ -4,7 +4,6 @@
 #include <climits>
 #include <csignal>
 #include <map>
-#include <mutex>
 #include <sstream>
 #include <thread>
 
@@ -13,6 +12,7 @@
 
 #include "system/cleanup.hpp"
 #include "system/files.hpp"
+#include "system/long_wait.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::system {
@@ -84,17 +84,6 @@ Wait wait_of(const std::string& task) {
       call + counts};
 }
 
-struct Handlers {
-  std::mutex lock;
-  StallHandler replacement;
-};
-
-// Never destroyed, since the thread runs until the process ends.
-Handlers& handlers() {
-  static auto* const handlers = new Handlers;
-  return *handlers;
-}
-
 std::string await_stall(std::chrono::seconds timeout) {
   std::map<std::string, std::pair<Wait, int64_t>> waits;
   const std::string own = std::to_string(syscall(SYS_gettid)) + "/";
@@ -108,6 +97,9 @@ std::string await_stall(std::chrono::seconds timeout) {
       earlier = now;
       if (polls > 0) {
         handle_pending_signals();
+      }
+      if (polls == kLongWait.count() * kPollsPerSecond - 1) {
+        announce_wait("the file system, at " + now.what);
       }
       if (polls >= timeout.count() * kPollsPerSecond) {
         return now.what;
@@ -129,9 +121,8 @@ void start_watchdog(std::chrono::seconds timeout, StallHandler handler, int stat
                                 std::to_string(timeout.count()) + " s, at " + await_stall(timeout) +
                                 ". GPUWHY_DEADLINE allows more time";
       pthread_sigmask(SIG_SETMASK, &usual, nullptr);
-      const std::lock_guard held(handlers().lock);
       kill_children();
-      (handlers().replacement ? handlers().replacement : handler)(cause);
+      handler(cause);
       clean_up();
       _exit(status);
     }).detach();
@@ -139,11 +130,6 @@ void start_watchdog(std::chrono::seconds timeout, StallHandler handler, int stat
     // At the limit on processes, carry on without a watchdog.
   }
   pthread_sigmask(SIG_SETMASK, &usual, nullptr);
-}
-
-void override_stall_handler(StallHandler handler) {
-  const std::lock_guard held(handlers().lock);
-  handlers().replacement = std::move(handler);
 }
 
 }  // namespace gpuwhy::system

@@ -14,7 +14,5 @@ using StallHandler = std::function<void(const std::string& cause)>;
 
 // Calls `handler` and exits with `status` once a single file access has taken `timeout`.
 void start_watchdog(std::chrono::seconds timeout, StallHandler handler, int status);
-// Calls this handler instead. An empty one restores the original.
-void override_stall_handler(StallHandler handler);
 
 }  // namespace gpuwhy::system

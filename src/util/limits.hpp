@@ -9,7 +9,8 @@ namespace gpuwhy::limits {
 
 inline constexpr size_t kTextFile = size_t{256} << 20;  // Also a notebook.
 inline constexpr size_t kPythonSource = size_t{16} << 20;
-inline constexpr size_t kPythonBrackets = 200;  // Python's own.
+inline constexpr size_t kPythonBrackets = 200;          // Python's own.
+inline constexpr size_t kVariable = size_t{128} << 10;  // Linux's own, for starting a program.
 inline constexpr size_t kJsonDepth = 1000;
 
 inline constexpr size_t kManifest = size_t{32} << 20;

@@ -17,6 +17,7 @@ std::string in_words(const LoadFailure& failure) {
     case LoadFailure::Kind::not_found: return "not-found " + failure.lookup.name;
     case LoadFailure::Kind::unusable: return "unusable " + failure.lookup.name;
     case LoadFailure::Kind::version_missing: return "version " + failure.detail;
+    case LoadFailure::Kind::executable_stack: return "stack " + failure.lookup.name;
     case LoadFailure::Kind::symbol_missing: break;
   }
   return "symbol " + failure.detail;
@@ -32,7 +33,7 @@ void run(int count, char** arguments) {
   }
   world.working_directory = system::working_directory();
   world.loader = inventory::describe_loader(arguments[1], {}).value();
-  const auto source = inventory::disk_source(world, {});
+  const auto source = inventory::disk_source(world);
   Explorer explorer(world, source.get());
   replay::Loader loader(explorer);
   if (const auto failure = loader.start(arguments[1])) {

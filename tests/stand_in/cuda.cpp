@@ -2,7 +2,7 @@
 // kernel of `gpuwhy probe` runs, and only from its PTX text.
 // Device memory is untouched address space, and each request is appended to $STAND_IN_LOG.
 #include "ptx_machine.hpp"
-#include "settings.hpp"
+#include "visible_cards.hpp"
 
 #include <algorithm>
 #include <array>
@@ -17,6 +17,7 @@ namespace {
 constexpr size_t kGranule = size_t{2} << 20;
 constexpr int kOutOfMemory = 2;
 constexpr int kNoDevice = 100;
+constexpr int kInvalidDevice = 101;
 constexpr int kNotFound = 500;
 constexpr int kNotSupported = 801;
 
@@ -26,7 +27,18 @@ int the_context = 0;
 char* last_ptx = nullptr;
 int the_probe_kernel = 0;
 
-size_t free_bytes() { return stand_in::total_bytes() - stand_in::used_bytes() - allocated; }
+bool has_started = false;
+stand_in::VisibleCards visible;
+int current_device = 0;
+
+int card_of(int device) {
+  return visible.cards[static_cast<size_t>(device) % visible.cards.size()];
+}
+
+size_t free_bytes() {
+  const int card = card_of(current_device);
+  return stand_in::total_bytes(card) - stand_in::used_bytes(card) - allocated;
+}
 
 int new_handle(void** handle) {
   *handle = std::calloc(1, 64);
@@ -61,7 +73,7 @@ int copy(void* to, const void* from, size_t size) {
 }
 
 // Keyed by CUdevice_attribute.
-int attribute(int which) {
+int attribute(int which, int card) {
   switch (which) {
     case 1:
     case 2:
@@ -77,14 +89,16 @@ int attribute(int which) {
     case 13:
     case 36: return 1500000;
     case 16: return 64;
-    case 20: return static_cast<int>(stand_in::number("STAND_IN_COMPUTE_MODE", 0));
+    case 20: return static_cast<int>(stand_in::number("STAND_IN_COMPUTE_MODE", 0, card));
+    case 18: return static_cast<int>(stand_in::number("STAND_IN_INTEGRATED", 0));
+    case 133: return static_cast<int>(stand_in::number("STAND_IN_MPS", 0));
     case 37: return 256;
     case 38: return 1 << 22;
     case 39: return 1536;
     case 41:
     case 102: return 1;
-    case 75: return stand_in::capability() / 10;
-    case 76: return stand_in::capability() % 10;
+    case 75: return stand_in::capability(card) / 10;
+    case 76: return stand_in::capability(card) % 10;
     case 81:
     case 97: return 101376;
     case 106: return 16;
@@ -97,8 +111,14 @@ int attribute(int which) {
 extern "C" {
 
 int cuInit(unsigned /*flags*/) {
+  // The variables count as they are at the first call.
+  visible = has_started ? visible : stand_in::VisibleCards::now();
+  stand_in::start("cuInit", has_started);
   const int status = stand_in::fault("cuInit");
-  return status == 0 && stand_in::gpu_count() == 0 ? kNoDevice : status;
+  if (status != 0 || visible.count > 0) {
+    return status;
+  }
+  return visible.has_repeat ? kInvalidDevice : kNoDevice;
 }
 int cuDriverGetVersion(int* version) {
   return answer(version, static_cast<int>(stand_in::number("STAND_IN_CUDA", 13020)));
@@ -120,16 +140,20 @@ int cuGetProcAddress_v2(const char* name, void** function) {
   return cuGetProcAddress(name, function);
 }
 
-int cuDeviceGetCount(int* count) { return answer(count, stand_in::gpu_count()); }
+int cuDeviceGetCount(int* count) { return answer(count, visible.count); }
 int cuDeviceGet(int* device, int ordinal) { return answer(device, ordinal); }
-int cuDeviceGetAttribute(int* value, int which) { return answer(value, attribute(which)); }
-int cuDeviceTotalMem_v2(size_t* bytes) { return answer(bytes, stand_in::total_bytes()); }
-int cuDeviceGetName(char* name, int size) {
-  std::snprintf(name, static_cast<size_t>(size), "%s", stand_in::gpu_name());
+int cuDeviceGetAttribute(int* value, int which, int device) {
+  return answer(value, attribute(which, card_of(device)));
+}
+int cuDeviceTotalMem_v2(size_t* bytes, int device) {
+  return answer(bytes, stand_in::total_bytes(card_of(device)));
+}
+int cuDeviceGetName(char* name, int size, int device) {
+  stand_in::write_name(name, static_cast<size_t>(size), card_of(device));
   return 0;
 }
 int cuDeviceGetPCIBusId(char* bus, int size, int device) {
-  std::snprintf(bus, static_cast<size_t>(size), "0000:%02x:00.0", device + 1);
+  std::snprintf(bus, static_cast<size_t>(size), "0000:%02x:00.0", card_of(device) + 1);
   return 0;
 }
 
@@ -139,6 +163,7 @@ int cuDevicePrimaryCtxGetState(int /*device*/, unsigned* flags, int* active) {
 }
 int cuDevicePrimaryCtxRetain(void** context, int device) {
   *context = &the_context;
+  current_device = device;
   return device == stand_in::number("STAND_IN_FAULTY_GPU", device)
              ? stand_in::fault("cuDevicePrimaryCtxRetain")
              : 0;
@@ -157,7 +182,7 @@ int cuLaunchHostFunc(void* /*stream*/, void (*function)(void*), void* argument) 
 }
 
 int cuMemGetInfo_v2(size_t* free, size_t* total) {
-  *total = stand_in::total_bytes();
+  *total = stand_in::total_bytes(card_of(current_device));
   return answer(free, free_bytes());
 }
 int cuMemAlloc_v2(void** pointer, size_t size) {

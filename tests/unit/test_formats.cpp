@@ -80,29 +80,30 @@ TEST(Elf, AScrambledLibraryIsReadWithinItsBoundsOrRefused) {
   int refused = 0;
   for (int round = 0; round < 20000; ++round) {
     const std::string bytes = scrambled(whole, round % 2 == 0 ? 2048 : whole.size(), chance);
-    const auto elf = parse_elf(bytes);
+    const auto elf = parse_elf(FileView(bytes));
     refused += static_cast<int>(!elf);
     for (const SymbolReference& symbol :
          elf ? undefined_symbols(elf->tables) : std::vector<SymbolReference>()) {
       ASSERT_TRUE(contains(bytes, symbol.name));
       static_cast<void>(defines(elf->tables, symbol));
     }
-    static_cast<void>(find_section(bytes, ".text"));
+    static_cast<void>(find_section(FileView(bytes), ".text"));
   }
   EXPECT_GT(refused, 1000);
 }
 
 TEST(Elf, ALibraryCutInsideItsSegmentsIsRefused) {
   const std::string whole = system::read_file(GPUWHY_SAMPLE_LIBRARY).value();
-  ASSERT_TRUE(parse_elf(whole));
+  ASSERT_TRUE(parse_elf(FileView(whole)));
   for (size_t size = 0; size < 4096; ++size) {
-    ASSERT_FALSE(parse_elf(std::string_view(whole).substr(0, size))) << size;
+    ASSERT_FALSE(parse_elf(FileView(std::string_view(whole).substr(0, size)))) << size;
   }
 }
 
 TEST(LdCache, AScrambledCacheGivesOnlyItsOwnText) {
   const std::string whole = system::read_file("/etc/ld.so.cache").value();
-  const int machine = parse_elf(system::read_file(GPUWHY_SAMPLE_LIBRARY).value())->summary.machine;
+  const int machine =
+      parse_elf(FileView(system::read_file(GPUWHY_SAMPLE_LIBRARY).value()))->summary.machine;
   ASSERT_TRUE(system::is_file(read_ld_cache(whole, "libc.so", machine, {})["libc.so.6"]));
   std::mt19937 chance(3);
   for (int round = 0; round < 500; ++round) {

@@ -1,5 +1,6 @@
 #include "formats/elf/elf.hpp"
 
+#include <climits>
 #include <map>
 
 #include <elf.h>
@@ -12,10 +13,11 @@ namespace {
 constexpr uint16_t kVersionIndexMask = 0x7FFF;
 // Far above any real file; it keeps a scrambled count from costing time.
 constexpr size_t kMostEntries = 65536;
+constexpr uint64_t kLargestTable = uint64_t{32} << 20;
 
 class DynamicReader {
  public:
-  explicit DynamicReader(std::string_view bytes) : bytes_(bytes) {}
+  explicit DynamicReader(const FileView& file) : file_(file) {}
 
   Result<Elf> read(const Elf64_Ehdr& header) {
     elf_.summary.machine = header.e_machine;
@@ -40,33 +42,41 @@ class DynamicReader {
  private:
   Result<void> read_segments(const Elf64_Ehdr& header) {
     uint64_t end = 0;
+    const std::string_view segments =
+        file_.window({header.e_phoff, header.e_phnum * sizeof(Elf64_Phdr)});
+    // What a file gets that does not say.
+    elf_.summary.wants_executable_stack = header.e_machine == EM_X86_64;
     for (size_t index = 0; index < header.e_phnum; ++index) {
-      const auto segment = read_record<Elf64_Phdr>(bytes_, header.e_phoff, index);
+      const auto segment = read_record<Elf64_Phdr>(segments, 0, index);
       if (!segment) {
         return failure("it is cut short inside its program headers");
       }
       if (segment->p_type == PT_LOAD) {
         loads_.push_back(*segment);
-        if (!fits(bytes_, segment->p_offset, segment->p_filesz)) {
-          end = std::max({end, segment->p_offset + segment->p_filesz, bytes_.size() + 1});
+        if (!file_.holds({segment->p_offset, segment->p_filesz})) {
+          end = std::max({end, segment->p_offset + segment->p_filesz, file_.size() + 1});
         }
       } else if (segment->p_type == PT_DYNAMIC && segment->p_filesz != 0) {
         dynamic_ = segment->p_vaddr;
       } else if (segment->p_type == PT_INTERP) {
-        elf_.summary.interpreter = read_string(bytes_, segment->p_offset).value_or("");
+        elf_.summary.interpreter =
+            read_string(file_.window({segment->p_offset, PATH_MAX}), 0).value_or("");
+      } else if (segment->p_type == PT_GNU_STACK) {
+        elf_.summary.wants_executable_stack = (segment->p_flags & PF_X) != 0;
       }
     }
     if (end != 0) {
-      return failure("it is cut short: " + std::to_string(bytes_.size()) + " bytes of at least " +
+      return failure("it is cut short: " + std::to_string(file_.size()) + " bytes of at least " +
                      std::to_string(end));
     }
     return {};
   }
 
-  std::string_view at_address(uint64_t address) {
+  std::string_view at_address(uint64_t address, uint64_t size) {
     for (const Elf64_Phdr& load : loads_) {
       if (address >= load.p_vaddr && address - load.p_vaddr < load.p_filesz) {
-        return bytes_.substr(load.p_offset, load.p_filesz).substr(address - load.p_vaddr);
+        const uint64_t skipped = address - load.p_vaddr;
+        return file_.window({load.p_offset + skipped, std::min(size, load.p_filesz - skipped)});
       }
     }
     damaged_ = true;
@@ -81,7 +91,7 @@ class DynamicReader {
   }
 
   void read_entries() {
-    const std::string_view entries = at_address(*dynamic_);
+    const std::string_view entries = at_address(*dynamic_, kMostEntries * sizeof(Elf64_Dyn));
     for (size_t index = 0;; ++index) {
       const auto entry = record<Elf64_Dyn>(entries, 0, index);
       if (entry.d_tag == DT_NULL) {
@@ -98,9 +108,17 @@ class DynamicReader {
   [[nodiscard]] uint64_t value(int64_t tag) const {
     return tags_.contains(tag) ? tags_.at(tag) : 0;
   }
-  std::string_view table(int64_t tag) { return value(tag) != 0 ? at_address(value(tag)) : ""; }
-  std::string_view table(int64_t tag, int64_t size_tag) {
-    return value(size_tag) != 0 ? table(tag).substr(0, value(size_tag)) : "";
+  std::string_view table(int64_t tag) {
+    uint64_t size = kLargestTable;
+    for (const int64_t other : {DT_STRTAB, DT_SYMTAB, DT_RELA, DT_JMPREL}) {
+      size = value(other) > value(tag) ? std::min(size, value(other) - value(tag)) : size;
+    }
+    return value(tag) != 0 ? at_address(value(tag), size) : "";
+  }
+  std::string_view table(int64_t tag, int64_t size_tag, uint64_t skipped = 0) {
+    return value(tag) != 0 && value(size_tag) > skipped
+               ? at_address(value(tag) + skipped, value(size_tag) - skipped)
+               : "";
   }
 
   std::string_view name(uint64_t offset) {
@@ -117,11 +135,8 @@ class DynamicReader {
     tables.sysv_hash = table(DT_HASH);
     tables.symbol_versions = table(DT_VERSYM);
     tables.call_relocations = table(DT_JMPREL, DT_PLTRELSZ);
-    tables.relocations = table(DT_RELA, DT_RELASZ);
     // The leading relative relocations name no symbol.
-    tables.relocations.remove_prefix(
-        std::min(value(DT_RELACOUNT), tables.relocations.size() / sizeof(Elf64_Rela)) *
-        sizeof(Elf64_Rela));
+    tables.relocations = table(DT_RELA, DT_RELASZ, value(DT_RELACOUNT) * sizeof(Elf64_Rela));
     damaged_ = damaged_ || tables.strings.empty() || tables.symbols.empty();
   }
 
@@ -191,7 +206,7 @@ class DynamicReader {
     });
   }
 
-  std::string_view bytes_;
+  const FileView& file_;
   std::vector<Elf64_Phdr> loads_;
   std::optional<uint64_t> dynamic_;
   std::map<int64_t, uint64_t> tags_;
@@ -203,7 +218,8 @@ class DynamicReader {
 
 }  // namespace
 
-Result<Elf> parse_elf(std::string_view bytes, int machine) {
+Result<Elf> parse_elf(const FileView& file, int machine) {
+  const std::string_view bytes = file.window({0, sizeof(Elf64_Ehdr)});
   const auto header = read_record<Elf64_Ehdr>(bytes, 0);
   if (!header) {
     return failure(bytes.empty() ? "it is empty" : "it is too short to be a library");
@@ -228,24 +244,26 @@ Result<Elf> parse_elf(std::string_view bytes, int machine) {
       header->e_phentsize != sizeof(Elf64_Phdr)) {
     return failure("it is not a shared library");
   }
-  return DynamicReader(bytes).read(*header);
+  return DynamicReader(file).read(*header);
 }
 
-std::optional<std::string_view> find_section(std::string_view bytes, std::string_view name) {
-  const auto header = read_record<Elf64_Ehdr>(bytes, 0);
-  const auto contents = [&](const std::optional<Elf64_Shdr>& section) {
-    return section && fits(bytes, section->sh_offset, section->sh_size)
-               ? bytes.substr(section->sh_offset, section->sh_size)
-               : std::string_view();
-  };
+std::optional<Extent> find_section(const FileView& file, std::string_view name) {
+  const auto header = read_record<Elf64_Ehdr>(file.window({0, sizeof(Elf64_Ehdr)}), 0);
   if (!header) {
     return std::nullopt;
   }
-  const auto names = contents(read_record<Elf64_Shdr>(bytes, header->e_shoff, header->e_shstrndx));
-  for (size_t index = 0; index < header->e_shnum; ++index) {
-    const auto section = read_record<Elf64_Shdr>(bytes, header->e_shoff, index);
-    if (section && read_string(names, section->sh_name) == name) {
-      return contents(section);
+  const std::string_view sections =
+      file.window({header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr)});
+  const auto extent_of = [&](const std::optional<Elf64_Shdr>& section) {
+    const Extent extent = section ? Extent{section->sh_offset, section->sh_size} : Extent();
+    return file.holds(extent) ? extent : Extent();
+  };
+  const auto names =
+      file.window(extent_of(read_record<Elf64_Shdr>(sections, 0, header->e_shstrndx)));
+  for (size_t index = 0; const auto section = read_record<Elf64_Shdr>(sections, 0, index);
+       ++index) {
+    if (read_string(names, section->sh_name) == name) {
+      return extent_of(section);
     }
   }
   return std::nullopt;

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "util/file_view.hpp"
 #include "util/result.hpp"
 
 namespace gpuwhy {
@@ -29,9 +30,10 @@ struct ElfSummary {
   std::optional<std::string> runpath;
   std::vector<VersionNeed> version_needs;
   std::vector<std::string> version_definitions;
+  bool wants_executable_stack = false;
 };
 
-// Each table runs to the end of its segment where the file does not state its size.
+// Where the file does not state a table's size, it runs to the next table or its segment's end.
 struct ElfTables {
   std::string_view strings;
   std::string_view symbols;
@@ -51,9 +53,10 @@ struct Elf {
 
 // For a CPU other than `machine`, only that field is filled in, as the loader reads no further.
 // Zero accepts any.
-Result<Elf> parse_elf(std::string_view bytes, int machine = 0);
+Result<Elf> parse_elf(const FileView& file, int machine = 0);
 
-std::optional<std::string_view> find_section(std::string_view bytes, std::string_view name);
+// Empty where it lies outside the file.
+std::optional<Extent> find_section(const FileView& file, std::string_view name);
 
 std::string machine_name(int machine);
 

@@ -11,6 +11,7 @@ namespace {
 constexpr uint32_t kFatbinMagic = 0xBA55ED50;
 constexpr uint16_t kPtx = 1;
 constexpr uint16_t kCubin = 2;
+constexpr uint64_t kZstd = 0x8000;
 constexpr uint64_t kExactTarget = 0x100000;
 constexpr uint64_t kFamilyTarget = 0x200000;
 constexpr size_t kSample = 48;
@@ -46,8 +47,8 @@ std::optional<Header> header_at(const SectionReader& read, uint64_t offset) {
              : std::nullopt;
 }
 
-std::vector<GpuTarget> targets_between(const SectionReader& read, uint64_t at, uint64_t end) {
-  std::vector<GpuTarget> targets;
+GpuCodeGroup container_between(const SectionReader& read, uint64_t at, uint64_t end) {
+  GpuCodeGroup container{{}, 1};
   for (size_t count = 0; at < end && count < kMostFatbinEntries; ++count) {
     const auto entry = header_at<EntryHeader>(read, at);
     if (!entry) {
@@ -62,22 +63,33 @@ std::vector<GpuTarget> targets_between(const SectionReader& read, uint64_t at, u
       target.ptx = Version{entry->code_major, entry->code_minor};
     }
     if (entry->kind == kPtx || entry->kind == kCubin) {
-      add_once(targets, target);
+      add_once(container.targets, target);
+      container.has_zstd = container.has_zstd || (entry->flags & kZstd) != 0;
     }
     at += entry->header_size + entry->size;
   }
-  return targets;
+  return container;
 }
 
 }  // namespace
 
-// A cubin also runs on later GPUs of its major, and PTX on all later ones.
-bool GpuTarget::runs_on(const Version& capability) const {
+// A cubin also runs on later GPUs of its major, and PTX on all later ones. But a Jetson shares
+// cubins with no other GPU: see DEVICE_REQUIREMENT in PyTorch's torch/cuda/__init__.py.
+bool GpuTarget::runs_on(const Version& capability, const std::optional<Version>& cuda) const {
+  const auto is_jetson = [&](int each) {
+    return each == 53 || each == 62 || each == 101 ||
+           ((each == 72 || each == 87) && cuda < Version{13, 2});
+  };
   const int gpu = capability.part(0) * 10 + capability.part(1);
-  if (reach == Reach::exact) {
-    return gpu == number;
+  // CUDA 13 renamed Thor.
+  if (gpu == number || (std::min(gpu, number) == 101 && std::max(gpu, number) == 110)) {
+    return true;
   }
-  return gpu >= number && (gpu / 10 == number / 10 || (ptx && reach == Reach::usual));
+  if (reach == Reach::exact || gpu < number) {
+    return false;
+  }
+  return (ptx && reach == Reach::usual) ||
+         (gpu / 10 == number / 10 && !is_jetson(gpu) && !is_jetson(number));
 }
 
 std::string GpuTarget::name() const {
@@ -98,12 +110,14 @@ GpuCode read_fatbin(const SectionReader& read) {
   }
   GpuCode code;
   for (size_t index = 0; index < containers.size(); index += containers.size() / kSample + 1) {
-    const auto targets = targets_between(read, containers[index].first, containers[index].second);
-    if (GpuCodeGroup* group =
-            find_where(code, [&](const GpuCodeGroup& each) { return each.targets == targets; })) {
+    const GpuCodeGroup next =
+        container_between(read, containers[index].first, containers[index].second);
+    if (GpuCodeGroup* group = find_where(code, [&](const GpuCodeGroup& each) {
+          return each.targets == next.targets && each.has_zstd == next.has_zstd;
+        })) {
       ++group->count;
-    } else if (!targets.empty()) {
-      code.push_back({targets, 1});
+    } else if (!next.targets.empty()) {
+      code.push_back(next);
     }
   }
   return code;

@@ -20,7 +20,9 @@ struct GpuTarget {
   Reach reach = Reach::usual;
   std::optional<Version> ptx;  // The version of the PTX language; absent for a cubin.
 
-  [[nodiscard]] bool runs_on(const Version& capability) const;
+  // `cuda` is the newest that the driver supports, if that is known.
+  [[nodiscard]] bool runs_on(const Version& capability,
+                             const std::optional<Version>& cuda = {}) const;
   [[nodiscard]] std::string name() const;
   bool operator==(const GpuTarget&) const = default;
 };
@@ -32,6 +34,7 @@ GpuTarget parse_gpu_target(std::string_view name);
 struct GpuCodeGroup {
   std::vector<GpuTarget> targets;
   int count = 0;
+  bool has_zstd = false;  // As from nvcc's --compress-mode=size, and by default from CUDA 13 on.
 };
 using GpuCode = std::vector<GpuCodeGroup>;
 

@@ -285,6 +285,23 @@ std::string spelled(Tokens tokens) {
   return text;
 }
 
+std::vector<int> starts_of_parts(std::string_view source, size_t size) {
+  std::vector<int> starts;
+  LineReader reader(source);
+  bool is_decorated = false;
+  for (size_t offset = 0, next = size; reader.next(); offset = reader.offset()) {
+    const Token& first = reader.tokens().front();
+    const bool carries_on = is_decorated || reader.indent() > 0 || first.is("else") ||
+                            first.is("elif") || first.is("except") || first.is("finally");
+    if (offset >= next && !carries_on) {
+      starts.push_back(first.line);
+      next = offset + size;
+    }
+    is_decorated = first.is("@");
+  }
+  return starts;
+}
+
 std::vector<std::string> block_literals(std::string_view source, std::string_view opening) {
   if (!source.starts_with(opening)) {
     source.remove_prefix(std::min(source.find("\n" + std::string(opening)), source.size()));

@@ -87,6 +87,9 @@ inline bool starts_with(Tokens tokens, std::string_view word) {
   return !tokens.empty() && tokens[0].is(word);
 }
 
+// The first lines of parts of about `size` bytes, each of which Python can compile alone.
+std::vector<int> starts_of_parts(std::string_view source, size_t size);
+
 // The string literals of the statement or block that starts, at no indentation, with `opening`.
 std::vector<std::string> block_literals(std::string_view source, std::string_view opening);
 

@@ -155,6 +155,10 @@ void choose_ptxas(Process& process, const Xla& xla) {
     }
     copy.tool = explorer.tool(copy.path);
     const std::optional<Version>& version = copy.tool.version;
+    if (!version && copy.tool.withheld) {
+      process.add_unknown(version_withheld(copy.path));
+      return;
+    }
     if (version && policy.refuses(*version)) {
       use.refused_below = Policy::kRequired;
     }

@@ -10,8 +10,8 @@ namespace gpuwhy {
 namespace {
 
 void read_library(std::string_view input) {
-  parse_elf(input, EM_AARCH64);
-  const Result<Elf> elf = parse_elf(input);
+  parse_elf(FileView(input), EM_AARCH64);
+  const Result<Elf> elf = parse_elf(FileView(input));
   if (!elf) {
     return;
   }
@@ -44,7 +44,8 @@ void read_gpu_code(std::string_view section) {
 
 void fuzz(std::string_view input) {
   read_library(input);
-  read_gpu_code(find_section(input, ".nv_fatbin").value_or(input));
+  const FileView file(input);
+  read_gpu_code(file.window(find_section(file, ".nv_fatbin").value_or(Extent{0, input.size()})));
   read_ld_cache(input, "lib", EM_X86_64, {"x86-64-v3", "x86-64-v2"});
   read_ld_cache(input, "", EM_AARCH64, {});
 }

@@ -4,7 +4,7 @@
 #include "apply/installer_settings.hpp"
 #include "apply/journal_record.hpp"
 #include "inventory/describe.hpp"
-#include "inventory/versions.hpp"
+#include "inventory/driver.hpp"
 #include "observe/probe_helper.hpp"
 #include "observe/running_process.hpp"
 #include "remote/protocol.hpp"
@@ -30,7 +30,7 @@ void read_journal(std::string_view input) {
 
 void read_answers(const std::string& input) {
   const system::ChildResult result{system::ChildResult::End::exited, 0, input, ""};
-  parse_driver_answer(system::HelperAnswer(result));
+  parse_driver_answer(system::HelperAnswer(result), system::HelperAnswer(result));
   failed_step(result);
   LoaderSetup setup;
   parse_ld_debug(input, setup);

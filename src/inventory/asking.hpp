@@ -1,0 +1,19 @@
+// What a Source needs to get an answer that only running something gives.
+#pragma once
+
+#include "inventory/driver.hpp"
+#include "inventory/project.hpp"
+
+namespace gpuwhy::inventory {
+
+struct Asking {
+  Asking(Project its_project, Variables for_children)
+      : project(std::move(its_project)), variables(std::move(for_children)), driver(variables) {}
+
+  Project project;
+  Variables variables;  // All of the launch's, where the World keeps only those that matter.
+  DriverAsker driver;
+  bool waits_for_driver = true;
+};
+
+}  // namespace gpuwhy::inventory
