@@ -30,6 +30,8 @@ def compiled(source):
 
 @cache
 def libc():
+    if sysroot := os.environ.get("GPUWHY_SYSROOT"):
+        return f"{sysroot}/lib64/libc.so.6"
     return subprocess.check_output(["cc", "-print-file-name=libc.so.6"], text=True).strip()
 
 

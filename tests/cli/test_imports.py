@@ -150,7 +150,9 @@ def notebook(*cells, kernel="lab"):
 
 def test_a_notebook_is_checked_with_its_kernel_and_that_kernels_variables(toy):
     toy.jax()
-    old = toy.cudnn("old", "8.2.1").parent
+    old = toy.cudnn("home/old", "8.2.1").parent
+    (old / "libcudnn.so.8").rename(old / "libcudnn.so.8.2.1")
+    (old / "libcudnn.so.8").symlink_to("libcudnn.so.8.2.1")
     spec = {
         "argv": [str(toy.python), "-m", "ipykernel"],
         "env": {"LD_LIBRARY_PATH": f"{old}:${{LD_LIBRARY_PATH}}"},

@@ -85,6 +85,13 @@ def test_inside_a_job_its_nodes_are_used(cluster):
     assert "--gres" not in (cluster.root / "home/srun").read_text()
 
 
+def test_a_step_on_one_node_does_not_ask_for_all_the_jobs_gpus(cluster):
+    cluster.variables |= {"SLURM_JOB_ID": "7", "SLURM_GPUS": "8"}
+    for node in (cluster.root / "nodes").glob("gpu*"):
+        node.write_text(node.read_text() + '\n[ -z "$SLURM_GPUS" ] || exit 1\n')
+    assert "== on gpu1 and gpu2" in cluster.run("--on", "slurm").text
+
+
 def test_a_snapshot_is_taken_there(cluster):
     snapshot = cluster.run("snapshot", "--on", "ssh:gpu1").text
     assert ask("--from", "-", "--json", stdin=snapshot).findings == ["error library-missing"]

@@ -59,6 +59,43 @@ def test_nothing_private_is_told(private, form):  # noqa: F811
     assert_tells_nothing(text)
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "train.py --token zq7wx --lr 3",
+        "['train.py', '--hf-token', 'zq7wx']",
+        "train.py --wandb_key=zq7wx",
+        "Authorization: Basic zq7wx==",
+        '{"authorization": "Token zq7wx"}',
+        "WANDB_KEY=zq7wx",
+        "AWS_ACCESS_KEY_ID=zq7wx",
+        "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.zq7wx",
+        "mail zq7wx@lab.example.edu",
+        r"C:\Users\zq7wx\train.py",
+        r"C:\\Users\\Ada Zq7wx\\train.py",
+        "/nfs/users/z/zq7wx/train.py",
+        "/home/CAMPUS/zq7wx/train.py",
+        "/home/staff/zq7wx/train.py",
+    ],
+)
+def test_what_a_log_gives_away_is_hidden(toy, line):
+    toy.write("job.log", f"{line} {LOG}")
+    assert "zq7wx" in toy.run("explain", "job.log").text.lower()
+    assert "zq7wx" not in toy.run("explain", "job.log", "--format", "markdown").text.lower()
+
+
+@pytest.mark.parametrize("line", ["memcpy@GLIBC_2.14", "--max-tokens 512", "cache_key=12", "numpy@1.26.4"])
+def test_what_only_looks_like_a_secret_stays(toy, line):
+    toy.write("job.log", f"{line} {LOG}")
+    assert line in toy.run("explain", "job.log", "--format", "markdown").text
+
+
+@pytest.mark.parametrize("home", ["/nfs/users/z/zq7wx", "/home/CAMPUS/zq7wx"])
+def test_a_snapshot_hides_a_home_below_its_group(clash, home):
+    clash.variables["PATH"] += f":{home}/bin"
+    assert "zq7wx" not in clash.run("snapshot").text
+
+
 @pytest.fixture
 def hostile(clash):
     clash.write(f"{HOSTILE}.py", "import jax\nimport torch\n")

@@ -58,6 +58,31 @@ def own_modules(toy, numbers):
     return "".join(f"import part{number}\n" for number in numbers)
 
 
+def missing_imports(_, numbers):
+    return "".join(f"try: import absent{each}\nexcept ImportError: pass\n" for each in numbers)
+
+
+def unguarded_missing_imports(_, numbers):
+    return "".join(map("import absent{}\n".format, numbers))
+
+
+def path_inserts(toy, numbers):
+    for number in numbers:
+        toy.write(f"p/{number}/part{number}.py", "")
+    return "import sys\n" + "".join(
+        f"sys.path.insert(0, 'p/{each}')\nimport part{each // 2}\n" for each in numbers
+    )
+
+
+def doubled_path(_, numbers):
+    line = 'os.environ["PATH"] = os.environ["PATH"] + ":" + os.environ["PATH"]\n'
+    return "import os\n" + line * len(numbers)
+
+
+def doubled_name(_, numbers):
+    return "import sys\nname = 'a'\n" + "name = name + name\n" * len(numbers) + "sys.path.append(name)\n"
+
+
 def cost(toy):
     """The least of three runs: seconds of processor time with the children's, and peak MB."""
     arguments = ["-ISc", METER, BUILD / "gpuwhy", "--python", toy.python, "--json", "train.py"]
@@ -94,3 +119,34 @@ def test_cost_grows_no_faster_than_the_input(toy, grow, size, verdict):
     assert small_verdict == large_verdict == verdict
     assert more_seconds <= 10 * seconds
     assert more_memory <= 10 * memory
+
+
+@pytest.mark.parametrize(
+    ("grow", "size"),
+    [
+        (missing_imports, 2000),
+        (unguarded_missing_imports, 2000),
+        (path_inserts, 200),
+        (doubled_path, 24),
+        (doubled_name, 24),
+        (script_lines, 1500),
+    ],
+)
+def test_an_odd_script_stays_small(toy, grow, size):
+    toy.jax()
+    costs = []
+    for count in (size, 10 * size):
+        toy.write("train.py", grow(toy, range(count)) + "import jax\n")
+        costs.append(cost(toy)[1:])
+    print(f"\n{grow.__name__} {size}:", *(f"{s * 1000:.0f} ms, {mb:.0f} MB;" for s, mb in costs))
+    (seconds, memory), (more_seconds, more_memory) = costs
+    assert more_seconds <= 10 * seconds
+    assert more_memory <= min(10 * memory, 64)
+
+
+def test_a_syntax_error_far_down_a_large_script_is_found(toy):
+    decorated = "@wrap\ndef step():\n    pass\nif step:\n    x = '''\nnot code\n'''\nelse:\n    pass\n"
+    toy.write("train.py", decorated * 5000)
+    assert toy.run("train.py").status == 0
+    toy.write("train.py", decorated * 5000 + "x = = 1\n")
+    assert "train.py:45001:" in toy.run("train.py").errors

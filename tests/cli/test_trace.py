@@ -178,6 +178,31 @@ def test_a_signal_reaches_the_program_and_ends_gpuwhy_alike(torch):
     assert "libcudnn.so.8" in (torch.root / "trace.txt").read_text()
 
 
+COUNTS = """import signal, sys, time
+got = []
+signal.signal({}, lambda *_: got.append(1))
+print(flush=True)
+while not got:
+    pass
+time.sleep(0.4)
+sys.exit(len(got))
+"""
+
+
+@pytest.mark.parametrize("send", [os.killpg, os.kill])
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGXCPU, signal.SIGUSR1])
+def test_a_signal_comes_once_whether_it_is_for_the_group_or_for_gpuwhy(toy, number, send):
+    script = COUNTS.format(int(number))
+    with start(toy, script, stdout=subprocess.PIPE, start_new_session=True) as process:
+        process.stdout.readline()
+        # Stopped, it passes on nothing until the program has handled its own.
+        os.kill(process.pid, signal.SIGSTOP)
+        send(process.pid, number)
+        time.sleep(0.1)
+        os.kill(process.pid, signal.SIGCONT)
+    assert process.returncode == 1
+
+
 def test_a_crash_still_gives_a_report(torch):
     result, report = trace(torch, "import ctypes, torch\nctypes.string_at(0)")
     assert (result.status, report["command"]) == (-signal.SIGSEGV, {"signal": signal.SIGSEGV})

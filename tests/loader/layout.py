@@ -8,6 +8,9 @@ from pathlib import Path
 
 from elf_files import BUILD, library, placeholder, scratch_file, search_flags
 
+# scripts/test_loaders.py sets these: another glibc's files, and the sysroot of the oldest.
+GLIBC = os.environ.get("GPUWHY_GLIBC")
+SYSROOT = os.environ.get("GPUWHY_SYSROOT")
 # glibc's messages, and the words that replay.cpp has for them.
 MESSAGES = [
     (r"([^/ ]+): (?:cannot open shared object file|wrong ELF class)", "not-found"),
@@ -16,6 +19,7 @@ MESSAGES = [
         r"|cannot dynamically load|shared object cannot be)",
         "unusable",
     ),
+    (r"([^/ ]+): cannot enable executable stack", "stack"),
     (r"version `(\w+)' not found", "version"),
     (r"undefined symbol: (\w+)", "symbol"),
 ]
@@ -33,6 +37,12 @@ def host(rpath="", runpath="", needs=()):
     program = scratch_file()
     flags = ",".join(["-Wl", "--no-as-needed", *search_flags(rpath, runpath)])
     objects = [BUILD / "tests/libloader_host.a", *map(placeholder, needs)]
+    if GLIBC:
+        # Once loaded by their paths, they answer to their names, whatever the search would find.
+        own = [placeholder(f"{GLIBC}/{name}") for name in ("libc.so.6", "libdl.so.2")]
+        loader = f"-Wl,--dynamic-linker={next(Path(GLIBC).glob('ld-linux*'))}"
+        oldest = [f"--sysroot={SYSROOT}", f"-B{SYSROOT}/usr/lib64", f"-L{SYSROOT}/usr/lib64"]
+        objects = [*oldest, loader, *own, *objects]
     subprocess.run(["cc", "-o", program, flags, *objects, "-ldl"], check=True)
     return program
 
@@ -61,9 +71,8 @@ class Layout:
         config = self.root / "ld.so.conf"
         config.write_text("".join(f"{self.root / folder}\n" for folder in self.cached_folders))
         # Its own scratch cache lies in /var/cache, which is hidden so as to leave it alone.
-        script = (
-            "mount -t tmpfs none /var/cache && /sbin/ldconfig -X -f ld.so.conf -C $PWD/ld.so.cache"
-        )
+        ldconfig = f"{GLIBC or '/sbin'}/ldconfig"
+        script = f"mount -t tmpfs none /var/cache && {ldconfig} -X -f ld.so.conf -C $PWD/ld.so.cache"
         subprocess.run(
             ["unshare", "-Urm", "sh", "-c", script], cwd=self.root, capture_output=True, check=True
         )

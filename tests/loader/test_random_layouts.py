@@ -69,6 +69,7 @@ def add_library(chance, layout, path, name):
         (["--hash-style=sysv"], 0.15),
         (["-z", "nodefaultlib"], 0.03),
         (["-z", "nodlopen"], 0.02),
+        (["-z", "execstack"], 0.03),
     ]:
         options["flags"] += flags if chance.random() < odds else []
     soname = chance.choice([name] * 12 + ["", chance.choice(NAMES)])
@@ -127,6 +128,8 @@ def run_layout(seed, root):
         )
     if chance.random() < 0.05:
         layout.variables["LD_BIND_NOW"] = "1"
+    if chance.random() < 0.1:
+        layout.variables["GLIBC_TUNABLES"] = f"glibc.rtld.execstack={chance.randrange(4)}"
     cached = chance.sample(FOLDERS, chance.randint(1, 4))
     layout.cached_folders = cached if chance.random() < 0.3 and has_namespaces() else []
     steps = [

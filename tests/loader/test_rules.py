@@ -140,3 +140,14 @@ def test_the_cache_comes_after_runpath_and_gives_one_answer(layout):
     assert layout.run(opening("a.so"))[1] == ["a.so", "two/libx.so"]
     (layout.root / "one/libx.so").unlink()
     assert layout.run((-1, "libx.so", "n"))[0] == ["not-found libx.so"]
+
+
+@pytest.mark.parametrize("mode", ["0", "1", "2"])
+@pytest.mark.parametrize("is_preloaded", [False, True])
+def test_an_executable_stack_is_refused_where_this_glibc_refuses_it(layout, mode, is_preloaded):
+    layout.add("first.so", flags=["-z", "execstack"])
+    layout.add("one/libs.so", flags=["-z", "execstack"])
+    layout.add("a.so", needs=["libs.so"], rpath="$ORIGIN/one")
+    layout.variables["GLIBC_TUNABLES"] = f"glibc.rtld.execstack={mode}"
+    layout.variables["LD_PRELOAD"] = "./first.so" if is_preloaded else ""
+    assert layout.run(opening("a.so"))[0] in (["ok"], ["stack libs.so"])
