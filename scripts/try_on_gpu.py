@@ -191,7 +191,9 @@ class Trial:
         return subprocess.CompletedProcess(command, process.returncode, output, errors)
 
     def call(self, command: str, *arguments: str) -> subprocess.CompletedProcess[str]:
-        name = "-".join([command, *(each[2:] for each in arguments if each in ("--pid", "--print"))])
+        name = "-".join(
+            [command, *(each[2:] for each in arguments if each in ("--pid", "--print"))]
+        )
         return self.output_of(name, self.gpuwhy, command, *arguments)
 
     def ask(self, command: str, *arguments: str) -> Report:
@@ -206,7 +208,7 @@ class Trial:
         """Whatever goes wrong in it is recorded, and the next step is still taken."""
         try:
             yield
-        except Exception as error:  # noqa: BLE001
+        except Exception as error:
             self.expect(False, f"{name}: {type(error).__name__}: {error}")
 
     def expect(self, holds: bool, otherwise: str) -> None:
@@ -331,7 +333,9 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scenes", nargs="*", help="only those with one of these in their name")
     parser.add_argument("--python", type=program_named, default=sys.executable)
-    parser.add_argument("--gpuwhy", type=program_named, default=str(built if built.exists() else "gpuwhy"))
+    parser.add_argument(
+        "--gpuwhy", type=program_named, default=str(built if built.exists() else "gpuwhy")
+    )
     parser.add_argument("--output", type=Path, default=Path("gpu-recording.json.gz"))
     parser.add_argument("--limit", type=float, default=120, help="seconds for each scene")
     return parser.parse_args()

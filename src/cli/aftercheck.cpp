@@ -15,7 +15,9 @@ namespace {
 
 // Its others may be tests or examples, which nobody imports. Empty where none stands out.
 std::string main_module_of(const Package& wheel, const Ties& ties) {
-  const std::string* named = find_where(ties.modules, [&](const std::string& each) { return normal_package_name(each) == wheel.name && !each.starts_with('_'); });
+  const std::string* named = find_where(ties.modules, [&](const std::string& each) {
+    return normal_package_name(each) == wheel.name && !each.starts_with('_');
+  });
   if (named != nullptr) {
     return *named;
   }
@@ -30,9 +32,11 @@ void show_error(const ImportResult& result) {
 
 }  // namespace
 
-Aftercheck::Aftercheck(const repair::Repair& repair, repair::InstalledSimulator& before, const Variables& variables,
-                       std::function<bool()> keep_going)
-    : variables_(before.world().variables), keep_going_(std::move(keep_going)), unmet_(repair::unmet_requirements(before.explorer())) {
+Aftercheck::Aftercheck(const repair::Repair& repair, repair::InstalledSimulator& before,
+                       const Variables& variables, std::function<bool()> keep_going)
+    : variables_(before.world().variables),
+      keep_going_(std::move(keep_going)),
+      unmet_(repair::unmet_requirements(before.explorer())) {
   variables_.insert(variables.begin(), variables.end());
   for (const Outcome& outcome : before.as_it_is()->outcomes) {
     if (outcome.only_if.empty()) {
@@ -50,16 +54,18 @@ void Aftercheck::add_cured(const repair::Repair& repair, repair::InstalledSimula
       return each.severity == Severity::error && each.framework == finding.framework;
     });
     const registry::Entry* entry = registry::find(finding.framework);
-    const bool is_installed_module = entry != nullptr || std::ranges::any_of(before.world().packages, [&](const Package& each) {
-      return has(before.explorer().ties(each).modules, finding.framework);
-    });
+    const bool is_installed_module =
+        entry != nullptr || std::ranges::any_of(before.world().packages, [&](const Package& each) {
+          return has(before.explorer().ties(each).modules, finding.framework);
+        });
     if (finding.severity == Severity::error && is_installed_module && !has_other_error) {
       add_once(to_be_cured_, entry != nullptr ? entry->starts_at : finding.framework);
     }
   }
   // It may need what the program imports before it.
   for (const std::string& module : to_be_cured_) {
-    if (std::ranges::none_of(processes_, [&](const auto& imports) { return has(imports, RealImport{module}); })) {
+    if (std::ranges::none_of(
+            processes_, [&](const auto& imports) { return has(imports, RealImport{module}); })) {
       add_once(processes_.front(), RealImport{module});
     }
   }
@@ -70,14 +76,17 @@ void Aftercheck::add_affected(const repair::Repair& repair, Explorer& before) {
   const std::vector<std::string> changed = repair::packages_changed_by(change);
   std::vector<const Package*> affected;
   for (const Package& package : before.world().packages) {
-    if (has(changed, package.name) && !has(change.remove, package.name) && !has(change.conda_remove, package.name)) {
+    if (has(changed, package.name) && !has(change.remove, package.name) &&
+        !has(change.conda_remove, package.name)) {
       affected.push_back(&package);
     }
   }
   std::ranges::copy(repair::dependents_of(before, changed), std::back_inserter(affected));
   for (const Package* package : affected) {
     const RealImport import{main_module_of(*package, before.ties(*package))};
-    if (!import.module.empty() && std::ranges::none_of(processes_, [&](const auto& imports) { return has(imports, import); })) {
+    if (!import.module.empty() && std::ranges::none_of(processes_, [&](const auto& imports) {
+          return has(imports, import);
+        })) {
       processes_.back().push_back(import);
     }
   }
@@ -86,7 +95,8 @@ void Aftercheck::add_affected(const repair::Repair& repair, Explorer& before) {
 std::vector<ImportResult> Aftercheck::run(const World& world) const {
   std::vector<ImportResult> results;
   for (const std::vector<RealImport>& imports : processes_) {
-    std::ranges::move(observe::run_imports(world, imports, variables_, keep_going_), std::back_inserter(results));
+    std::ranges::move(observe::run_imports(world, imports, variables_, keep_going_),
+                      std::back_inserter(results));
   }
   return results;
 }
@@ -106,10 +116,13 @@ Result<void> Aftercheck::judge(Explorer& after) const {
     if (now.worked() || now.end == ImportResult::End::skipped) {
       continue;
     }
-    const bool was_to_be_cured = now.import.names.empty() && has(to_be_cured_, now.import.module) && now.refused.empty();
+    const bool was_to_be_cured =
+        now.import.names.empty() && has(to_be_cured_, now.import.module) && now.refused.empty();
     if (earlier_[index].worked() || was_to_be_cured) {
       show_error(now);
-      return failure(statement + (earlier_[index].worked() ? " worked before the change, and fails after it" : " still fails after the change"));
+      return failure(statement + (earlier_[index].worked()
+                                      ? " worked before the change, and fails after it"
+                                      : " still fails after the change"));
     }
     say(statement + " fails as it did before the change: " + now.error);
   }

@@ -12,8 +12,8 @@ namespace gpuwhy::cli {
 class Aftercheck {
  public:
   // `keep_going` is asked before each import.
-  Aftercheck(const repair::Repair& repair, repair::InstalledSimulator& before, const Variables& variables,
-             std::function<bool()> keep_going);
+  Aftercheck(const repair::Repair& repair, repair::InstalledSimulator& before,
+             const Variables& variables, std::function<bool()> keep_going);
 
   void note_what_works(const World& before);
   // Fails, with the error, where the change has done harm or has not cured what it was for.

@@ -33,6 +33,13 @@ std::string written(const report::Report& report, const Options& options, report
                                                    : report::as_markdown(posting);
 }
 
+// Or its libraries, as `probe` does.
+bool runs_program(const Options& options) {
+  using Command = Options::Command;
+  return options.command == Command::trace || options.command == Command::probe ||
+         options.request.pid != 0 || (options.command == Command::run && !options.print);
+}
+
 }  // namespace
 
 report::Terminal terminal_of(std::optional<int> width, const Variables& variables) {
@@ -73,6 +80,11 @@ Result<inventory::Inventory> open_inventory(const Options& options, const Variab
 Result<Reply> run_command(const Options& options) {
   if (!options.from.empty() && !options.recorded) {
     return with_snapshot(options).and_then(run_command);
+  }
+  if (runs_program(options) && !options.request.may_run_project) {
+    Options trusting = options;
+    trusting.request.may_run_project = true;
+    return run_command(trusting);
   }
   if (auto usable = check_output_file(options); !usable) {
     return failure(usable.error());

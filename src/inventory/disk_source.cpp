@@ -10,6 +10,7 @@
 #include "inventory/inventory.hpp"
 #include "inventory/lazy_index.hpp"
 #include "inventory/owners.hpp"
+#include "inventory/source_reader.hpp"
 #include "inventory/ties.hpp"
 #include "inventory/versions.hpp"
 #include "packages/requirements.hpp"
@@ -36,7 +37,10 @@ std::vector<UnresolvedSymbol> those_looked_up(const std::vector<SymbolReference>
 class DiskSource : public Source {
  public:
   DiskSource(const World& world, std::shared_ptr<Asking> asking)
-      : world_(world), asking_(std::move(asking)), owners_(world.packages) {}
+      : world_(world),
+        asking_(std::move(asking)),
+        owners_(world.packages),
+        sources_(world.python.version) {}
 
   // The loader tries every library's name in every directory of LD_LIBRARY_PATH, which on a cluster
   // may be dozens, on a network disk where each miss is a round trip. So a directory that has
@@ -157,14 +161,7 @@ class DiskSource : public Source {
     return system::find_in_file(path, text).has_value();
   }
 
-  python::Code module(const std::string& path) override {
-    const auto source = system::read_file(path);
-    if (!source) {
-      return {{}, false, python::SyntaxProblem{0, "cannot read it: " + source.error()}};
-    }
-    return python::scan(*source,
-                        {path, world_.python.version.part(0), world_.python.version.part(1)});
-  }
+  python::Code module(const std::string& path) override { return sources_.read(path); }
 
   std::vector<std::string> lazy_origin(const std::string& path, const std::string& name) override {
     return lazy_.origin(path, name);
@@ -256,6 +253,7 @@ class DiskSource : public Source {
   std::shared_ptr<Asking> asking_;
   std::unordered_map<std::string, Directory> directories_;
   OwnerIndex owners_;
+  SourceReader sources_;
   LazyIndex lazy_;
   std::optional<std::string> ld_cache_;
   Table<std::vector<std::string>> system_listings_;
@@ -274,7 +272,7 @@ std::unique_ptr<Source> disk_source(const World& world, std::shared_ptr<Asking> 
 }
 
 std::unique_ptr<Source> disk_source(const World& world) {
-  return disk_source(world, std::make_shared<Asking>(Project("", {}), Variables()));
+  return disk_source(world, std::make_shared<Asking>(Project(), Variables()));
 }
 
 }  // namespace gpuwhy::inventory

@@ -86,7 +86,8 @@ Result<Inventory> examine_machine(const Request& request, Variables variables) {
     program = std::move(*text);
   }
   const bool is_notebook = program && program->notebook;
-  Project project(program ? program->path : "", variables);
+  Project project =
+      request.may_run_project ? Project() : Project(program ? program->path : "", variables);
   const auto choice = is_notebook && request.python.empty() && !program->notebook->kernel.empty()
                           ? choose_kernel(program->notebook->kernel, variables, project)
                           : choose_python(request.python, variables);

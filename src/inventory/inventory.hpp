@@ -15,6 +15,7 @@ struct Request {
   std::string gpu;
   std::string driver;
   int pid = 0;
+  bool may_run_project = false;         // The program itself runs too, so its files may be asked.
   bool only_glances_at_driver = false;  // See glance_at_driver.
 };
 

@@ -11,6 +11,12 @@ std::string source_of(const std::string& path) {
   return system::read_at_most(path, limits::kPythonSource).value_or("");
 }
 
+std::string squashed(std::string_view name) {
+  std::string text = lowered(name);
+  std::erase_if(text, [](char each) { return each == '_' || each == '.'; });
+  return text;
+}
+
 // Empty unless `module` is relative and has a source file.
 std::string file_of_relative_module(const std::string& importer, const std::string& module) {
   const size_t dots = std::min(module.find_first_not_of('.'), module.size());
@@ -23,14 +29,14 @@ std::string file_of_relative_module(const std::string& importer, const std::stri
   }
   stem = join_path(stem, replaced(module.substr(dots), ".", "/"));
   if (system::is_file(stem + "/__init__.py")) {
-    return system::real_path(stem) + "/__init__.py";
+    return normal_path(stem) + "/__init__.py";
   }
   return system::is_file(stem + ".py") ? stem + ".py" : "";
 }
 
 }  // namespace
 
-const LazyIndex::Exports& LazyIndex::exports_of(const std::string& path, bool is_starred) {
+LazyIndex::Exports& LazyIndex::exports_of(const std::string& path, bool is_starred) {
   const auto [entry, is_new] = exports_.try_emplace({path, is_starred});
   Exports& exports = entry->second;
   if (!is_new) {
@@ -44,36 +50,55 @@ const LazyIndex::Exports& LazyIndex::exports_of(const std::string& path, bool is
                        ? python::read_lazy_names(source_of(path + "i"), true)
                        : python::read_lazy_names(source, false);
   }
+  exports.starred_files.resize(exports.lazy.starred.size());
   for (const std::string& module : exports.lazy.starred) {
-    exports.starred_files.push_back(file_of_relative_module(path, module));
+    exports.starred_stems.push_back(squashed(module));
   }
   return exports;
 }
 
+// A star may lead to thousands of files, so those come first whose name starts the one sought, as
+// "qwen2_vl" does "Qwen2VLProcessor".
+const std::string* LazyIndex::star_for(const std::string& path, Exports& exports,
+                                       const std::string& name, std::set<std::string>& visited) {
+  const std::string stem = squashed(name);
+  for (const bool is_alike : {true, false}) {
+    for (size_t index = 0; index < exports.starred_files.size(); ++index) {
+      const std::string& module = exports.starred_stems[index];
+      if (stem.starts_with(module) != is_alike) {
+        continue;
+      }
+      std::optional<std::string>& file = exports.starred_files[index];
+      file = file ? file : file_of_relative_module(path, exports.lazy.starred[index]);
+      if (offers(*file, name, visited)) {
+        return &exports.lazy.starred[index];
+      }
+    }
+  }
+  return nullptr;
+}
+
 bool LazyIndex::offers(const std::string& path, const std::string& name,
                        std::set<std::string>& visited) {
-  const Exports& exports = exports_of(path, true);
+  Exports& exports = exports_of(path, true);
   const auto named = exports.lazy.origins.find(name);
-  return visited.insert(path).second &&
-         (has(exports.all, name) ||
-          (named != exports.lazy.origins.end() && !named->second.empty()) ||
-          std::ranges::any_of(exports.starred_files, [&](const std::string& file) {
-            return offers(file, name, visited);
-          }));
+  return has(exports.all, name) ||
+         (named != exports.lazy.origins.end() && !named->second.empty()) ||
+         (!exports.starred_files.empty() && visited.insert(path).second &&
+          star_for(path, exports, name, visited) != nullptr);
 }
 
 std::vector<std::string> LazyIndex::origin(const std::string& path, const std::string& name) {
-  const Exports& exports = exports_of(path, false);
+  Exports& exports = exports_of(path, false);
   if (const auto named = exports.lazy.origins.find(name); named != exports.lazy.origins.end()) {
     return named->second;
   }
-  std::set<std::string> visited{path};
-  for (size_t index = 0; index < exports.starred_files.size(); ++index) {
-    if (offers(exports.starred_files[index], name, visited)) {
-      return {exports.lazy.starred[index], name};
-    }
+  if (exports.starred_files.empty() || !file_of_relative_module(path, "." + name).empty()) {
+    return {};
   }
-  return {};
+  std::set<std::string> visited{path};
+  const std::string* star = star_for(path, exports, name, visited);
+  return star != nullptr ? std::vector{*star, name} : std::vector<std::string>();
 }
 
 }  // namespace gpuwhy::inventory

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -18,11 +19,15 @@ class LazyIndex {
  private:
   struct Exports {
     python::LazyNames lazy;
-    std::vector<std::string> starred_files;  // One for each of lazy.starred, or "".
-    std::vector<std::string> all;            // __all__
+    // These two have an entry for each of lazy.starred. A file is sought when it is needed.
+    std::vector<std::optional<std::string>> starred_files;
+    std::vector<std::string> starred_stems;
+    std::vector<std::string> all;  // __all__
   };
 
-  const Exports& exports_of(const std::string& path, bool is_starred);
+  Exports& exports_of(const std::string& path, bool is_starred);
+  const std::string* star_for(const std::string& path, Exports& exports, const std::string& name,
+                              std::set<std::string>& visited);
   bool offers(const std::string& path, const std::string& name, std::set<std::string>& visited);
 
   std::map<std::pair<std::string, bool>, Exports> exports_;

@@ -96,7 +96,9 @@ Variables Project::for_children(Variables launch, const Variables& of_kernel) co
     });
   }
   for (const char* name : {"PATH", "LD_LIBRARY_PATH"}) {
-    drop_entries(launch, name, [](const std::string& entry) { return !entry.starts_with('/'); });
+    drop_entries(launch, name, [&](const std::string& entry) {
+      return !own_.empty() && !entry.starts_with('/');
+    });
   }
   return launch;
 }

@@ -8,6 +8,7 @@ namespace gpuwhy::inventory {
 
 class Project {
  public:
+  Project() = default;  // It owns nothing.
   // `program` is a path, and may be empty. `variables` are those that gpuwhy was started with.
   Project(const std::string& program, const Variables& variables);
 

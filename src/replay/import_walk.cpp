@@ -183,7 +183,9 @@ bool ImportWalk::run_import(const Statement& statement, const Frame& frame) {
   if (!statement.name.starts_with('.')) {
     preloads_.note_import(frame.top_level, top_level_of(name));
   }
-  if (const auto done = executed_.find(name); done != executed_.end() && statement.names.empty()) {
+  const auto done = executed_.find(name);
+  const bool has_run = done != executed_.end();
+  if (has_run && statement.names.empty()) {
     return done->second;
   }
   Importer importer{frame.top_level, frame.guarded || statement.tried_in != 0, frame.own_code};
@@ -191,19 +193,36 @@ bool ImportWalk::run_import(const Statement& statement, const Frame& frame) {
     importer.trail =
         frame.trail.then({location_of(frame, statement.line), module, statement.reach});
   };
-  reach_for(name);
-  if (process_.modules().find(top_level_of(name)) == nullptr) {
-    if (!importer.guarded && importer.trail.is_certain()) {
-      note_missing(top_level_of(name), importer);
+  if (has_run && before(name, ".") == frame.top_level) {
+    if (!done->second) {
+      return false;
     }
-    return false;
+  } else {
+    reach_for(name);
+    if (process_.modules().find(top_level_of(name)) == nullptr) {
+      if (!importer.guarded && importer.trail.is_certain()) {
+        note_missing(top_level_of(name), importer);
+      }
+      return false;
+    }
+    if (!import_module(name, importer)) {
+      return false;
+    }
+  }
+  const Module* module =
+      has_run || executed_.contains(name) ? process_.modules().find(name) : nullptr;
+  if (module == nullptr || module->root.origin == Origin::standard_library) {
+    return true;
   }
   // Any of the names may be a submodule, or lazy.
-  return import_module(name, importer) &&
-         std::ranges::all_of(statement.names, [&](const std::string& member) {
-           reach_for(name + "." + member);
-           return import_member(name, member, importer);
-         });
+  const bool is_lazy = lazy_files_.contains(module->file);
+  return std::ranges::all_of(statement.names, [&](const std::string& member) {
+    if (!is_lazy && !process_.modules().may_hold(*module, member)) {
+      return true;
+    }
+    reach_for(name + "." + member);
+    return import_member(name, member, importer);
+  });
 }
 
 void ImportWalk::note_use(const std::string& module, const std::vector<std::string>& members) {
@@ -403,6 +422,8 @@ void ImportWalk::apply(const Statement& statement, const Frame& frame) {
         chain.push_back({location_of(frame, statement.line), *name});
         process_.attribute_to(frame.top_level, chain, Phase::import);
         static_cast<void>(process_.open_with_ctypes(*name, {.global = statement.global}));
+        opens_driver_ |=
+            frame.own_code && !frame.guarded && statement.tried_in == 0 && *name == "libcuda.so.1";
       } else {
         preloads_.note_load(frame.top_level, frame.file, statement.name);
       }
@@ -448,6 +469,10 @@ void ImportWalk::finish() {
   std::ranges::transform(process_.outcome().frameworks, std::inserter(needed, needed.end()),
                          &FrameworkUse::name);
   judge_by_files(process_, preloads_, packages_, asks_for_cuda_);
+  if (opens_driver_ && process_.world().knows_whole_programs) {
+    process_.attribute_to("the program", {}, Phase::first_use);
+    process_.start_driver(Loader::kProgram);
+  }
   if (!uncertain_too_ && process_.world().knows_whole_programs) {
     check_requirements(process_, needed);
   }

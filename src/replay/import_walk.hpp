@@ -4,6 +4,7 @@
 
 #include <deque>
 #include <set>
+#include <unordered_set>
 
 #include "replay/framework.hpp"
 #include "replay/gpu_packages.hpp"
@@ -80,7 +81,7 @@ class ImportWalk {
   Preloads preloads_;
   bool uncertain_too_;
   std::unordered_map<std::string, bool> executed_;
-  std::set<std::string> lazy_files_;  // Of the modules that have run.
+  std::unordered_set<std::string> lazy_files_;  // Of the modules that have run.
   std::set<std::string> imported_directly_;
   std::deque<std::pair<const python::Statement*, Frame>> deferred_;
   std::deque<Started> started_;
@@ -89,6 +90,7 @@ class ImportWalk {
   std::set<std::string> computed_;
   bool path_is_unknown_ = false;  // The user's code edits sys.path in a way that was not followed.
   bool asks_for_cuda_ = false;
+  bool opens_driver_ = false;  // The program itself does, through ctypes.
 };
 
 // Absent where only running the code would tell.

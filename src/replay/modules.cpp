@@ -30,9 +30,26 @@ void ModuleFinder::remove(const std::string& directory) {
   holders_.clear();
 }
 
+// The World's table is ordered, and its keys have long beginnings in common.
+const std::vector<std::string>& ModuleFinder::listing(const std::string& directory) {
+  const auto [entry, is_new] = listings_.try_emplace(directory);
+  return *(is_new ? entry->second = &explorer_.listing(directory) : entry->second);
+}
+
+bool ModuleFinder::has_name_like(const std::string& directory, const std::string& name) {
+  const std::vector<std::string>& names = listing(directory);
+  const auto next = std::ranges::lower_bound(names, name);
+  return next != names.end() && next->starts_with(name);
+}
+
+bool ModuleFinder::may_hold(const Module& package, const std::string& name) {
+  return std::ranges::any_of(package.directories,
+                             [&](const std::string& each) { return has_name_like(each, name); });
+}
+
 std::optional<Module> ModuleFinder::find_file(const std::string& directory,
                                               const std::string& stem) {
-  const std::vector<std::string>& names = explorer_.listing(directory);
+  const std::vector<std::string>& names = listing(directory);
   const auto holds = [&](const std::string& suffix) {
     return std::ranges::binary_search(names, stem + suffix);
   };
@@ -48,14 +65,11 @@ std::optional<Module> ModuleFinder::find_file(const std::string& directory,
 }
 
 std::optional<Module> ModuleFinder::find_in(const std::string& directory, const std::string& name) {
-  const std::vector<std::string>& names = explorer_.listing(directory);
-  // Most names after "from module import" are no submodule.
-  if (const auto next = std::ranges::lower_bound(names, name);
-      next == names.end() || !next->starts_with(name)) {
+  if (!has_name_like(directory, name)) {
     return std::nullopt;
   }
   const std::string inner = join_path(directory, name);
-  const bool has_directory = std::ranges::binary_search(names, name + "/");
+  const bool has_directory = std::ranges::binary_search(listing(directory), name + "/");
   if (auto package = has_directory ? find_file(inner, "__init__") : std::nullopt) {
     package->directories = {inner};
     return package;

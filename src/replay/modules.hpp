@@ -29,7 +29,12 @@ class ModuleFinder {
   // Null where there is none. As in sys.modules, what was found once stays found.
   const Module* find(const std::string& dotted_name);
 
+  // A quick test, which is true of every submodule and of few other names.
+  bool may_hold(const Module& package, const std::string& name);
+
  private:
+  const std::vector<std::string>& listing(const std::string& directory);
+  bool has_name_like(const std::string& directory, const std::string& name);
   std::optional<Module> find_in(const std::string& directory, const std::string& name);
   std::optional<Module> find_file(const std::string& directory, const std::string& stem);
   std::optional<Module> find_among(const std::vector<SearchEntry>& entries,
@@ -45,6 +50,7 @@ class ModuleFinder {
   std::pair<ptrdiff_t, ptrdiff_t> indexed_{};
   std::unordered_map<std::string, std::set<ptrdiff_t>> holders_;
   std::unordered_map<std::string, std::optional<Module>> found_;
+  std::unordered_map<std::string, const std::vector<std::string>*> listings_;
 };
 
 }  // namespace gpuwhy::replay

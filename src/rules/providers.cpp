@@ -17,7 +17,7 @@ std::optional<Fix> other_build(const World& world, const FrameworkUse& framework
   std::vector<std::string> coming;
   const registry::Entry* entry = registry::of_module(framework.name);
   if (entry != nullptr && entry->pypi.for_cuda.contains(cuda)) {
-    coming = {entry->pypi.for_cuda.at(cuda)};
+    coming = words(entry->pypi.for_cuda.at(cuda));
     leaving.assign(requirement_name(coming.front()) != framework.distribution ? 1 : 0,
                    framework.distribution);
   } else if (const auto now = cuda_major_in(framework.distribution);

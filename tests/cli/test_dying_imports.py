@@ -123,7 +123,10 @@ def test_a_call_that_the_framework_has_dropped(toy, use, torch, findings):
 
 
 def test_opencv_without_a_window_system_is_cured_by_its_twin(toy):
-    again = "import importlib\ndef bootstrap():\n  importlib.import_module('cv2')\nbootstrap()\n"
+    again = (
+        "import importlib\ndef bootstrap():\n  def found(x):\n    if x:\n      return x\n"
+        "  importlib.import_module('cv2')\nbootstrap()\n"
+    )
     files = [
         toy.write(toy.site / "cv2/__init__.py", again),
         toy.extension(toy.site / "cv2/cv2", needs=["libGL.so.77"]),

@@ -84,7 +84,9 @@ def test_what_a_log_gives_away_is_hidden(toy, line):
     assert "zq7wx" not in toy.run("explain", "job.log", "--format", "markdown").text.lower()
 
 
-@pytest.mark.parametrize("line", ["memcpy@GLIBC_2.14", "--max-tokens 512", "cache_key=12", "numpy@1.26.4"])
+@pytest.mark.parametrize(
+    "line", ["memcpy@GLIBC_2.14", "--max-tokens 512", "cache_key=12", "numpy@1.26.4"]
+)
 def test_what_only_looks_like_a_secret_stays(toy, line):
     toy.write("job.log", f"{line} {LOG}")
     assert line in toy.run("explain", "job.log", "--format", "markdown").text

@@ -183,7 +183,10 @@ def test_each_status_has_its_own_advice(torch, status, advice):
     ("module", "code"), [("535.104.05", "no-device"), ("560.35.03", "driver-mismatch")]
 )
 def test_a_forward_compatible_driver_is_known_by_its_note(torch, module, code):
-    owner, text = b"NVIDIA Corporation\0\0", b'{"format": 1, "driver": [535, 570], "device": [1]}\0\0'
+    owner, text = (
+        b"NVIDIA Corporation\0\0",
+        b'{"format": 1, "driver": [535, 570], "device": [1]}\0\0',
+    )
     note = torch.write("note", struct.pack("<III", 19, len(text), 0) + owner + text)
     real = torch.write("system/libcuda.so.595.45.04", stand_in_driver())
     section = f".note.cuda.fwd_compatibility={note}"
@@ -212,7 +215,9 @@ def test_a_jetson_shares_no_machine_code(torch, target, gpu, findings):
     assert torch.check("--gpu", gpu, "--driver", "550.54").findings == findings
 
 
-@pytest.mark.parametrize(("driver", "findings"), [("535.54", ["error driver-too-old"]), ("550.54", [])])
+@pytest.mark.parametrize(
+    ("driver", "findings"), [("535.54", ["error driver-too-old"]), ("550.54", [])]
+)
 def test_zstd_needs_driver_550(torch, driver, findings):
     with_kernels(torch, "sm_80", flags=0x8000)
     assert torch.check("--gpu", "A100", "--driver", driver).findings == findings
@@ -220,7 +225,10 @@ def test_zstd_needs_driver_550(torch, driver, findings):
 
 @pytest.mark.parametrize(
     ("variable", "broken", "fine"),
-    [("CUDA_FORCE_PTX_JIT", "sm_80", "compute_80"), ("CUDA_DISABLE_PTX_JIT", "compute_80", "sm_80")],
+    [
+        ("CUDA_FORCE_PTX_JIT", "sm_80", "compute_80"),
+        ("CUDA_DISABLE_PTX_JIT", "compute_80", "sm_80"),
+    ],
 )
 def test_a_variable_can_switch_off_the_only_code_that_runs(torch, variable, broken, fine):
     torch.variables[variable] = "1"
@@ -249,4 +257,4 @@ def test_a_variable_can_switch_off_the_only_code_that_runs(torch, variable, brok
 )
 def test_gpu_names(torch, name, capability, gib):
     (gpu,) = gpus(torch.check("--gpu", name))
-    assert (gpu["compute_capability"], gpu["memory_bytes"] >> 30) == (capability, gib)
+    assert (gpu["compute_capability"], gpu["memory_total_bytes"] >> 30) == (capability, gib)

@@ -39,7 +39,7 @@ def project(toy):
         'os.environ["PATH"] = "./bin:" + os.environ["PATH"]',
         'os.environ["PATH"] = os.path.join(os.path.dirname(__file__), "bin")',
         'os.environ["PATH"] = "/proc/self/cwd/bin"',
-        'os.environ["XLA_FLAGS"] = "--xla_gpu_cuda_data_dir=."',
+        'os.environ["XLA_FLAGS"] = "--xla_gpu_cuda_data_dir=" + os.path.dirname(__file__)',
         'ctypes.CDLL("./libcudnn.so.8")',
         'ctypes.CDLL("lib/libcuda.so.1")',
     ],

@@ -80,7 +80,11 @@ def doubled_path(_, numbers):
 
 
 def doubled_name(_, numbers):
-    return "import sys\nname = 'a'\n" + "name = name + name\n" * len(numbers) + "sys.path.append(name)\n"
+    return (
+        "import sys\nname = 'a'\n"
+        + "name = name + name\n" * len(numbers)
+        + "sys.path.append(name)\n"
+    )
 
 
 def cost(toy):
@@ -145,7 +149,9 @@ def test_an_odd_script_stays_small(toy, grow, size):
 
 
 def test_a_syntax_error_far_down_a_large_script_is_found(toy):
-    decorated = "@wrap\ndef step():\n    pass\nif step:\n    x = '''\nnot code\n'''\nelse:\n    pass\n"
+    decorated = (
+        "@wrap\ndef step():\n    pass\nif step:\n    x = '''\nnot code\n'''\nelse:\n    pass\n"
+    )
     toy.write("train.py", decorated * 5000)
     assert toy.run("train.py").status == 0
     toy.write("train.py", decorated * 5000 + "x = = 1\n")

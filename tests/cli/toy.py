@@ -56,7 +56,17 @@ def fatbin_source(targets, flags=0):
     """One container with an empty entry for each target, such as "sm_86" or "compute_90"."""
     entries = b"".join(
         struct.pack(
-            "<HHIQQHHIQQ", 1 if kind == "compute" else 2, 0x101, 64, 0, 0, 4, 8, int(number), 0, flags
+            "<HHIQQHHIQQ",
+            1 if kind == "compute" else 2,
+            0x101,
+            64,
+            0,
+            0,
+            4,
+            8,
+            int(number),
+            0,
+            flags,
         ).ljust(64, b"\0")
         for kind, number in (target.split("_") for target in targets)
     )

@@ -72,7 +72,9 @@ class Layout:
         config.write_text("".join(f"{self.root / folder}\n" for folder in self.cached_folders))
         # Its own scratch cache lies in /var/cache, which is hidden so as to leave it alone.
         ldconfig = f"{GLIBC or '/sbin'}/ldconfig"
-        script = f"mount -t tmpfs none /var/cache && {ldconfig} -X -f ld.so.conf -C $PWD/ld.so.cache"
+        script = (
+            f"mount -t tmpfs none /var/cache && {ldconfig} -X -f ld.so.conf -C $PWD/ld.so.cache"
+        )
         subprocess.run(
             ["unshare", "-Urm", "sh", "-c", script], cwd=self.root, capture_output=True, check=True
         )

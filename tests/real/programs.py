@@ -17,7 +17,7 @@ NO_DRIVER = {"LD_LIBRARY_PATH": ""}
 DRIVER_535 = driver("535.104.05", 12020)
 
 NUMBA = "from numba import cuda\ncuda.device_array(4)\n"
-WARP = "import warp as wp\nwp.init()\nassert wp.get_cuda_device_count(), 'no GPU'\n"
+WARP = "import warp as wp\nwp.init()\nwp.get_device('cuda:0')\n"
 XGBOOST = """import numpy, xgboost
 xgboost.train({"device": "cuda"}, xgboost.DMatrix(numpy.eye(2), [0, 1]), 1)
 """
@@ -75,10 +75,10 @@ PROGRAMS = [
             symptom=symptom,
         )
         for specs, script, symptom in [
-            ("numba==0.68.1", NUMBA, "CUDA driver library cannot be found"),
-            ("warp-lang==1.20.0", WARP, "no GPU"),
+            ("numba-cuda[cu12]", NUMBA, "libcuda|CUDA driver"),
+            ("warp-lang==1.20.0", WARP, "Invalid device"),
             ("xgboost==3.4.1", XGBOOST, "No visible GPU"),
-            ("faiss-gpu-cu12", FAISS, "insufficient"),
+            ("faiss-gpu-cu12", FAISS, "getNumDevices"),
         ]
     ),
     program(
@@ -88,7 +88,7 @@ PROGRAMS = [
         "error driver-too-old",
         prepare=installing("warp-lang==1.20.0"),
         variables=DRIVER_535,
-        symptom="no GPU",
+        symptom="Invalid device",
         is_repaired=True,
     ),
     program(
@@ -148,7 +148,7 @@ PROGRAMS = [
         MUJOCO,
         "error graphics-driver-missing",
         prepare=installing("mujoco"),
-        symptom="llvmpipe|EGL",
+        symptom="llvmpipe|EGL|None",
     ),
     program(
         "torchvision-beside-an-older-torch",

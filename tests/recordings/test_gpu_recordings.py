@@ -53,7 +53,9 @@ def test_without_a_framework_the_driver_itself_is_tried(toy):
     result = try_on_gpu(toy, "healthy", "beyond", "repeated")
     assert result.status == 0, result.text + result.errors
     made = scenes_in(toy.root / "gpu-recording.json.gz")
-    assert [each["raw"][1][:3] for each in made] == [["cuInit", [0], each] for each in (0, 100, 101)]
+    assert [each["raw"][1][:3] for each in made] == [
+        ["cuInit", [0], each] for each in (0, 100, 101)
+    ]
     assert made[0]["machine"]["nvidia-smi"] == "Serial Number : HIDDEN\n-q\n"
     assert made[0]["seconds"]["check"] > 0
 

@@ -20,6 +20,7 @@ struct Block {
   bool never = false;
   bool main_only = false;
   bool in_class = false;
+  bool is_function = false;  // This very clause is a def.
   int tried_in = 0;
   int handles = 0;
   // For the clauses that follow this one:
@@ -47,14 +48,19 @@ bool names_gpu_device(std::string_view text) {
 
 class Scanner {
  public:
-  explicit Scanner(const Context& context) : evaluator_(context) {}
+  Scanner(const Context& context, bool skims) : evaluator_(context), skims_(skims) {}
 
   Code scan(std::string_view source) && {
     LineReader reader(source);
     while (reader.next()) {
       read_line(reader.tokens(), reader.indent());
+      if (skims_ && blocks_.back().is_function && blocks_.back().indent == reader.indent() &&
+          reader.tokens().back().is(":") && !evaluator_.has_disguised_import()) {
+        reader.skip_plain_body();
+      }
     }
     code_.problem = reader.problem();
+    code_.statements.shrink_to_fit();
     code_.asks_for_cuda = names_device_ && !tests_for_device_;
     return std::move(code_);
   }
@@ -69,7 +75,9 @@ class Scanner {
       previous = blocks_.back();
       blocks_.pop_back();
     }
-    note_devices(tokens);
+    if (!skims_) {
+      note_devices(tokens);
+    }
     if (const Block& block = blocks_.back();
         block.reach < Reach::in_function && !block.in_class && !block.never) {
       code_.is_lazy = code_.is_lazy || makes_module_lazy(tokens);
@@ -94,6 +102,7 @@ class Scanner {
     block.earlier_branch_taken = std::nullopt;
     const Token& keyword = header[0];
     block.in_class = block.in_class || keyword.is("class");
+    block.is_function = header.size() > 1 && header[keyword.is("async") ? 1 : 0].is("def");
     if (keyword.is("def") || keyword.is("async")) {
       block.reach = Reach::in_function;
       block.tried_in = 0;
@@ -135,9 +144,12 @@ class Scanner {
   void read_statement(Tokens tokens) {
     // What follows "if ...: return" in a function runs only under a condition.
     if (starts_with(tokens, "return") && blocks_.back().reach == Reach::conditional_in_function) {
-      for (Block& outer : blocks_) {
-        outer.reach =
-            outer.reach == Reach::in_function ? Reach::conditional_in_function : outer.reach;
+      for (auto outer = blocks_.rbegin(); outer != blocks_.rend(); ++outer) {
+        outer->reach =
+            outer->reach == Reach::in_function ? Reach::conditional_in_function : outer->reach;
+        if (outer->is_function) {
+          break;
+        }
       }
     }
     const Block& block = blocks_.back();
@@ -181,6 +193,7 @@ class Scanner {
   }
 
   Evaluator evaluator_;
+  bool skims_;
   Code code_;
   std::vector<Block> blocks_{1};
   std::set<std::string> called_;
@@ -203,7 +216,10 @@ Code scan(std::string_view source, const Context& context) {
     return {{}, false, SyntaxProblem{1, limits::is_over(limits::kPythonSource)}};
   }
   const std::optional<std::string> masked = with_trail_bytes_masked(source);
-  return Scanner(context).scan(masked ? *masked : source);
+  Code code = Scanner(context, context.is_installed).scan(masked ? *masked : source);
+  return code.problem && context.is_installed
+             ? Scanner(context, false).scan(masked ? *masked : source)
+             : code;
 }
 
 }  // namespace gpuwhy::python

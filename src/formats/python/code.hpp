@@ -60,6 +60,8 @@ struct Context {
   std::string file;
   int major = 3;
   int minor = 0;
+  // Of an installed package, only imports, loads and edits of sys.path count inside a function.
+  bool is_installed = false;
 };
 
 // Whether a function, by its dotted name, is plainly for the GPU.

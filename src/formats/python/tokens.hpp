@@ -19,10 +19,10 @@ struct Token {
   bool raw = false;
 
   // Matches a name or a symbol, never a string.
-  [[nodiscard]] bool is(std::string_view word) const {
+  [[nodiscard, gnu::always_inline]] bool is(std::string_view word) const {
     // The first letter settles nearly all comparisons, without a call.
     return text.size() == word.size() && (kind == Kind::name || kind == Kind::symbol) &&
-           text.front() == word.front() && text == word;
+           text.front() == word.front() && (word.size() == 1 || text == word);
   }
   [[nodiscard]] bool opens() const { return is("(") || is("[") || is("{"); }
   [[nodiscard]] bool closes() const { return is(")") || is("]") || is("}"); }
@@ -42,6 +42,9 @@ class LineReader {
 
   // False at the end, or at the first problem.
   bool next();
+  // Just after a header, skips its body unless that has a telling word outside its strings. It does
+  // not follow brackets, so a line in them that is indented too little soon leads to a problem.
+  void skip_plain_body();
   [[nodiscard]] Tokens tokens() const { return tokens_; }
   // How much of the source has been read.
   [[nodiscard]] size_t offset() const { return std::min(at_, source_.size()); }
@@ -54,6 +57,7 @@ class LineReader {
   }
   bool skip_newline();
   void skip_comment();
+  bool skip_plain_line();
   void read_indent();
   void add(Token::Kind kind, std::string_view text);
   void read_word();
@@ -64,12 +68,16 @@ class LineReader {
 
   std::string_view source_;
   size_t at_ = 0;
+  size_t mark_ = 0;  // The next telling word or triple quote, unless that is behind us.
   int line_ = 1;
   int indent_ = 0;
   std::vector<int> open_brackets_;  // Their lines.
   std::vector<Token> tokens_;
   std::optional<SyntaxProblem> problem_;
 };
+
+// One of which every import, load of a library and edit of sys.path has at least one.
+bool has_telling_word(std::string_view text);
 
 // The index of the first `symbol` outside brackets, or the size.
 size_t find_outside_brackets(Tokens tokens, std::string_view symbol);

@@ -65,6 +65,10 @@ Evaluator::Evaluator(Context context) : context_(std::move(context)) {
 }
 
 void Evaluator::bind_import(std::string_view local_name, std::string full_name) {
+  has_disguised_import_ |= full_name == "sys.path" ||
+                           (full_name == "sys" && !local_name.ends_with("sys")) ||
+                           (!full_name.ends_with(local_name) &&
+                            has_telling_word(full_name.substr(full_name.rfind('.') + 1)));
   imports_.insert_or_assign(std::string(local_name), std::move(full_name));
 }
 

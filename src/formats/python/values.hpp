@@ -18,6 +18,9 @@ class Evaluator {
   void bind_value(std::string_view name, Value value);
   [[nodiscard]] bool is_imported(std::string_view name) const { return imports_.contains(name); }
 
+  // Whether a function that loads or imports goes by a name that skip_plain_body would not notice.
+  [[nodiscard]] bool has_disguised_import() const { return has_disguised_import_; }
+
   // Consumes "a.b.c" and gives it with the import behind `a` spelled out.
   std::string take_name(Tokens& tokens) const;
 
@@ -33,6 +36,7 @@ class Evaluator {
   [[nodiscard]] std::optional<bool> comparison(Tokens tokens) const;
 
   Context context_;
+  bool has_disguised_import_ = false;
   std::map<std::string, std::string, std::less<>> imports_;
   std::map<std::string, Value, std::less<>> values_;
 };

@@ -9,6 +9,7 @@
 namespace gpuwhy {
 
 void fuzz(std::string_view input) {
+  python::scan(input, {"/site-packages/a.py", 3, 12, true});
   const python::Context context{.file = "/project/train.py", .minor = 11};
   python::scan(is_utf16(input) ? to_utf8(std::string(input)) : input, context);
   python::read_lazy_names(input, false);
