@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times `gpuwhy check` beside the import of torch and JAX, and beside env-doctor, interleaved."""
+"""Times `gpuwhy check` beside the real imports, and beside env-doctor, interleaved."""
 
 import argparse
 import os
@@ -14,8 +14,10 @@ from statistics import median
 
 IMPORT = "import torch, jax"
 PEER = "env-doctor check"
-NEEDED_RATIOS = {IMPORT: 35, PEER: 50}
+PROGRAM = "the program's imports"
+NEEDED_RATIOS = {IMPORT: 35, PEER: 50, PROGRAM: 50}
 MOST_MEGABYTES = 50
+MOST_FOR_PROGRAM = 64
 BLOCK = 512
 
 
@@ -83,6 +85,12 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("python", help="an interpreter that has torch and JAX, both healthy")
     parser.add_argument("--gpuwhy", default=str(Path(__file__).parent.parent / "build/gpuwhy"))
     parser.add_argument("--env-doctor", help="its script, which that interpreter will run")
+    parser.add_argument(
+        "--program",
+        nargs=2,
+        metavar=("SCRIPT", "IMPORTS"),
+        help="check this script instead, beside Python code that makes its imports",
+    )
     parser.add_argument("--runs", type=int, default=15)
     parser.add_argument("--cold-runs", type=int, default=5)
     return parser.parse_args()
@@ -97,6 +105,10 @@ def main() -> None:
         rivals[PEER] = [options.python, options.env_doctor, "check"]
     check = [options.gpuwhy, "--python", options.python]
     own = {"gpuwhy --imports torch,jax": [*check, "--imports", "torch,jax"], "gpuwhy": check}
+    if options.program:
+        rivals = {PROGRAM: [options.python, "-c", options.program[1]]}
+        own = {"gpuwhy SCRIPT": [*check, options.program[0]]}
+    most = MOST_FOR_PROGRAM if options.program else MOST_MEGABYTES
     commands = rivals | own
 
     interleaved(commands, 1, [])  # Fills the page cache, and writes Python's bytecode.
@@ -116,7 +128,7 @@ def main() -> None:
             f"| {median(each.milliseconds for each in cold[name]):,.0f} ms",
             f"| {median(each.disk_megabytes for each in cold[name]):,.0f} MB |",
         )
-    shortfalls = [f"{name} takes too much memory" for name in own if memory[name] >= MOST_MEGABYTES]
+    shortfalls = [f"{name} takes too much memory" for name in own if memory[name] >= most]
     for name in own:
         for rival in rivals:
             ratio = took[rival] / took[name]

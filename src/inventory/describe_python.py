@@ -22,7 +22,7 @@ def say(name: str, *values: str) -> None:
 
 
 def parts_of(source: bytes, starts: "list[int]") -> "list[tuple[int, str | bytes]]":
-    """Compiling takes hundreds of times the text's size, so a part that is too large is left out."""
+    """Compiling takes hundreds of times the text's size, so too large a part is left out."""
     if len(source) < LARGEST_PART:
         return [(0, source)]
     from importlib.util import decode_source

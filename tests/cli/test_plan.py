@@ -451,3 +451,26 @@ def test_unpinned_packages_are_planned_quickly(plan, specs, seconds):
     result = plan("r.txt", "--gpu", "A100", "--driver", "550.54.14", r_txt=specs.replace(" ", "\n"))
     assert result.status in (1, 3), result.errors
     assert os.times().children_user - before < seconds
+
+
+@pytest.mark.parametrize(("python", "verdict"), [("3.13", "ok"), ("3.13t", "broken")])
+def test_a_free_threaded_python_needs_wheels_of_its_own(plan, python, verdict):
+    """PyPI has torch 2.6.0 for cp313 alone, and 2.9.0 for cp313t too."""
+    machine = ("--python-version", python, "--gpu", "A100", "--driver", "580.65")
+    assert plan("torch==2.6.0", *machine, "--json").report["verdict"] == verdict
+    assert plan("torch==2.9.0", *machine, "--json").report["verdict"] == "ok"
+
+
+@pytest.mark.parametrize(
+    ("spec", "gpu", "driver", "code"),
+    [
+        ("vllm", "A100", "570.86", "driver-too-old"),
+        ("jax[cuda12]==0.4.30", "RTX 5090", "580.65", "gpu-arch-unsupported"),
+    ],
+)
+def test_the_first_repair_of_a_plan_suits_the_machine(plan, spec, gpu, driver, code):
+    machine = (*TODAY, *PYTHON, "--gpu", gpu, "--driver", driver, "--json")
+    result = plan(spec, *machine)
+    assert result.findings == [f"error {code}"]
+    command = result.first["fixes"][0]["commands"][0]
+    assert plan(*command[command.index("install") + 1 :], *machine).report["verdict"] == "ok"
