@@ -268,7 +268,7 @@ def package_shadowed(toy, broken):
 def import_failed(toy, broken):
     toy.jax()
     make_importable(toy)
-    toy.write(toy.site / "painter.py", "from os import brushes\n" if broken else "")
+    toy.write(toy.site / "painter.py", "from sys import brushes\n" if broken else "")
     return [toy.write("train.py", "import jax\nimport painter\n").name, "--verify"]
 
 
