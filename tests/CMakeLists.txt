@@ -34,8 +34,8 @@ function(add_suite name)
 endfunction()
 
 # The two longest come first, so that they run side by side.
-add_suite(cli tests/cli --ignore=tests/cli/test_journal.py)
-add_suite(journal tests/cli/test_journal.py)
+add_suite(cli tests/cli --ignore=tests/cli/test_journal.py --ignore=tests/cli/test_real_machines.py)
+add_suite(journal tests/cli/test_journal.py tests/cli/test_real_machines.py)
 foreach(suite contract docs loader python requirements recordings)
   add_suite(${suite} tests/${suite})
 endforeach()

@@ -17,6 +17,11 @@ size_t deepest(const std::vector<std::string>& directories, const std::string& p
   return length;
 }
 
+// An empty entry, which a careless "$PATH:" leaves, or ".".
+bool means_here(const std::string& entry) {
+  return !entry.starts_with('/') && system::absolute_path(entry) == system::working_directory();
+}
+
 // An empty list would name the working directory, so the variable is unset instead.
 void drop_entries(Variables& variables, const std::string& name,
                   const std::function<bool(const std::string&)>& is_unsafe) {
@@ -48,7 +53,8 @@ Project::Project(const std::string& program, const Variables& variables) {
   own_.insert(own_.end(), {here, program_directory_});
   std::erase(own_, "/");
   trusted_ = {"/usr", "/usr/local", "/usr/lib", "/usr/bin"};
-  for (const char* name : {"PATH", "LD_LIBRARY_PATH", "CUDA_HOME", "CUDA_PATH", "CUDA_ROOT"}) {
+  for (const char* name :
+       {"PATH", "LD_LIBRARY_PATH", "LD_PRELOAD", "CUDA_HOME", "CUDA_PATH", "CUDA_ROOT"}) {
     for (const std::string& entry : words(value_of(variables, name), ":")) {
       trust(entry);
     }
@@ -60,6 +66,8 @@ Project::Project(const std::string& program, const Variables& variables) {
 void Project::trust(const std::string& directory) {
   if (directory.starts_with('/')) {
     trusted_.push_back(normal_path(directory));
+  } else if (!directory.empty() && !means_here(directory)) {
+    trusted_.push_back(system::absolute_path(directory));
   }
 }
 
@@ -96,9 +104,8 @@ Variables Project::for_children(Variables launch, const Variables& of_kernel) co
     });
   }
   for (const char* name : {"PATH", "LD_LIBRARY_PATH"}) {
-    drop_entries(launch, name, [&](const std::string& entry) {
-      return !own_.empty() && !entry.starts_with('/');
-    });
+    drop_entries(launch, name,
+                 [&](const std::string& entry) { return !own_.empty() && means_here(entry); });
   }
   return launch;
 }

@@ -153,7 +153,7 @@ struct Tool {
 inline Unknown version_withheld(const std::string& path) {
   return {"which version " + path + " is",
           "it is a file of the project's, and gpuwhy runs none of those. To allow it, name its "
-          "directory by its full path in PATH or LD_LIBRARY_PATH",
+          "directory in PATH or LD_LIBRARY_PATH",
           true};
 }
 

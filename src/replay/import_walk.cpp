@@ -159,26 +159,29 @@ bool ImportWalk::run(const python::Code& code, const Frame& frame) {
   return true;
 }
 
-bool ImportWalk::run_import(const Statement& statement, const Frame& frame) {
+void ImportWalk::note_own_import(const std::string& name, const Statement& statement,
+                                 const Frame& frame) {
   if (statement.name.empty()) {
-    if (frame.own_code) {
-      const std::string name = "a computed name at " + describe(location_of(frame, statement.line));
-      if (computed_.insert(name).second) {
-        process_.outcome().unresolved_imports.push_back(name);
-      }
+    const std::string place = "a computed name at " + describe(location_of(frame, statement.line));
+    if (computed_.insert(place).second) {
+      process_.outcome().unresolved_imports.push_back(place);
     }
-    return true;
-  }
-  const std::string name = absolute_name(statement.name, frame.package);
-  if (name.empty()) {
-    return true;
-  }
-  if (frame.own_code) {
+  } else if (!name.empty()) {
     imported_directly_.insert(top_level_of(name));
     note_use(name, statement.names);
     if (!frame.guarded && statement.tried_in == 0 && !uncertain_too_) {
       real_imports_.note_import({name, statement.names, location_of(frame, statement.line)});
     }
+  }
+}
+
+bool ImportWalk::run_import(const Statement& statement, const Frame& frame) {
+  const std::string name = absolute_name(statement.name, frame.package);
+  if (frame.own_code) {
+    note_own_import(name, statement, frame);
+  }
+  if (name.empty()) {
+    return true;
   }
   if (!statement.name.starts_with('.')) {
     preloads_.note_import(frame.top_level, top_level_of(name));

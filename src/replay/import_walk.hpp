@@ -70,6 +70,8 @@ class ImportWalk {
   void import_companion(const std::string& name, bool used);
   void use(Started& started);
   void use_frameworks();
+  void note_own_import(const std::string& name, const python::Statement& statement,
+                       const Frame& frame);
   void note_use(const std::string& module, const std::vector<std::string>& members);
   void note_missing(const std::string& name, const Importer& importer);
   void note_package(const std::string& name, const Module& module, bool is_needed);

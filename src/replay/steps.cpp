@@ -260,6 +260,7 @@ class Steps : public Framework {
 
   std::vector<Fix> installing(const Step& step) {
     std::vector<Fix> fixes;
+    fixes.reserve(step.install.size());
     for (const std::string& requirement : step.install) {
       fixes.push_back(requirement.starts_with("conda:")
                           ? from_conda_forge(process().world(),

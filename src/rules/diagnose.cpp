@@ -2,6 +2,7 @@
 
 #include "model/tables.hpp"
 #include "packages/registry.hpp"
+#include "rules/evidence.hpp"
 #include "rules/rule.hpp"
 #include "util/text.hpp"
 
@@ -57,7 +58,6 @@ std::vector<Finding> apply_rule(Code code, const World& world, const Outcome& ou
   case Code::name:      \
     return name(world, outcome);
 #include "model/codes.inc"
-#include "rules/evidence.hpp"
 #undef RULE
 #undef CODE
     default: return {};

@@ -60,6 +60,31 @@ void describe_compression(const Outcome& outcome, const Kernels& kernels, const 
       AskAdministrator{"have the driver upgraded to 550 or later"}};
 }
 
+std::vector<Finding> compiler_too_new(const World& world, const Outcome& outcome) {
+  std::vector<Finding> findings;
+  const Driver* driver = outcome.driver_answer();
+  for (const ToolUse& use : outcome.tools) {
+    const auto version = use.chosen ? use.chosen->tool.version : std::nullopt;
+    if (findings.empty() && version && version->first(1) > *driver->cuda) {
+      findings.push_back(
+          {.confidence = Confidence::likely,
+           .message = fmt::format(
+               "{} will compile with {} {}, but the driver supports up to CUDA {}",
+               outcome.title_of(use.framework), use.name, version->text(), driver->cuda->text()),
+           .subject = use.name,
+           .framework = use.framework,
+           .found = version->text(),
+           .evidence = {{"runs", use.chosen->path + ", found through " + use.chosen->found_by,
+                         use.chosen->path}},
+           .fixes = {{Install{{"nvidia-cuda-nvcc-cu" + driver->cuda->first(1).text()}},
+                      "the compiler of the driver's CUDA"}},
+           .step = use.step});
+      advise_fitting_copy(world, outcome, use, findings.back());
+    }
+  }
+  return findings;
+}
+
 }  // namespace
 
 std::vector<Finding> driver_too_old(const World& world, const Outcome& outcome) {
@@ -106,26 +131,7 @@ std::vector<Finding> driver_too_old(const World& world, const Outcome& outcome) 
   if (findings.empty()) {
     findings = for_each_misfit(outcome, Fit::compression_too_new, describe_compression);
   }
-  for (const ToolUse& use : outcome.tools) {
-    const auto version = use.chosen ? use.chosen->tool.version : std::nullopt;
-    if (findings.empty() && version && version->first(1) > *driver->cuda) {
-      findings.push_back(
-          {.confidence = Confidence::likely,
-           .message = fmt::format(
-               "{} will compile with {} {}, but the driver supports up to CUDA {}",
-               outcome.title_of(use.framework), use.name, version->text(), driver->cuda->text()),
-           .subject = use.name,
-           .framework = use.framework,
-           .found = version->text(),
-           .evidence = {{"runs", use.chosen->path + ", found through " + use.chosen->found_by,
-                         use.chosen->path}},
-           .fixes = {{Install{{"nvidia-cuda-nvcc-cu" + driver->cuda->first(1).text()}},
-                      "the compiler of the driver's CUDA"}},
-           .step = use.step});
-      advise_fitting_copy(world, outcome, use, findings.back());
-    }
-  }
-  return findings;
+  return findings.empty() ? compiler_too_new(world, outcome) : findings;
 }
 
 }  // namespace gpuwhy::rules

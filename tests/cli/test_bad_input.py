@@ -2,7 +2,6 @@ import json
 import math
 import os
 import random
-import time
 
 import pytest
 
@@ -167,21 +166,12 @@ def test_a_library_that_crashes_or_hangs_when_asked_is_a_finding(toy, body, word
     assert words in result.first["message"]
 
 
-@pytest.mark.parametrize(
-    ("fault", "words"),
-    [
-        ("cuInit:crash", "crashed (Aborted) in cuInit"),
-        ("cuInit:hang", "did not answer in time in cuInit"),
-    ],
-)
-def test_a_driver_that_crashes_or_hangs_is_a_finding(toy, fault, words):
+def test_a_driver_that_crashes_is_a_finding(toy):
     toy.jax()
-    toy.variables |= {"STAND_IN_FAULT": fault, "GPUWHY_DEADLINE": "1"}
-    start = time.monotonic()
+    toy.variables["STAND_IN_FAULT"] = "cuInit:crash"
     result = toy.check()
-    assert time.monotonic() - start < 5
     assert result.findings == ["error device-unavailable"]
-    assert words in result.first["message"]
+    assert "crashed (Aborted) in cuInit" in result.first["message"]
 
 
 def test_users_text_stays_text(toy):

@@ -125,7 +125,10 @@ def test_each_step_is_named_when_it_fails_crashes_or_hangs(jax, step, function, 
         deadline = "1" if fault == "hang" else "20"
         result = probe(jax, STAND_IN_FAULT=f"{function}:{fault}", GPUWHY_DEADLINE=deadline)
         assert time.monotonic() - start < 3
-        assert (result.status, result.findings) == (1, [f"error {code}"])
+        may_be_slow = (step, fault) == ("cuInit", "hang")
+        assert (result.status, result.findings) == (
+            (3, []) if may_be_slow else (1, [f"error {code}"])
+        )
         assert not_ok(result) == [(step, end)]
         goes_on = step in ("cuBLAS", "cuDNN", "ptxas")
         assert names(result) == (JAX_STEPS if goes_on else JAX_STEPS[: JAX_STEPS.index(step) + 1])
@@ -136,7 +139,8 @@ def test_a_driver_that_does_not_survive_its_loading(jax, body, end):
     source = f"{FAULT} __attribute__((constructor)) static void start(void) {{ {body} }}"
     folder = library(jax.root / "driver/libcuda.so.1", sources=[source]).parent
     result = probe(jax, LD_LIBRARY_PATH=str(folder), GPUWHY_DEADLINE="1")
-    assert (result.findings, not_ok(result)) == (["error device-unavailable"], [("driver", end)])
+    assert result.report["verdict"] == ("unknown" if end == "hung" else "broken")
+    assert not_ok(result) == [("driver", end)]
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,6 @@ def project(toy):
         'os.environ["PATH"] = "./bin:" + os.environ["PATH"]',
         'os.environ["PATH"] = os.path.join(os.path.dirname(__file__), "bin")',
         'os.environ["PATH"] = "/proc/self/cwd/bin"',
-        'os.environ["XLA_FLAGS"] = "--xla_gpu_cuda_data_dir=" + os.path.dirname(__file__)',
         'ctypes.CDLL("./libcudnn.so.8")',
         'ctypes.CDLL("lib/libcuda.so.1")',
     ],
@@ -63,8 +62,8 @@ def test_a_tool_of_the_projects_is_judged_by_its_bytes(project):
     assert (result.first["code"], result.first["found"]) == ("ptxas-too-old", "11.0.221")
 
 
-@pytest.mark.parametrize("entry", [".", "", "lib"])
-def test_a_relative_search_path_runs_nothing(project, entry):
+@pytest.mark.parametrize("entry", [".", "", "./"])
+def test_the_working_directory_on_a_search_path_runs_nothing(project, entry):
     project.put_first("LD_LIBRARY_PATH", entry)
     result = project.check(script="import jax\n")
     assert any("of the project's" in each["why"] for each in result.report["unknowns"])

@@ -22,6 +22,7 @@ MESSAGES = [
     (r"([^/ ]+): cannot enable executable stack", "stack"),
     (r"version `(\w+)' not found", "version"),
     (r"undefined symbol: (\w+)", "symbol"),
+    (r"symbol (\w+),? version \w+ not defined in file", "symbol"),
 ]
 
 
@@ -56,6 +57,8 @@ class Layout:
 
     def add(self, path, **options):
         flags = ["--whole-archive", BUILD / "tests/libloader_library.a", "--no-whole-archive"]
+        if SYSROOT:
+            options["against"] = [*options.get("against", ()), f"{SYSROOT}/lib64/libdl.so.2"]
         return library(self.root / path, **options | {"flags": [*flags, *options.get("flags", ())]})
 
     def _run(self, command, variables):

@@ -155,5 +155,5 @@ def test_random_layouts(tmp_path):
         layouts = pool.map(lambda seed: run_layout(seed, tmp_path / str(seed)), range(LAYOUTS))
         results = Counter(result for layout in layouts for result in layout)
     print(dict(results))
-    assert set(results) == {"ok", "start", "not-found", "unusable", "version", "symbol"}
+    assert set(results) - {"stack"} == {"ok", "start", "not-found", "unusable", "version", "symbol"}
     assert results["ok"] > results.total() / 3

@@ -144,10 +144,11 @@ class Scanner {
   void read_statement(Tokens tokens) {
     // What follows "if ...: return" in a function runs only under a condition.
     if (starts_with(tokens, "return") && blocks_.back().reach == Reach::conditional_in_function) {
-      for (auto outer = blocks_.rbegin(); outer != blocks_.rend(); ++outer) {
-        outer->reach =
-            outer->reach == Reach::in_function ? Reach::conditional_in_function : outer->reach;
-        if (outer->is_function) {
+      for (size_t depth = blocks_.size(); depth-- > 0;) {
+        Block& outer = blocks_[depth];
+        outer.reach =
+            outer.reach == Reach::in_function ? Reach::conditional_in_function : outer.reach;
+        if (outer.is_function) {
           break;
         }
       }
