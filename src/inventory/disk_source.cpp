@@ -208,7 +208,12 @@ class DiskSource : public Source {
   std::vector<std::string> gpu_files(const std::string& package) override {
     return find_gpu_files(package);
   }
-  Ties ties(const Package& wheel) override { return read_ties(world_, wheel); }
+  Ties ties(const Package& wheel) override {
+    if (!known_wheels_) {
+      known_wheels_ = wheels_in_registry(world_);
+    }
+    return read_ties(world_, *known_wheels_, wheel);
+  }
   int abi(const std::string& path, const std::string& of) override { return read_abi(path, of); }
 
   Tool tool(const std::string& path) override {
@@ -256,6 +261,7 @@ class DiskSource : public Source {
   SourceReader sources_;
   LazyIndex lazy_;
   std::optional<std::string> ld_cache_;
+  std::optional<std::vector<Package>> known_wheels_;
   Table<std::vector<std::string>> system_listings_;
   Table<std::vector<std::string>> requirements_;  // By the path of the metadata.
   struct {

@@ -38,7 +38,8 @@ bool is_one_of_several_builds(std::string_view path, const std::string& framewor
 
 class TieReader {
  public:
-  TieReader(const World& world, const Package& wheel) : world_(world), wheel_(wheel) {}
+  TieReader(const World& world, const std::vector<Package>& known, const Package& wheel)
+      : world_(world), known_(known), wheel_(wheel) {}
 
   Ties read() {
     std::vector<std::string> compiled;
@@ -74,8 +75,8 @@ class TieReader {
 
  private:
   [[nodiscard]] const Package* installed(const registry::Entry& entry) const {
-    return find_where(world_.packages, [&](const Package& each) {
-      return !each.conda && each.name != wheel_.name && entry.is_wheel(each.name);
+    return find_where(known_, [&](const Package& each) {
+      return each.name != wheel_.name && entry.is_wheel(each.name);
     });
   }
 
@@ -155,6 +156,7 @@ class TieReader {
   }
 
   const World& world_;
+  const std::vector<Package>& known_;
   const Package& wheel_;
   Ties ties_;
   Table<std::vector<std::string>> linked_;
@@ -162,7 +164,17 @@ class TieReader {
 
 }  // namespace
 
-Ties read_ties(const World& world, const Package& wheel) { return TieReader(world, wheel).read(); }
+std::vector<Package> wheels_in_registry(const World& world) {
+  std::vector<Package> known;
+  std::ranges::copy_if(world.packages, std::back_inserter(known), [](const Package& each) {
+    return !each.conda && registry::of_wheel(each.name) != nullptr;
+  });
+  return known;
+}
+
+Ties read_ties(const World& world, const std::vector<Package>& known, const Package& wheel) {
+  return TieReader(world, known, wheel).read();
+}
 
 int read_abi(const std::string& path, const std::string& of) {
   if (!is_compiled_file(path)) {

@@ -5,7 +5,10 @@
 
 namespace gpuwhy::inventory {
 
-Ties read_ties(const World& world, const Package& wheel);
+std::vector<Package> wheels_in_registry(const World& world);
+
+// `known` is wheels_in_registry(world), made once for all wheels.
+Ties read_ties(const World& world, const std::vector<Package>& known, const Package& wheel);
 
 // As Explorer::abi.
 int read_abi(const std::string& path, const std::string& of);

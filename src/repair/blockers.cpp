@@ -1,5 +1,7 @@
 #include "repair/blockers.hpp"
 
+#include <set>
+
 #include "formats/packaging/metadata.hpp"
 #include "model/tables.hpp"
 #include "packages/registry.hpp"
@@ -58,8 +60,9 @@ class Aftermath {
 
   std::vector<Blocker> blockers() {
     std::vector<Blocker> found;
+    std::set<std::string_view> seen;
     for (const Package& package : world_.packages) {
-      if (package.conda || seen_by_pip(world_, package.name) != &package || changes(package)) {
+      if (package.conda || !seen.insert(package.name).second || changes(package)) {
         continue;
       }
       Blocker blocker = by_requirement(package);

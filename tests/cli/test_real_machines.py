@@ -1,10 +1,13 @@
 """The machines of tests/stand_in/machines.hpp, whose drivers behave as their documents say."""
 
+import json
 import os
 import pty
+import re
 import struct
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -258,3 +261,40 @@ def test_a_variable_can_switch_off_the_only_code_that_runs(torch, variable, brok
 def test_gpu_names(torch, name, capability, gib):
     (gpu,) = gpus(torch.check("--gpu", name))
     assert (gpu["compute_capability"], gpu["memory_total_bytes"] >> 30) == (capability, gib)
+
+
+def test_a_python_with_its_own_loader_has_that_loaders_cache(toy):
+    python = toy.python.resolve().read_bytes()
+    usual = re.search(rb"/[\w/-]+/ld-linux[\w.-]+", python)[0]
+    loader = Path(os.fsdecode(usual)).read_bytes()
+    toy.write("own/ld.so", loader.replace(b"/etc/ld.so.cache", b"./own/ld.so.list"), 0o755)
+    toy.python.unlink()
+    toy.write(toy.python, python.replace(usual, b"own/ld.so".ljust(len(usual), b"\0"), 1), 0o755)
+    toy.extension(toy.site / "kernels", needs=["libcublas.so.12"])
+    toy.write("train.py", "import kernels\n")
+    assert toy.run("train.py", program=toy.python).status == 1
+    assert toy.check("train.py").findings == ["error library-missing"]
+
+    cublas = library(toy.root / "store/libcublas.so.12")
+    toy.write("own/ld.so.conf", str(cublas.parent))
+    ldconfig = ["-X", "-i", "-f", "own/ld.so.conf", "-C", toy.root / "own/ld.so.list"]
+    assert toy.run(*ldconfig, program="/sbin/ldconfig").status == 0
+    assert toy.run("train.py", program=toy.python).status == 0
+    assert [each["path"] for each in toy.check("train.py").loaded(cublas.name)] == [str(cublas)]
+
+
+# tests/loader holds the replay against the real 2.41, whose tunable has two modes or three.
+@pytest.mark.parametrize(("modes", "cure"), [(1, "--clear-execstack"), (2, "execstack=2")])
+def test_an_executable_stack_is_refused_from_glibc_2_41(toy, modes, cure):
+    toy.extension(toy.site / "old", flags=["-z", "execstack"])
+    snapshot = json.loads(toy.run("snapshot", "--imports", "old").text)
+
+    def check_with(modes):
+        snapshot["world"]["loader"]["execstack_modes"] = modes
+        toy.write("snapshot.json", json.dumps(snapshot))
+        return toy.check("--from", "snapshot.json", "--imports", "old")
+
+    assert check_with(0).findings == []
+    result = check_with(modes)
+    assert result.findings == ["error library-unloadable"]
+    assert cure in json.dumps(result.first["fixes"][0])

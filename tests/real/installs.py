@@ -53,6 +53,7 @@ STACKS = {
         "torch==2.14.0 torchvision==0.29.2 torchaudio==2.11.1 xformers==0.0.36 transformers "
         "opencv-python-headless",
     ),
+    "pypi-fine-tuning": Install("3.12", "torch==2.14.0 transformers peft trl datasets"),
     "pypi-jax-stack": Install("3.10", "jax[cuda12]==0.6.2 flax optax"),
     "pypi-torch-1.12": Install("3.10", "torch==1.12.1 opencv-python-headless==4.5.5.64 numpy<2"),
     "pypi-jax-0.4.23": Install("3.10", "jax==0.4.23 jaxlib==0.4.23 numpy==2.0.2 scipy==1.13.1"),

@@ -10,6 +10,7 @@ from case import Case
 from layouts import in_turn, installing
 from stack_cases import driver
 from start_up_cases import gpu
+from test_loaders import libraries_of
 
 EMPTY, TORCH, VLLM = "pypi-empty", "pypi-torch-stack", "pypi-vllm"
 SYSTEM_LIBRARIES = Path("/usr/lib") / sysconfig.get_config_var("MULTIARCH")
@@ -44,6 +45,11 @@ def program(name, install, script, *findings, is_repaired=False, **rest):
     return Program(Case(name, install, script=script, findings=findings, **rest), is_repaired)
 
 
+def lay_over_system(sandbox, layer):
+    mount = f"mount -t overlay -o lowerdir={layer}:{SYSTEM_LIBRARIES} none {SYSTEM_LIBRARIES}"
+    sandbox.inside = ["sh", "-c", mount + ' && exec "$@"', "sh"]
+
+
 def without_system(*patterns):
     """An overlay's whiteouts hide the files, in the sandbox alone."""
 
@@ -53,10 +59,13 @@ def without_system(*patterns):
         for pattern in patterns:
             for path in SYSTEM_LIBRARIES.glob(pattern):
                 os.mknod(layer / path.name, stat.S_IFCHR, 0)
-        mount = f"mount -t overlay -o lowerdir={layer}:{SYSTEM_LIBRARIES} none {SYSTEM_LIBRARIES}"
-        sandbox.inside = ["sh", "-c", mount + ' && exec "$@"', "sh"]
+        lay_over_system(sandbox, layer)
 
     return prepare
+
+
+def on_debian_13(sandbox):
+    lay_over_system(sandbox, libraries_of("trixie"))
 
 
 def without_gcc(sandbox):
@@ -189,6 +198,24 @@ PROGRAMS = [
     *(
         program(f"vllm-on-sm-{number}", VLLM, ENGINE, variables=gpu(number))
         for number in (80, 89, 90, 120)
+    ),
+    program(
+        "ctranslate2-on-glibc-2.41",
+        EMPTY,
+        "import ctranslate2\n",
+        "error library-unloadable",
+        prepare=in_turn(installing("ctranslate2==4.4.0", "setuptools<80"), on_debian_13),
+        names=("executable stack",),
+        symptom="cannot enable executable stack",
+    ),
+    program(
+        "jax-on-glibc-2.41",
+        "conda-both-2024",
+        "import jax\n",
+        "error library-unloadable",
+        prepare=on_debian_13,
+        names=("executable stack",),
+        symptom="cannot enable executable stack",
     ),
     program("vllm-without-gcc", VLLM, ENGINE, "error compiler-missing", prepare=without_gcc),
 ]

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from every_case import prepared
-from programs import PROGRAMS, VLLM, without_gcc
+from programs import PROGRAMS, VLLM, on_debian_13, without_gcc
 from sandbox import Sandbox
 from test_real import GPUWHY
 from test_repair import give_installers
@@ -54,4 +54,15 @@ def test_vllms_server_is_judged_as_its_library_is(install):
     assert findings(sandbox, sandbox.prefix / "bin/vllm") == ()
     without_gcc(sandbox)
     assert findings(sandbox, sandbox.prefix / "bin/vllm") == ("error compiler-missing",)
+    sandbox.discard()
+
+
+@pytest.mark.parametrize("install", ["conda-both-2024"], indirect=True)
+def test_run_gets_past_the_refusal_of_an_executable_stack(install):
+    sandbox = Sandbox(install)
+    on_debian_13(sandbox)
+    sandbox.write("train.py", "import jax\n")
+    assert real_run(sandbox)[0] != 0
+    done = sandbox.run(GPUWHY, "run", "--", "python", "train.py")
+    assert done.returncode == 0, done.stderr
     sandbox.discard()

@@ -112,6 +112,38 @@ TEST(PythonCode, AnySoupOfTokensGivesLinesThatExist) {
   }
 }
 
+// Of an installed package, the bodies of functions are skimmed. The user's code is read whole.
+TEST(PythonCode, SkimmingLosesNoImportOrLoad) {
+  const std::vector<std::string> statements =
+      split("import a|from . import b|x = 1|return x|y = 'import c'|# it's \"\"\"|ctypes.CDLL('l')|"
+            "z = \"\"\"\nimport d\n\"\"\"|w = [1,\n2]|v = \\\n 3|load('e')|u = f'{x!r:>{y}}'|"
+            "sys.path.insert(0, '/p')|t = '\\\ndef g():'|__import__('f')",
+            "|");
+  const std::vector<std::string> headers =
+      split("def f():|async def g(x,\n y):|if x:|class C:|with y:", "|");
+  const auto effects = [](const std::string& source, bool is_installed) {
+    std::vector<std::string> found;
+    for (const Statement& each : scan(source, {"/a.py", 3, 12, is_installed}).statements) {
+      found.push_back(std::to_string(each.line) + " " + each.name);
+    }
+    return found;
+  };
+  std::mt19937 chance(2);
+  for (int round = 0; round < 5000; ++round) {
+    std::string source = "import ctypes, sys\n";
+    source += chance() % 4 == 0 ? "from importlib import import_module as load\n" : "";
+    const std::string end = chance() % 4 == 0 ? "\r\n" : "\n";
+    for (size_t count = 0, depth = 0; count < 10; ++count) {
+      for (; chance() % 2 == 0; ++depth) {
+        source.append(2 * depth, ' ').append(headers[chance() % headers.size()]).append(end);
+      }
+      source.append(2 * depth, ' ').append(statements[chance() % statements.size()]).append(end);
+      depth = chance() % 2 == 0 ? depth : chance() % (depth + 1);
+    }
+    ASSERT_EQ(effects(source, true), effects(source, false)) << source;
+  }
+}
+
 TEST(Notebook, MagicsBecomePythonLineForLine) {
   const auto notebook = parse_notebook(R"({"cells": [
     {"cell_type": "markdown", "source": "import a"},
