@@ -40,7 +40,7 @@ class DiskSource : public Source {
       : world_(world),
         asking_(std::move(asking)),
         owners_(world.packages),
-        sources_(world.python.version) {}
+        sources_(world) {}
 
   // The loader tries every library's name in every directory of LD_LIBRARY_PATH, which on a cluster
   // may be dozens, on a network disk where each miss is a round trip. So a directory that has

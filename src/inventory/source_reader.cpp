@@ -4,6 +4,7 @@
 
 #include <sched.h>
 
+#include "packages/registry.hpp"
 #include "system/files.hpp"
 #include "system/this_process.hpp"
 #include "util/text.hpp"
@@ -19,31 +20,16 @@ std::string stem_of_source(const std::string& path) {
   return base_name(path) == "__init__.py" ? parent_of(path) : path.substr(0, path.rfind('.'));
 }
 
-// Only within its own package, since another may be a framework, whose sources are never read.
-std::vector<std::string> likely_imports(const std::string& path, const python::Code& code) {
-  std::vector<std::string> stems;
-  const size_t site = path.rfind(kSiteEnd);
-  if (site == std::string::npos) {
-    return stems;
+// Where the import of a name would look, if that is in the same site-packages.
+std::string stem_of_import(const std::string& importer, size_t site_end, std::string_view name) {
+  const size_t dots = std::min(name.find_first_not_of('.'), name.size());
+  size_t end = dots == 0 ? site_end - 1 : importer.size();
+  for (size_t level = 0; level < dots && end >= site_end; ++level) {
+    end = importer.rfind('/', end - 1);
   }
-  const std::string root = path.substr(0, site + kSiteEnd.size());
-  const std::string_view package = before(std::string_view(path).substr(root.size()), "/");
-  for (const python::Statement& each : code.statements) {
-    const size_t dots = std::min(each.name.find_first_not_of('.'), each.name.size());
-    if (each.kind != python::Statement::Kind::import || each.reach != python::Reach::always ||
-        each.handles != 0 || (dots == 0 && before(each.name, ".") != package)) {
-      continue;
-    }
-    std::string stem = dots == 0 ? root : path;
-    for (size_t level = 0; level < dots; ++level) {
-      stem = parent_of(stem);
-    }
-    const bool is_bare = dots == each.name.size();
-    for (const std::string& name : is_bare ? each.names : std::vector{each.name.substr(dots)}) {
-      stems.push_back(join_path(stem, replaced(name, ".", "/")));
-    }
-  }
-  return stems;
+  std::string stem = importer.substr(0, end + 1).append(name.substr(dots));
+  std::replace(stem.begin() + static_cast<ptrdiff_t>(end), stem.end(), '.', '/');
+  return stem;
 }
 
 // Each thread takes address space, of which there may be little.
@@ -55,6 +41,16 @@ int spare_cores() {
 }
 
 }  // namespace
+
+SourceReader::SourceReader(const World& world) : python_(world.python.version) {
+  if (world.program) {
+    for (const python::Statement& each : world.program->code.statements) {
+      if (each.kind == python::Statement::Kind::import) {
+        direct_.emplace(before(each.name, "."));
+      }
+    }
+  }
+}
 
 SourceReader::~SourceReader() {
   {
@@ -75,13 +71,46 @@ python::Code SourceReader::scan(const std::string& path) const {
   return python::scan(*source, {path, python_.part(0), python_.part(1), contains(path, kSiteEnd)});
 }
 
-void SourceReader::add(const std::vector<std::string>& stems) {
-  for (const std::string& stem : stems) {
-    if (const auto [job, is_new] = jobs_.try_emplace(stem); is_new) {
-      queue_.push_back(&*job);
+// As ImportWalk goes: never into a framework, and into functions only in what the program imports.
+std::vector<SourceReader::Guess> SourceReader::likely_imports(const std::string& path,
+                                                              const python::Code& code) const {
+  std::vector<Guess> guesses;
+  if (!contains(path, kSiteEnd)) {
+    return guesses;
+  }
+  const size_t site_end = path.rfind(kSiteEnd) + kSiteEnd.size();
+  const std::string_view package = before(std::string_view(path).substr(site_end), "/");
+  const python::Reach farthest =
+      direct_.contains(package) ? python::Reach::in_function : python::Reach::conditional;
+  for (const python::Statement& each : code.statements) {
+    const std::string_view top = before(each.name, ".");
+    if (each.kind != python::Statement::Kind::import || each.reach > farthest ||
+        each.handles != 0 || each.main_only ||
+        (!top.empty() && top != package && registry::started_by(top) != nullptr)) {
+      continue;
+    }
+    const bool is_sure = each.reach == python::Reach::always;
+    if (!each.name.ends_with('.')) {
+      guesses.push_back({stem_of_import(path, site_end, each.name), is_sure});
+      continue;
+    }
+    for (const std::string& name : each.names) {
+      guesses.push_back({stem_of_import(path, site_end, each.name + name), is_sure});
     }
   }
-  changed_.notify_all();
+  return guesses;
+}
+
+void SourceReader::add(std::vector<Guess> guesses) {
+  const size_t queued = queue_.size();
+  for (auto& [stem, is_sure] : guesses) {
+    if (const auto [job, is_new] = jobs_.try_emplace(std::move(stem)); is_new) {
+      queue_.insert(is_sure ? queue_.begin() : queue_.end(), &*job);
+    }
+  }
+  if (queue_.size() > queued) {
+    changed_.notify_all();
+  }
 }
 
 void SourceReader::work() {
@@ -100,10 +129,11 @@ void SourceReader::work() {
     held.unlock();
     std::string path = stem + (system::is_file(stem + ".py") ? ".py" : "/__init__.py");
     python::Code code = scan(path);
-    const std::vector<std::string> next = likely_imports(path, code);
+    std::vector<Guess> next = likely_imports(path, code);
     held.lock();
     job = {Job::State::done, std::move(path), std::move(code)};
-    add(next);
+    add(std::move(next));
+    changed_.notify_all();
   }
 }
 
@@ -117,9 +147,9 @@ python::Code SourceReader::read(const std::string& path) {
   }
   held.unlock();
   python::Code code = scan(path);
-  const std::vector<std::string> next = likely_imports(path, code);
+  std::vector<Guess> next = likely_imports(path, code);
   held.lock();
-  add(next);
+  add(std::move(next));
   if (jobs_.size() >= kManyFiles && !std::exchange(has_threads_, true)) {
     // Signals are the main thread's to take.
     sigset_t all{};

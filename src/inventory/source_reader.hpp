@@ -4,6 +4,7 @@
 #include <condition_variable>
 #include <deque>
 #include <mutex>
+#include <set>
 #include <thread>
 #include <unordered_map>
 
@@ -13,7 +14,7 @@ namespace gpuwhy::inventory {
 
 class SourceReader {
  public:
-  explicit SourceReader(Version python) : python_(std::move(python)) {}
+  explicit SourceReader(const World& world);
   SourceReader(const SourceReader&) = delete;
   SourceReader& operator=(const SourceReader&) = delete;
   ~SourceReader();
@@ -27,12 +28,19 @@ class SourceReader {
     std::string path;  // Empty where the guess has no file, or the code has been taken.
     python::Code code;
   };
+  struct Guess {
+    std::string stem;
+    bool is_sure = false;
+  };
 
   [[nodiscard]] python::Code scan(const std::string& path) const;
-  void add(const std::vector<std::string>& stems);
+  [[nodiscard]] std::vector<Guess> likely_imports(const std::string& path,
+                                                  const python::Code& code) const;
+  void add(std::vector<Guess> guesses);
   void work();
 
   Version python_;
+  std::set<std::string, std::less<>> direct_;  // The packages that the program imports.
   std::mutex lock_;
   std::condition_variable changed_;
   std::unordered_map<std::string, Job> jobs_;  // By the path without "/__init__.py" or ".py".

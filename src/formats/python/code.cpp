@@ -1,6 +1,7 @@
 #include "formats/python/code.hpp"
 
 #include <array>
+#include <functional>
 #include <set>
 
 #include "formats/python/coding.hpp"
@@ -54,9 +55,11 @@ class Scanner {
     LineReader reader(source);
     while (reader.next()) {
       read_line(reader.tokens(), reader.indent());
-      if (skims_ && blocks_.back().is_function && blocks_.back().indent == reader.indent() &&
-          reader.tokens().back().is(":") && !evaluator_.has_disguised_import()) {
-        reader.skip_plain_body();
+      if (skims_ && !evaluator_.has_disguised_import()) {
+        if (const Block* function = find_where(blocks_, std::mem_fn(&Block::is_function))) {
+          reader.skip_rest_of_function(function->indent);
+        }
+        reader.skip_plain_functions();
       }
     }
     code_.problem = reader.problem();
@@ -217,9 +220,10 @@ Code scan(std::string_view source, const Context& context) {
     return {{}, false, SyntaxProblem{1, limits::is_over(limits::kPythonSource)}};
   }
   const std::optional<std::string> masked = with_trail_bytes_masked(source);
-  Code code = Scanner(context, context.is_installed).scan(masked ? *masked : source);
+  const std::string_view text = masked ? std::string_view(*masked) : source;
+  Code code = Scanner(context, context.is_installed).scan(text);
   return code.problem && context.is_installed
-             ? Scanner(context, false).scan(masked ? *masked : source)
+             ? Scanner(context, false).scan(text)
              : code;
 }
 

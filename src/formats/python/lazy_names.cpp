@@ -27,6 +27,21 @@ void add_from_import(Tokens line, LazyNames& lazy) {
   }
 }
 
+// Hugging Face's table: a submodule's name, then a list of the names that it holds.
+void add_from_table(Tokens line, LazyNames& listed) {
+  std::string module;
+  for (size_t index = 1; index + 1 < line.size(); ++index) {
+    if (line[index].kind != Token::Kind::string) {
+      continue;
+    }
+    if (line[index + 1].is(":") || (index == 2 && line[1].is("["))) {
+      module = "." + line[index].string_value();
+    } else if (!module.empty()) {
+      listed.origins[line[index].string_value()] = {module, line[index].string_value()};
+    }
+  }
+}
+
 }  // namespace
 
 bool makes_module_lazy(Tokens line) {
@@ -40,6 +55,7 @@ bool makes_module_lazy(Tokens line) {
 LazyNames read_lazy_names(std::string_view source, bool is_stub) {
   LazyNames lazy;
   LazyNames eager;
+  LazyNames listed;
   std::optional<int> checked_block;  // The indentation of the header of the block that we are in.
   std::optional<int> definition;
   for (LineReader reader(source); reader.next();) {
@@ -59,12 +75,15 @@ LazyNames read_lazy_names(std::string_view source, bool is_stub) {
     }
     if (line[0].is("from")) {
       add_from_import(line, runs ? eager : lazy);
+    } else if (line[0].is("_import_structure")) {
+      add_from_table(line, listed);
     } else if (runs && is_for_type_checkers(line)) {
       checked_block = reader.indent();
     } else if (runs && line.size() > 1 && (defines || line[1].is("=") || line[1].is(":"))) {
       eager.origins.try_emplace(std::string(line[defines ? 1 : 0].text));
     }
   }
+  lazy.origins.merge(listed.origins);
   for (const auto& [name, origin] : eager.origins) {
     lazy.origins[name].clear();
   }

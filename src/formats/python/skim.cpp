@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdint>
 #include <cstring>
+#include <utility>
 
 #include "formats/python/tokens.hpp"
 
@@ -83,31 +84,54 @@ bool LineReader::skip_plain_line() {
   return true;
 }
 
-void LineReader::skip_plain_body() {
+// From the start of a line, to the first that is indented no deeper than `header`.
+bool LineReader::skip_plain_lines(size_t header, bool starts_at_header) {
   const size_t start = at_;
   const int first_line = line_;
-  const int header = indent_;
-  for (bool is_continued = false; source_[start - 1] == '\n' && at_ < source_.size();
-       ++at_, ++line_) {
+  for (bool is_continued = false; at_ < source_.size(); ++at_, ++line_) {
     const size_t line_start = at_;
-    for (int width = 0; width <= header && peek() == ' '; ++width) {
+    while (at_ - line_start <= header && peek() == ' ') {
       ++at_;
     }
     const char first = peek();
-    const bool is_inside = at_ - line_start > static_cast<size_t>(header) || first == '\n' ||
-                           first == '\r' || first == '#';
+    const bool is_inside = at_ - line_start > header || first == '\n' || first == '\r' ||
+                           first == '#' || first == ')' || (starts_at_header && line_start == start);
     if (!is_inside && !is_continued && first != '\t' && first != '\f') {
       at_ = line_start;
-      return;
+      return true;
     }
     if (!is_inside || !skip_plain_line()) {
-      at_ = start;
+      obstacle_ = std::exchange(at_, start);
       line_ = first_line;
       mark_ = 0;
-      return;
+      return false;
     }
     is_continued =
         source_[at_ - 1] == '\\' || (source_[at_ - 1] == '\r' && source_[at_ - 2] == '\\');
+  }
+  return true;
+}
+
+void LineReader::skip_rest_of_function(int indent) {
+  if (at_ > obstacle_ && at_ < source_.size() && source_[at_ - 1] == '\n') {
+    skip_plain_lines(static_cast<size_t>(indent), false);
+  }
+}
+
+void LineReader::skip_plain_functions() {
+  while (at_ > obstacle_ && at_ < source_.size() && source_[at_ - 1] == '\n') {
+    size_t indent = 0;
+    while (peek(indent) == ' ') {
+      ++indent;
+    }
+    const std::string_view line = source_.substr(at_ + indent);
+    if (line.starts_with('\n')) {
+      at_ += indent + 1;
+      ++line_;
+    } else if ((!line.starts_with("def ") && !line.starts_with("async def ")) ||
+               line.starts_with("def __getattr__") || !skip_plain_lines(indent, true)) {
+      return;
+    }
   }
 }
 

@@ -42,9 +42,10 @@ class LineReader {
 
   // False at the end, or at the first problem.
   bool next();
-  // Just after a header, skips its body unless that has a telling word outside its strings. It does
-  // not follow brackets, so a line in them that is indented too little soon leads to a problem.
-  void skip_plain_body();
+  // These skip only what has no telling word outside its strings. They do not follow brackets, so a
+  // line in them that is indented too little soon leads to a problem.
+  void skip_plain_functions();
+  void skip_rest_of_function(int indent);
   [[nodiscard]] Tokens tokens() const { return tokens_; }
   // How much of the source has been read.
   [[nodiscard]] size_t offset() const { return std::min(at_, source_.size()); }
@@ -58,6 +59,7 @@ class LineReader {
   bool skip_newline();
   void skip_comment();
   bool skip_plain_line();
+  bool skip_plain_lines(size_t header, bool starts_at_header);
   void read_indent();
   void add(Token::Kind kind, std::string_view text);
   void read_word();
@@ -69,6 +71,7 @@ class LineReader {
   std::string_view source_;
   size_t at_ = 0;
   size_t mark_ = 0;  // The next telling word or triple quote, unless that is behind us.
+  size_t obstacle_ = 0;  // What the last skip failed at. None is tried again before it.
   int line_ = 1;
   int indent_ = 0;
   std::vector<int> open_brackets_;  // Their lines.

@@ -69,7 +69,7 @@ void Evaluator::bind_import(std::string_view local_name, std::string full_name) 
                            (full_name == "sys" && !local_name.ends_with("sys")) ||
                            (!full_name.ends_with(local_name) &&
                             has_telling_word(full_name.substr(full_name.rfind('.') + 1)));
-  imports_.insert_or_assign(std::string(local_name), std::move(full_name));
+  imports_.insert_or_assign(local_name, std::move(full_name));
 }
 
 void Evaluator::bind_value(std::string_view name, Value value) {
@@ -77,7 +77,7 @@ void Evaluator::bind_value(std::string_view name, Value value) {
     value.reset();
   }
   if (value || values_.contains(name)) {
-    values_.insert_or_assign(std::string(name), std::move(value));
+    values_.insert_or_assign(name, std::move(value));
   }
 }
 

@@ -2,9 +2,9 @@
 // and the statements that use them.
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
+#include <unordered_map>
 
 #include "formats/python/code.hpp"
 
@@ -18,7 +18,7 @@ class Evaluator {
   void bind_value(std::string_view name, Value value);
   [[nodiscard]] bool is_imported(std::string_view name) const { return imports_.contains(name); }
 
-  // Whether a function that loads or imports goes by a name that skip_plain_body would not notice.
+  // Whether a function that loads or imports goes by a name that skimming would not notice.
   [[nodiscard]] bool has_disguised_import() const { return has_disguised_import_; }
 
   // Consumes "a.b.c" and gives it with the import behind `a` spelled out.
@@ -37,8 +37,9 @@ class Evaluator {
 
   Context context_;
   bool has_disguised_import_ = false;
-  std::map<std::string, std::string, std::less<>> imports_;
-  std::map<std::string, Value, std::less<>> values_;
+  // The names lie in the source.
+  std::unordered_map<std::string_view, std::string> imports_;
+  std::unordered_map<std::string_view, Value> values_;
 };
 
 // What one simple statement does: an import, an edit of sys.path or os.environ, a load.
