@@ -208,7 +208,8 @@ Journal::~Journal() {
     unlink((home + "/lock").c_str());
     rmdir(home.c_str());
   }
-  // Children share the lock, so that an installer keeps it if we are killed. One may still be dying.
+  // Children share the lock, so that an installer keeps it if we are killed. One may still be
+  // dying.
   flock(lock_.get(), LOCK_UN);
 }
 

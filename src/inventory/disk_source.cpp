@@ -37,10 +37,7 @@ std::vector<UnresolvedSymbol> those_looked_up(const std::vector<SymbolReference>
 class DiskSource : public Source {
  public:
   DiskSource(const World& world, std::shared_ptr<Asking> asking)
-      : world_(world),
-        asking_(std::move(asking)),
-        owners_(world.packages),
-        sources_(world) {}
+      : world_(world), asking_(std::move(asking)), owners_(world.packages), sources_(world) {}
 
   // The loader tries every library's name in every directory of LD_LIBRARY_PATH, which on a cluster
   // may be dozens, on a network disk where each miss is a round trip. So a directory that has

@@ -27,6 +27,15 @@ std::vector<Fix> fixes_for_pin(const Package& other, const std::string& requirem
                                           : std::vector<Fix>{other_release, as_pinned};
 }
 
+const Package* abi_base(Process& process, const registry::Entry& entry) {
+  const auto [base, is_new] = process.hints().abi_bases.try_emplace(entry.name);
+  if (is_new) {
+    base->second = find_where(process.world().packages,
+                              [&](const Package& each) { return entry.is_wheel(each.name); });
+  }
+  return base->second;
+}
+
 }  // namespace
 
 std::optional<Version> pinned_series(const std::string& requirement) {
@@ -64,10 +73,7 @@ void check_abi(Process& process, const std::string& module, const std::string& p
   for (const registry::Entry& entry : registry::entries()) {
     const bool is_open = !entry.abi_marks.empty() && entry.name != module &&
                          !process.hints().has_known_abi.contains(module);
-    const Package* base =
-        is_open ? find_where(process.world().packages,
-                             [&](const Package& each) { return entry.is_wheel(each.name); })
-                : nullptr;
+    const Package* base = is_open ? abi_base(process, entry) : nullptr;
     const int now = base != nullptr ? Version::parse(base->version).value_or(Version()).part(0) : 0;
     const int built_for = entry.abi_marks.contains(now) && entry.abi_marks.contains(now - 1)
                               ? process.explorer().abi(path, entry.name)

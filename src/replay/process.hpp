@@ -17,6 +17,7 @@ struct Hints {
   std::set<std::string> imported;
   std::set<std::string> edit_path;      // Installed packages that may add to sys.path unseen.
   std::set<std::string> has_known_abi;  // One extension speaks for its whole package.
+  Table<const Package*> abi_bases;      // By the name in the registry. Null for one not installed.
   bool surveying = false;       // There is no program, so any installed package may be imported.
   bool has_rocm_build = false;  // A framework is built for AMD's GPUs, and so are its backends.
 };

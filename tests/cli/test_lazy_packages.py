@@ -8,6 +8,8 @@ NAMED = CHECKED + "    from lazy.models.heavy import Model as Big\n    from .lig
 GETATTR = "def __getattr__(name):\n    pass\n"
 REPLACED = "else:\n    import sys\n    sys.modules[__name__] = Lazy()\n"
 STARRED = CHECKED + "    from .light import *\n    from .models import *\n" + REPLACED
+TABLE = '_import_structure = {"light": ["Small"], "models.heavy": ["Model"]}\n'
+EXTENDED = '_import_structure["models.heavy"].extend(["Other", "Model"])\n'
 STUBBED = "__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)\n"
 
 
@@ -22,6 +24,9 @@ STUBBED = "__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __f
         (NAMED + "class A:\n    def __getattr__(self, name): pass", "from lazy import Big", []),
         (STARRED, "from lazy import Model", ERROR),
         (STARRED, "from lazy import Small, Absent", []),
+        (TABLE + GETATTR, "from lazy import Model", ERROR),
+        (TABLE + GETATTR, "from lazy import Small", []),
+        (EXTENDED + GETATTR, "from lazy import Model", ERROR),
         (STUBBED, "from lazy import Model", ERROR),
         (STUBBED, "import lazy", []),
     ],

@@ -286,13 +286,14 @@ def test_a_python_with_its_own_loader_has_that_loaders_cache(toy):
 # tests/loader holds the replay against the real 2.41, whose tunable has two modes or three.
 @pytest.mark.parametrize(("modes", "cure"), [(1, "--clear-execstack"), (2, "execstack=2")])
 def test_an_executable_stack_is_refused_from_glibc_2_41(toy, modes, cure):
-    toy.extension(toy.site / "old", flags=["-z", "execstack"])
-    snapshot = json.loads(toy.run("snapshot", "--imports", "old").text)
+    path = toy.extension(toy.site / "old", flags=["-z", "execstack"])
+    toy.check("--test-record", "world.json", script="import old\n")
+    world = json.loads((toy.root / "world.json").read_text())
+    world["facts"].setdefault("releases", {})[str(path)] = {}
 
     def check_with(modes):
-        snapshot["world"]["loader"]["execstack_modes"] = modes
-        toy.write("snapshot.json", json.dumps(snapshot))
-        return toy.check("--from", "snapshot.json", "--imports", "old")
+        world["loader"]["execstack_modes"] = modes
+        return toy.check("--test-replay", toy.write("world.json", json.dumps(world)))
 
     assert check_with(0).findings == []
     result = check_with(modes)

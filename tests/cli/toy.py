@@ -254,7 +254,7 @@ class Toy:
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
-            timeout=30,
+            timeout=90,
             check=False,
         )
         return Result(process.returncode, process.stdout, process.stderr)

@@ -114,11 +114,11 @@ TEST(PythonCode, AnySoupOfTokensGivesLinesThatExist) {
 
 // Of an installed package, the bodies of functions are skimmed. The user's code is read whole.
 TEST(PythonCode, SkimmingLosesNoImportOrLoad) {
-  const std::vector<std::string> statements =
-      split("import a|from . import b|x = 1|return x|y = 'import c'|# it's \"\"\"|ctypes.CDLL('l')|"
-            "z = \"\"\"\nimport d\n\"\"\"|w = [1,\n2]|v = \\\n 3|load('e')|u = f'{x!r:>{y}}'|"
-            "sys.path.insert(0, '/p')|t = '\\\ndef g():'|__import__('f')",
-            "|");
+  const std::vector<std::string> statements = split(
+      "import a|from . import b|x = 1|return x|y = 'import c'|# it's \"\"\"|ctypes.CDLL('l')|"
+      "z = \"\"\"\nimport d\n\"\"\"|w = [1,\n2]|v = \\\n 3|load('e')|u = f'{x!r:>{y}}'|"
+      "sys.path.insert(0, '/p')|t = '\\\ndef g():'|__import__('f')",
+      "|");
   const std::vector<std::string> headers =
       split("def f():|async def g(x,\n y):|if x:|class C:|with y:", "|");
   const auto effects = [](const std::string& source, bool is_installed) {

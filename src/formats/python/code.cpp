@@ -222,9 +222,7 @@ Code scan(std::string_view source, const Context& context) {
   const std::optional<std::string> masked = with_trail_bytes_masked(source);
   const std::string_view text = masked ? std::string_view(*masked) : source;
   Code code = Scanner(context, context.is_installed).scan(text);
-  return code.problem && context.is_installed
-             ? Scanner(context, false).scan(text)
-             : code;
+  return code.problem && context.is_installed ? Scanner(context, false).scan(text) : code;
 }
 
 }  // namespace gpuwhy::python

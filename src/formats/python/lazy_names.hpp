@@ -1,7 +1,8 @@
 // A lazy module imports a name only when it is asked for, through __getattr__ (PEP 562) or an
 // object that takes its place in sys.modules. Its table of names has no fixed form, and is often
 // computed. But type checkers need the same facts, so the module repeats them as ordinary imports
-// that never run: under `if TYPE_CHECKING`, or in a .pyi stub. Those are what is read here.
+// that never run: under `if TYPE_CHECKING`, or in a .pyi stub. Those are what is read here, and
+// for the names that they leave out, the table of Hugging Face's packages.
 #pragma once
 
 #include <map>

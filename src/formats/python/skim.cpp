@@ -95,7 +95,8 @@ bool LineReader::skip_plain_lines(size_t header, bool starts_at_header) {
     }
     const char first = peek();
     const bool is_inside = at_ - line_start > header || first == '\n' || first == '\r' ||
-                           first == '#' || first == ')' || (starts_at_header && line_start == start);
+                           first == '#' || first == ')' ||
+                           (starts_at_header && line_start == start);
     if (!is_inside && !is_continued && first != '\t' && first != '\f') {
       at_ = line_start;
       return true;

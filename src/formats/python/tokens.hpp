@@ -70,7 +70,7 @@ class LineReader {
 
   std::string_view source_;
   size_t at_ = 0;
-  size_t mark_ = 0;  // The next telling word or triple quote, unless that is behind us.
+  size_t mark_ = 0;      // The next telling word or triple quote, unless that is behind us.
   size_t obstacle_ = 0;  // What the last skip failed at. None is tried again before it.
   int line_ = 1;
   int indent_ = 0;
