@@ -1,6 +1,5 @@
 """The machines of tests/stand_in/machines.hpp, whose drivers behave as their documents say."""
 
-import json
 import os
 import pty
 import re
@@ -263,13 +262,18 @@ def test_gpu_names(torch, name, capability, gib):
     assert (gpu["compute_capability"], gpu["memory_total_bytes"] >> 30) == (capability, gib)
 
 
-def test_a_python_with_its_own_loader_has_that_loaders_cache(toy):
+def with_own_loader(toy, old, new):
+    """Python gets a copy of the system's loader, in which one text is replaced."""
     python = toy.python.resolve().read_bytes()
     usual = re.search(rb"/[\w/-]+/ld-linux[\w.-]+", python)[0]
     loader = Path(os.fsdecode(usual)).read_bytes()
-    toy.write("own/ld.so", loader.replace(b"/etc/ld.so.cache", b"./own/ld.so.list"), 0o755)
+    toy.write("own/ld.so", loader.replace(old, new), 0o755)
     toy.python.unlink()
     toy.write(toy.python, python.replace(usual, b"own/ld.so".ljust(len(usual), b"\0"), 1), 0o755)
+
+
+def test_a_python_with_its_own_loader_has_that_loaders_cache(toy):
+    with_own_loader(toy, b"/etc/ld.so.cache", b"./own/ld.so.list")
     toy.extension(toy.site / "kernels", needs=["libcublas.so.12"])
     toy.write("train.py", "import kernels\n")
     assert toy.run("train.py", program=toy.python).status == 1
@@ -283,19 +287,11 @@ def test_a_python_with_its_own_loader_has_that_loaders_cache(toy):
     assert [each["path"] for each in toy.check("train.py").loaded(cublas.name)] == [str(cublas)]
 
 
-# tests/loader holds the replay against the real 2.41, whose tunable has two modes or three.
-@pytest.mark.parametrize(("modes", "cure"), [(1, "--clear-execstack"), (2, "execstack=2")])
-def test_an_executable_stack_is_refused_from_glibc_2_41(toy, modes, cure):
-    path = toy.extension(toy.site / "old", flags=["-z", "execstack"])
-    toy.check("--test-record", "world.json", script="import old\n")
-    world = json.loads((toy.root / "world.json").read_text())
-    world["facts"].setdefault("releases", {})[str(path)] = {}
-
-    def check_with(modes):
-        world["loader"]["execstack_modes"] = modes
-        return toy.check("--test-replay", toy.write("world.json", json.dumps(world)))
-
-    assert check_with(0).findings == []
-    result = check_with(modes)
+def test_an_executable_stack_is_refused_by_a_loader_that_has_the_tunable(toy):
+    """tests/loader and tests/real hold this against the real glibc 2.41."""
+    with_own_loader(toy, b"glibc.malloc.perturb", b"glibc.rtld.execstack")
+    toy.extension(toy.site / "old", flags=["-z", "execstack"])
+    result = toy.check(script="import old\n")
     assert result.findings == ["error library-unloadable"]
-    assert cure in json.dumps(result.first["fixes"][0])
+    printed = toy.run("run", "--print", "--", "python", "train.py").text
+    assert printed == "export GLIBC_TUNABLES=glibc.rtld.execstack=2\n"
