@@ -53,7 +53,7 @@ def main() -> None:
             "GPUWHY_GLIBC": str(libraries_of(release)),
             "GPUWHY_SYSROOT": str(sysroot),
         }
-        command = [str(BUILD / "venv/bin/pytest"), "-q", "--tb=short", "tests/loader"]
+        command = [str(BUILD / "venv/bin/pytest"), "-qs", "--tb=short", "tests/loader"]
         if subprocess.run(command, cwd=ROOT, env=os.environ | variables, check=False).returncode:
             failed.append(release)
     sys.exit(f"The replay differs from glibc {', '.join(failed)}" if failed else 0)

@@ -26,6 +26,11 @@ MESSAGES = [
 ]
 
 
+class OldSymbolRule(Exception):
+    """An old glibc refuses a symbol that is not in the file which its version names, even if it is
+    weak or a later file has it. The replay does not. glibc's bug 24741 removed the rule."""
+
+
 def in_replay_words(message):
     for pattern, word in MESSAGES:
         if found := re.search(pattern, message):
@@ -111,5 +116,8 @@ class Layout:
         replayed = self._run([BUILD / "tests/loader_replay", program, *arguments], renamed)
         assert replayed.returncode == 0, replayed.stderr
         lines = replayed.stdout.splitlines()
-        assert ((lines, []) if lines[0].startswith("start ") else self._summary(lines)) == truth
+        answer = (lines, []) if lines[0].startswith("start ") else self._summary(lines)
+        if answer != truth and "with link time reference" in real.stdout + real.stderr:
+            raise OldSymbolRule
+        assert answer == truth
         return truth

@@ -8,7 +8,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 from elf_files import has_namespaces, make_32_bit, make_foreign, placeholder
-from layout import Layout
+from layout import Layout, OldSymbolRule
 
 LAYOUTS = int(os.environ.get("GPUWHY_LAYOUTS", "1000"))
 NAMES = [f"lib{letter}.so.1" for letter in "abcde"]
@@ -142,6 +142,8 @@ def run_layout(seed, root):
     ]
     try:
         results, _ = layout.run(*steps)
+    except OldSymbolRule:
+        results = ["old-rule"]
     except AssertionError as error:
         raise AssertionError(
             f"seed {seed} in {root}: {layout.variables} {layout.program} {steps}\n{error}"
@@ -155,5 +157,6 @@ def test_random_layouts(tmp_path):
         layouts = pool.map(lambda seed: run_layout(seed, tmp_path / str(seed)), range(LAYOUTS))
         results = Counter(result for layout in layouts for result in layout)
     print(dict(results))
+    assert results.pop("old-rule", 0) <= LAYOUTS / 50
     assert set(results) - {"stack"} == {"ok", "start", "not-found", "unusable", "version", "symbol"}
     assert results["ok"] > results.total() / 3
