@@ -2,6 +2,7 @@
 
 #include "model/tables.hpp"
 #include "packages/registry.hpp"
+#include "repair/installed.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::repair {
@@ -42,6 +43,12 @@ EditedSource::EditedSource(World& world, Explorer& present, const PackageChange&
   }
   add_conda_builds(world, change.conda_builds);
   for (const std::string& name : change.remove) {
+    // Another build may take its place under another name, as opencv-python-headless does.
+    if (const Package* wheel = installed_wheel(world, name);
+        wheel != nullptr && !change.moves.empty() && !name.starts_with("nvidia-") &&
+        catalogue::releases_of(name).empty()) {
+      forget_libraries_of(*wheel);
+    }
     take_away(world, name);
   }
   for (const catalogue::Build* release : all_arriving(change)) {

@@ -75,6 +75,19 @@ def test_without_such_a_release_the_installers_reason_is_shown_and_nothing_chang
     assert hashes(toy.prefix) == before
 
 
+def test_a_package_outside_the_catalogue_gives_way_to_its_twin(toy):
+    assert toy.run("-m", "ensurepip", program=toy.python).status == 0
+    for name, needs in [("opencv-python", ["libGL.so.0"]), ("opencv-python-headless", [])]:
+        path = toy.extension("made/native", needs=needs)
+        files = {"cv2/__init__.py": "from . import native", f"cv2/{path.name}": path.read_bytes()}
+        wheel(toy, name, "4.10", files)
+    toy.variables |= {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": toy.root / "wheels"}
+    assert pip(toy, "install", "opencv-python").status == 0
+    assert toy.check(script="import cv2\n").findings == ["error library-missing"]
+    assert toy.run(*APPLY, "train.py").status == 0
+    assert toy.run("train.py", program=toy.python).status == 0
+
+
 def test_a_package_that_no_longer_imports_has_the_change_rolled_back(toy):
     with_trainer(toy, "raise ImportError('too old for this Python')")
     before = hashes(toy.prefix)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from case import Case
+from installs import pip_install, run
 from layouts import in_turn, installing
 from stack_cases import driver
 from start_up_cases import gpu
@@ -66,6 +67,16 @@ def without_system(*patterns):
 
 def on_debian_13(sandbox):
     lay_over_system(sandbox, libraries_of("trixie"))
+
+
+def by_old_pip(*specs):
+    """Later installers refuse metadata with a requirement such as torch>=1.8.*."""
+
+    def prepare(sandbox):
+        pip_install(sandbox.prefix, "pip==24.0")
+        run(sandbox.python, "-m", "pip", "install", "-q", *specs)
+
+    return prepare
 
 
 def without_gcc(sandbox):
@@ -172,7 +183,7 @@ PROGRAMS = [
         TORCH,
         "import pytorch_lightning\n",
         "error package-missing",
-        prepare=installing("pytorch-lightning==1.6.5", "setuptools>=82", "six"),
+        prepare=by_old_pip("pytorch-lightning==1.6.5", "setuptools>=82", "six"),
         names=("setuptools<82",),
         symptom="No module named 'pkg_resources'",
         is_repaired=True,
