@@ -36,6 +36,7 @@ Aftercheck::Aftercheck(const repair::Repair& repair, repair::InstalledSimulator&
                        const Variables& variables, std::function<bool()> keep_going)
     : variables_(before.world().variables),
       keep_going_(std::move(keep_going)),
+      arriving_(repair.arriving),
       unmet_(repair::unmet_requirements(before.explorer())) {
   variables_.insert(variables.begin(), variables.end());
   for (const Outcome& outcome : before.as_it_is()->outcomes) {
@@ -125,6 +126,22 @@ Result<void> Aftercheck::judge(Explorer& after) const {
                                       : " still fails after the change"));
     }
     say(statement + " fails as it did before the change: " + now.error);
+  }
+  return judge_arriving(after);
+}
+
+Result<void> Aftercheck::judge_arriving(Explorer& after) const {
+  for (const ImportResult& result :
+       observe::run_imports(after.world(), arriving_, variables_, keep_going_)) {
+    const std::string statement = "`" + statement_of(result.import) + "`";
+    // As on a login node.
+    const bool wants_gpu = contains(result.error, "libcuda.so") || contains(result.error, "driver");
+    if (result.failed() && wants_gpu && after.world().machine.assumed) {
+      say(statement + " takes a driver, and so was not tried to its end: " + result.error);
+    } else if (!result.worked() && result.end != ImportResult::End::skipped) {
+      show_error(result);
+      return failure(statement + " fails");
+    }
   }
   return {};
 }

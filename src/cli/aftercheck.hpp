@@ -21,6 +21,7 @@ class Aftercheck {
 
  private:
   [[nodiscard]] std::vector<ImportResult> run(const World& world) const;
+  [[nodiscard]] Result<void> judge_arriving(Explorer& after) const;
   void add_cured(const repair::Repair& repair, repair::InstalledSimulator& before);
   void add_affected(const repair::Repair& repair, Explorer& before);
 
@@ -28,6 +29,7 @@ class Aftercheck {
   std::function<bool()> keep_going_;
   std::vector<std::vector<RealImport>> processes_;
   std::vector<std::string> to_be_cured_;  // Modules.
+  std::vector<RealImport> arriving_;
   std::vector<std::string> unmet_;
   std::vector<ImportResult> earlier_;
 };

@@ -13,6 +13,8 @@ Result<Reply> run_command(const Options& options);
 Result<Reply> check(const Options& options, const Variables& variables, report::Terminal terminal);
 Result<Reply> run(const Options& options, const Variables& variables);
 Result<Reply> fix(const Options& options, const Variables& variables, report::Terminal terminal);
+Result<Reply> install(const Options& options, const Variables& variables,
+                      report::Terminal terminal);
 Result<Reply> explain(const Options& options, const Variables& variables,
                       report::Terminal terminal);
 Result<Reply> plan(const Options& options, const Variables& variables, report::Terminal terminal);

@@ -84,6 +84,8 @@ Table<Destination> destinations_in(Options& options) {
           {"python_version", &options.python_version},
           {"platform", &options.platform},
           {"as_of", &options.as_of},
+          {"dry_run", &options.dry_run},
+          {"toolkit", &options.toolkit_only},
           {"pool", &options.pool},
           {"test_record", &options.record_to},
           {"test_replay", &options.replay_from},

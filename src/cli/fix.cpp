@@ -4,6 +4,7 @@
 #include "cli/commands.hpp"
 #include "cli/examination.hpp"
 #include "cli/guard.hpp"
+#include "cli/install_plan.hpp"
 #include "cli/online_repair.hpp"
 #include "repair/repair.hpp"
 #include "report/fix_text.hpp"
@@ -50,38 +51,6 @@ report::Change change_by(const Guard& guard, ChangeState state, const std::strin
   return undone.summary.empty() || state == ChangeState::applied
              ? report::Change{state, summary, undone.set_aside}
              : report::Change{ChangeState::undone, undone.summary, undone.set_aside};
-}
-
-void add_unknown(Diagnosis& diagnosis, const Unknown& unknown) {
-  diagnosis.unknowns.push_back(unknown);
-  diagnosis.verdict = rules::verdict_of(diagnosis);
-}
-
-// The environment as it is now, with what was done to it. It may have no Python left.
-Reply json_after(const report::Change& change, const Options& options, const Variables& variables) {
-  const auto examined = examine(open_inventory(options, variables), options);
-  const World nothing;
-  const std::vector<Outcome> none;
-  report::Report report{.world = examined ? examined->world() : nothing,
-                        .outcomes = examined ? examined->outcomes : none,
-                        .diagnosis = {},
-                        .change = &change};
-  if (!examined) {
-    add_unknown(report.diagnosis, {"whether the program starts", examined.error(), true});
-    return reply_with(report, options, {});
-  }
-  report.diagnosis = diagnose(examined->inventory, examined->outcomes, options);
-  if (const auto unfinished = change.state == ChangeState::declined
-                                  ? unfinished_repair(report.world.python.prefix)
-                                  : std::nullopt) {
-    add_unknown(report.diagnosis, *unfinished);
-  }
-  return reply_with(report, options, {});
-}
-
-Reply reply_after(const report::Change& change, int status, const Options& options,
-                  const Variables& variables) {
-  return {options.json ? json_after(change, options, variables).text : "", status};
 }
 
 Result<Reply> undo(const Options& options, const Variables& variables) {
@@ -196,22 +165,19 @@ Result<repair::Repair> choose_repair(repair::InstalledSimulator& simulator, cons
   return repair;
 }
 
-// Where another gpuwhy held the environment, what was seen before the wait no longer counts.
-Result<inventory::Inventory> open_guarded(Guard& guard, const Options& options,
-                                          const Variables& variables) {
-  const auto open_held = [&](const std::string& prefix) {
-    return guard.hold_for_change(prefix, options).and_then([&] {
-      return open_inventory(options, variables);
-    });
-  };
-  if (const std::string prefix = likely_prefix(options, variables);
-      Journal::exists_in(prefix) && system::is_writable(prefix)) {
-    return open_held(prefix);
+// Of a program that compiles while it runs, the one that needs the most.
+const Build* build_lacking_tools(const std::vector<Outcome>& outcomes) {
+  const Build* neediest = nullptr;
+  for (const Outcome& outcome : outcomes) {
+    for (const Build& build : outcome.builds) {
+      if (outcome.only_if.empty() && !build.plan.variables && build.plan.obstacle.empty() &&
+          !build.needs.is_by_setuptools &&
+          (neediest == nullptr || build.needs.kind > neediest->needs.kind)) {
+        neediest = &build;
+      }
+    }
   }
-  auto inventory = open_inventory(options, variables);
-  return inventory && system::is_writable(inventory->world->python.prefix)
-             ? open_held(inventory->world->python.prefix)
-             : std::move(inventory);
+  return neediest;
 }
 
 }  // namespace
@@ -233,6 +199,22 @@ Result<Reply> fix(const Options& options, const Variables& variables, report::Te
       options);
   if (!guard.declined().empty()) {
     return decline(guard, guard.declined(), options, variables);
+  }
+  if (const Build* build = examined && options.apply && !options.has_made_toolkit
+                               ? build_lacking_tools(examined->outcomes)
+                               : nullptr) {
+    const auto is_made = provide_toolkit({examined->world(), examined->outcomes, *build,
+                                          repair::wheel_installer(examined->explorer), variables},
+                                         options, variables);
+    if (!is_made) {
+      return failure(is_made.error());
+    }
+    if (*is_made) {
+      guard.release();
+      Options again = options;
+      again.has_made_toolkit = true;
+      return fix(again, variables, terminal);
+    }
   }
   const auto unfinished = is_live && !guard.holds()
                               ? unfinished_repair(examined ? examined->world().python.prefix

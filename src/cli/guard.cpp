@@ -4,8 +4,10 @@
 
 #include <fmt/format.h>
 
+#include "cli/commands.hpp"
 #include "cli/examination.hpp"
 #include "inventory/choose_python.hpp"
+#include "rules/diagnose.hpp"
 #include "system/files.hpp"
 #include "util/text.hpp"
 
@@ -112,6 +114,54 @@ Result<void> Guard::undo(const std::string& prefix) {
         apply::Journal::unfinished_in(prefix).value_or(std::nullopt).has_value();
     return journal_->undo().map([&](const apply::Undone& undone) { note(undone, was_cut_short); });
   });
+}
+
+void add_unknown(Diagnosis& diagnosis, const Unknown& unknown) {
+  diagnosis.unknowns.push_back(unknown);
+  diagnosis.verdict = rules::verdict_of(diagnosis);
+}
+
+Reply json_after(const report::Change& change, const Options& options, const Variables& variables) {
+  const auto examined = examine(open_inventory(options, variables), options);
+  const World nothing;
+  const std::vector<Outcome> none;
+  report::Report report{.world = examined ? examined->world() : nothing,
+                        .outcomes = examined ? examined->outcomes : none,
+                        .diagnosis = {},
+                        .change = &change};
+  if (!examined) {
+    add_unknown(report.diagnosis, {"whether the program starts", examined.error(), true});
+    return reply_with(report, options, {});
+  }
+  report.diagnosis = diagnose(examined->inventory, examined->outcomes, options);
+  if (const auto unfinished = change.state == report::Change::State::declined
+                                  ? unfinished_repair(report.world.python.prefix)
+                                  : std::nullopt) {
+    add_unknown(report.diagnosis, *unfinished);
+  }
+  return reply_with(report, options, {});
+}
+
+Reply reply_after(const report::Change& change, int status, const Options& options,
+                  const Variables& variables) {
+  return {options.json ? json_after(change, options, variables).text : "", status};
+}
+
+Result<inventory::Inventory> open_guarded(Guard& guard, const Options& options,
+                                          const Variables& variables) {
+  const auto open_held = [&](const std::string& prefix) {
+    return guard.hold_for_change(prefix, options).and_then([&] {
+      return open_inventory(options, variables);
+    });
+  };
+  if (const std::string prefix = likely_prefix(options, variables);
+      apply::Journal::exists_in(prefix) && system::is_writable(prefix)) {
+    return open_held(prefix);
+  }
+  auto inventory = open_inventory(options, variables);
+  return inventory && system::is_writable(inventory->world->python.prefix)
+             ? open_held(inventory->world->python.prefix)
+             : std::move(inventory);
 }
 
 }  // namespace gpuwhy::cli

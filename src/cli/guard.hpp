@@ -3,6 +3,7 @@
 
 #include "apply/journal.hpp"
 #include "cli/options.hpp"
+#include "report/report.hpp"
 
 namespace gpuwhy::cli {
 
@@ -39,5 +40,17 @@ class Guard {
   apply::Undone undone_;
   std::string declined_;
 };
+
+// Where another gpuwhy held the environment, what was seen before the wait no longer counts.
+Result<inventory::Inventory> open_guarded(Guard& guard, const Options& options,
+                                          const Variables& variables);
+
+void add_unknown(Diagnosis& diagnosis, const Unknown& unknown);
+
+// The environment as it is now, with what was done to it. It may have no Python left.
+Reply json_after(const report::Change& change, const Options& options, const Variables& variables);
+// The same under --json, and otherwise the status alone.
+Reply reply_after(const report::Change& change, int status, const Options& options,
+                  const Variables& variables);
 
 }  // namespace gpuwhy::cli

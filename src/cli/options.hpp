@@ -20,6 +20,7 @@ struct Options {
     which,
     run,
     fix,
+    install,
     plan,
     probe,
     trace,
@@ -56,6 +57,10 @@ struct Options {
   bool undo = false;
   bool unsafe_fixes = false;
   bool online = false;
+  bool has_made_toolkit = false;
+  // For `install`, whose arguments are among the inputs.
+  bool dry_run = false;
+  bool toolkit_only = false;
   // For `probe`.
   bool pool = false;
   // For `snapshot`, and for --from.

@@ -12,6 +12,7 @@
 #include "inventory/owners.hpp"
 #include "inventory/source_reader.hpp"
 #include "inventory/ties.hpp"
+#include "inventory/toolchain.hpp"
 #include "inventory/versions.hpp"
 #include "packages/requirements.hpp"
 #include "system/files.hpp"
@@ -37,7 +38,11 @@ std::vector<UnresolvedSymbol> those_looked_up(const std::vector<SymbolReference>
 class DiskSource : public Source {
  public:
   DiskSource(const World& world, std::shared_ptr<Asking> asking)
-      : world_(world), asking_(std::move(asking)), owners_(world.packages), sources_(world) {}
+      : world_(world),
+        asking_(std::move(asking)),
+        owners_(world.packages),
+        sources_(world),
+        toolchains_(world, asking_->project, asking_->variables) {}
 
   // The loader tries every library's name in every directory of LD_LIBRARY_PATH, which on a cluster
   // may be dozens, on a network disk where each miss is a round trip. So a directory that has
@@ -217,6 +222,10 @@ class DiskSource : public Source {
     return asking_->project.owns(path) ? read_tool(path) : ask_tool(path, asking_->variables);
   }
 
+  std::optional<Toolchain> toolchain(const Variables& variables) override {
+    return toolchains_.read(variables);
+  }
+
   Driver driver(const std::string& path, const DeviceChoice& choice) override {
     if (!asking_->waits_for_driver) {
       return glance_at_driver(path, world_.machine, choice);
@@ -256,6 +265,7 @@ class DiskSource : public Source {
   std::unordered_map<std::string, Directory> directories_;
   OwnerIndex owners_;
   SourceReader sources_;
+  ToolchainReader toolchains_;
   LazyIndex lazy_;
   std::optional<std::string> ld_cache_;
   std::optional<std::vector<Package>> known_wheels_;

@@ -2,6 +2,7 @@
 
 #include "inventory/asking.hpp"
 #include "inventory/describe.hpp"
+#include "inventory/toolchain.hpp"
 #include "inventory/versions.hpp"
 #include "model/serialiser.hpp"
 #include "model/tables.hpp"
@@ -97,6 +98,9 @@ Result<Inventory> examine_machine(const Request& request, Variables variables) {
   if (const std::string prefix = parent_of(parent_of(choice->path));
       system::is_directory(prefix + "/conda-meta") || system::is_file(prefix + "/pyvenv.cfg")) {
     project.trust(prefix);
+  }
+  if (const std::string cache = cache_directory(variables); !cache.empty()) {
+    project.trust(cache);
   }
   const auto asking =
       std::make_shared<Asking>(project, project.for_children(variables, choice->kernel_variables));

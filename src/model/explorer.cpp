@@ -132,6 +132,20 @@ std::vector<std::string> Explorer::gpu_files(const std::string& package) {
              : std::vector<std::string>();
 }
 
+const Toolchain* Explorer::toolchain(const Variables& variables) {
+  std::string key;
+  for (const char* name : kToolchainVariables) {
+    key += variables.contains(name) ? name + ("=" + value_of(variables, name)) + " " : "";
+  }
+  Table<Toolchain>& known = world_.facts.toolchains;
+  if (!known.contains(key) && source_ != nullptr) {
+    if (auto found = source_->toolchain(variables)) {
+      known[key] = std::move(*found);
+    }
+  }
+  return known.contains(key) ? &known[key] : nullptr;
+}
+
 const Ties& Explorer::ties(const Package& wheel) {
   static const Ties none;
   const bool is_known = source_ != nullptr || world_.facts.ties.contains(wheel.metadata);

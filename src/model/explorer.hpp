@@ -42,6 +42,7 @@ class Source {
   }
   virtual std::vector<std::string> gpu_files(const std::string& /*package*/) { return {}; }
   virtual std::vector<std::string> plain_requirements(const Package& /*wheel*/) { return {}; }
+  virtual std::optional<Toolchain> toolchain(const Variables& /*variables*/) { return {}; }
   virtual Ties ties(const Package& /*wheel*/) { return {}; }
   virtual int abi(const std::string& /*path*/, const std::string& /*of*/) { return 0; }
 };
@@ -86,6 +87,8 @@ class Explorer {
   std::vector<std::string> plain_requirements(const Package& wheel);
   // The libraries under a package's directory, or beside it, that have kernels or use the driver.
   std::vector<std::string> gpu_files(const std::string& package);
+  // Null where a recording lacks it.
+  const Toolchain* toolchain(const Variables& variables);
   // This opens each of the wheel's compiled files.
   const Ties& ties(const Package& wheel);
   // The major release of the package `of` whose C API an extension module was compiled for, or 0.

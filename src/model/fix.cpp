@@ -89,6 +89,27 @@ PrependPath put_first(const World& world, const std::string& variable, const std
   return {variable, entries, entries + (rest.empty() ? "" : ":" + rest)};
 }
 
+std::vector<Fix> ways_to_toolchain(const Build& build) {
+  const ToolchainPlan& plan = build.plan;
+  std::vector<Fix> fixes;
+  if (plan.variables && !plan.variables->empty()) {
+    Fix& fix = fixes.emplace_back();
+    for (const auto& [name, value] : *plan.variables) {
+      fix.then(SetVariable{name, value});
+    }
+  } else if (plan.obstacle.empty()) {
+    const bool is_c = build.needs.kind == BuildNeeds::Kind::c_compiler;
+    const std::string what = is_c ? "a compiler" : "a toolkit for CUDA " + plan.release.text();
+    fixes
+        .emplace_back(Manual{
+            "let gpuwhy put " + what + " into its cache, and " +
+            (build.needs.is_by_setuptools ? "build with it" : "point this environment at it")})
+        .actions.front()
+        .command = build.command;
+  }
+  return fixes;
+}
+
 Fix from_conda_forge(const World& world, const std::string& spec, const std::string& afterwards) {
   if (world.python.kind == "conda") {
     return Install{{spec}, Installer::conda};

@@ -142,6 +142,8 @@ PrependPath put_first(const World& world, const std::string& variable, const std
 // For what no wheel holds. Where the environment is not conda's, it goes into ./conda-forge, and
 // `afterwards` says how a program comes by it there.
 Fix from_conda_forge(const World& world, const std::string& spec, const std::string& afterwards);
+// For a fault of the toolkit or the compiler. Empty where its plan has an obstacle.
+std::vector<Fix> ways_to_toolchain(const Build& build);
 // The fix of data/codes.toml.
 inline Manual advice_for(Code code) { return {text_of(code).advice, text_of(code).kind}; }
 

@@ -279,6 +279,7 @@ struct Outcome {
   std::vector<ToolUse> tools;
   std::vector<Pool> pools;
   std::vector<Kernels> kernels;
+  std::vector<Build> builds;
   std::optional<DriverUse> driver;
   std::vector<Problem> problems;
   std::vector<Unknown> unknowns;

@@ -152,11 +152,26 @@ void fields(auto& at, Ties& it) {
 }
 
 // The keys of some tables are a path and a question, which the file keeps apart.
+void fields(auto& at, Compiler& it) {
+  at("path", it.path)("version", it.version)("is_clang", it.is_clang)("glibc", it.glibc)(
+      "withheld", it.withheld);
+}
+
+void fields(auto& at, Toolchain& it) {
+  at("root", it.root)("nvcc", it.nvcc)("host", it.host)("cxx", it.cxx)("newest_gcc", it.newest_gcc)(
+      "newest_clang", it.newest_clang)("glibc_below", it.glibc_below)(
+      "refused_headers", it.refused_headers)("missing_parts", it.missing_parts)(
+      "missing_headers", it.missing_headers)("lacks_python_headers", it.lacks_python_headers)(
+      "lacks_ninja", it.lacks_ninja)("other_compilers", it.other_compilers)(
+      "own_home", it.own_home)("has_own_home", it.has_own_home);
+}
+
 void fields(auto& at, Facts& it) {
   at("files", it.files)("cached_libraries", it.cached_libraries)("libraries", it.libraries)(
       "bindings", it.bindings)("releases", it.releases)("asked_releases", it.asked_releases)(
       "gpu_code", it.gpu_code)("modules", it.modules)("tools", it.tools)("ties", it.ties)(
-      "gpu_files", it.gpu_files)("plain_requirements", it.plain_requirements);
+      "gpu_files", it.gpu_files)("toolchains", it.toolchains)("plain_requirements",
+                                                              it.plain_requirements);
   at.questions("abis", it.abis);
   at.questions("listings", it.listings);
   at.questions("mentions", it.mentions);

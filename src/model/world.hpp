@@ -11,6 +11,7 @@
 #include "formats/elf/fatbin.hpp"
 #include "formats/python/code.hpp"
 #include "model/hardware.hpp"
+#include "model/toolchain.hpp"
 #include "util/file_kind.hpp"
 #include "util/variables.hpp"
 #include "util/version.hpp"
@@ -186,6 +187,7 @@ struct Facts {
   Table<std::vector<std::string>> lazy_origins;
   Table<std::vector<std::string>> literals;
   Table<Tool> tools;
+  Table<Toolchain> toolchains;
   Table<Driver> drivers;
   Table<std::vector<std::string>> requirements;
   Table<std::vector<std::string>> plain_requirements;

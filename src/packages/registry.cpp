@@ -276,9 +276,9 @@ bool behaves(std::string_view name, const Version& release) {
 
 bool variable_matters(std::string_view name) {
   constexpr std::array kNames{
-      "PATH",           "LD_LIBRARY_PATH",        "LD_PRELOAD",    "LD_BIND_NOW", "PYTHONPATH",
-      "PYTHONSAFEPATH", "CONDA_PREFIX",           "VIRTUAL_ENV",   "CC",          "CONDA_EXE",
-      "MAMBA_EXE",      "UV_PROJECT_ENVIRONMENT", "GLIBC_TUNABLES"};
+      "PATH",           "LD_LIBRARY_PATH",        "LD_PRELOAD",     "LD_BIND_NOW", "PYTHONPATH",
+      "PYTHONSAFEPATH", "CONDA_PREFIX",           "VIRTUAL_ENV",    "CC",          "CONDA_EXE",
+      "MAMBA_EXE",      "UV_PROJECT_ENVIRONMENT", "GLIBC_TUNABLES", "CXX",         "CPATH"};
   return has(kNames, name) || name.starts_with("CUDA_") ||
          std::ranges::any_of(entries(), [&](const Entry& each) {
            return has(each.variables, name) ||

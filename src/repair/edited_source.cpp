@@ -328,6 +328,11 @@ int EditedSource::abi(const std::string& path, const std::string& of) {
   return arrives(path) || is_gone(path) || has(gone_libraries_, path) ? 0 : present_.abi(path, of);
 }
 
+std::optional<Toolchain> EditedSource::toolchain(const Variables& variables) {
+  const Toolchain* known = present_.toolchain(variables);
+  return known != nullptr ? std::optional(*known) : std::nullopt;
+}
+
 Tool EditedSource::tool(const std::string& path) {
   const std::string* planned = planned_path(path);
   return planned != nullptr ? planned_.tool(*planned) : present_.tool(path);

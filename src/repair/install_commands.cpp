@@ -289,13 +289,18 @@ std::string note_for(Explorer& explorer, const Project& project, const PackageCh
 
 }  // namespace
 
+CommandLine wheel_installer(Explorer& explorer) {
+  const World& world = explorer.world();
+  return uses_uv(explorer) ? CommandLine{"uv", "pip", "install", "--python", world.python.path}
+                           : pip_install(world);
+}
+
 std::vector<Action> environment_steps(Explorer& explorer, const Trial& trial) {
   return for_environment(explorer, trial);
 }
 
 void add_commands(Explorer& explorer, Fix& advice) {
   const World& world = explorer.world();
-  const bool by_uv = uses_uv(explorer);
   const Action::What first = advice.actions.empty() ? Manual() : advice.actions.front().what;
   if (const auto* python = std::get_if<NewPython>(&first);
       python != nullptr && python->lowest && advice.actions.size() == 1) {
@@ -318,11 +323,8 @@ void add_commands(Explorer& explorer, Fix& advice) {
       wheel != nullptr &&
       (!explorer.ties(*wheel).built_on.empty() || !replace->otherwise.empty()) &&
       catalogue::releases_of(wheel->name).empty()) {
-    advice.actions.front().command =
-        with(by_uv ? CommandLine{"uv", "pip", "install", "--python", world.python.path,
-                                 "--reinstall", "--no-cache"}
-                   : with(pip_install(world), {"--force-reinstall", "--no-cache-dir"}),
-             {"--no-deps", "--no-build-isolation", "--no-binary", wheel->name, wheel->name});
+    advice.actions.front().command = {"gpuwhy", "install", "--python", world.python.path,
+                                      wheel->name};
   }
 }
 

@@ -21,6 +21,9 @@ struct Installation {
 // `explorer` sees the environment as it is now.
 Installation installation_for(Explorer& explorer, const Trial& trial);
 
+// "uv pip install --python P" or "P -m pip install", whichever this environment is kept with.
+CommandLine wheel_installer(Explorer& explorer);
+
 // Those that change the environment itself, even where it is a project's.
 std::vector<Action> environment_steps(Explorer& explorer, const Trial& trial);
 

@@ -13,8 +13,9 @@ struct Repair {
   std::optional<Project> project;
   std::vector<Finding> fixed;
   std::vector<Finding> left;
-  std::vector<Unknown> unknowns;  // Where the search ran out of its budget.
-  TrialPointer trial;             // Of the World with the repair made.
+  std::vector<Unknown> unknowns;       // Where the search ran out of its budget.
+  std::vector<RealImport> arriving{};  // These must work afterwards, in one process.
+  TrialPointer trial;                  // Of the World with the repair made.
 
   [[nodiscard]] bool empty() const { return fixed.empty(); }
 };

@@ -9,10 +9,8 @@ namespace gpuwhy::replay {
 // is known to get that far.
 void require_triton_tools(Process& process, bool certain);
 
-// torch.utils.cpp_extension needs an nvcc of torch's own CUDA major, and a g++ that nvcc accepts.
-enum class Builds { maybe_cuda, cuda, nothing_but_asks_nvcc };
-void require_extension_tools(Process& process, const Version& cuda,
-                             Builds builds = Builds::maybe_cuda);
+// Empty where there is none. A name with a slash is a path already.
+std::string find_program(Explorer& explorer, const Variables& variables, const std::string& name);
 
 // Rendering without a window takes the loader of that interface, and a file that names NVIDIA's
 // library to it.

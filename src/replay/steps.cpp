@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "model/tables.hpp"
+#include "replay/builds.hpp"
 #include "replay/checks.hpp"
 #include "replay/cudnn.hpp"
 #include "replay/framework.hpp"
@@ -374,8 +375,8 @@ class Steps : public Framework {
                  registry::find(each.name)->has_extensions;
         });
     if (base != nullptr) {
-      require_extension_tools(process(), *base->cuda,
-                              only_asks ? Builds::nothing_but_asks_nvcc : Builds::cuda);
+      require_build(process(), *base,
+                    only_asks ? BuildNeeds::Kind::nvccs_version : BuildNeeds::Kind::cuda);
     }
   }
 

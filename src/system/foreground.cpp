@@ -60,7 +60,7 @@ bool DeferredSignals::received() { return interrupted != 0; }
 Result<void> run_in_foreground(const std::string& program,
                                const std::vector<std::string>& arguments,
                                const Variables& variables,
-                               const std::function<void()>& while_waiting) {
+                               const std::function<void()>& while_waiting, int output) {
   constexpr int kRoundsBeforeKill = 25;  // About five seconds.
   const std::set<pid_t> others = own_children();
   prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -68,7 +68,8 @@ Result<void> run_in_foreground(const std::string& program,
                               {.program = program,
                                .like_a_shell = true,
                                .input = SpawnOptions::Input::none,
-                               .output = STDERR_FILENO});
+                               .output = output < 0 ? STDERR_FILENO : output,
+                               .errors = output});
   if (child.error != 0) {
     prctl(PR_SET_CHILD_SUBREAPER, 0);
     return failure(std::string("could not be started: ") + std::strerror(child.error));

@@ -25,11 +25,11 @@ class DeferredSignals {
   std::map<int, sighandler_t> earlier_;
 };
 
-// All its output goes to standard error. It is ended by a deferred signal, or when gpuwhy dies.
-// `while_waiting` is called several times a second.
+// All its output goes to `output`, or else to standard error. It is ended by a deferred signal, or
+// when gpuwhy dies. `while_waiting` is called several times a second.
 Result<void> run_in_foreground(const std::string& program,
                                const std::vector<std::string>& arguments,
                                const Variables& variables,
-                               const std::function<void()>& while_waiting);
+                               const std::function<void()>& while_waiting, int output = -1);
 
 }  // namespace gpuwhy::system

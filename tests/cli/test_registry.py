@@ -49,6 +49,11 @@ ENTRY = {
     **keys(dict, "symptoms xla_like abi_marks removed"),
     **keys([STEP], " ".join(PHASES)),
     "order": int,
+    "source": {
+        **keys(str, "label wheel_url find_links"),
+        **keys([str], "to_resolve to_build build_tools"),
+        "gib_per_job": int,
+    },
     "pool": {"fraction": str, "grow": [str]},
     "behaviour": [RANGE | keys(str, "name source")],
     "build": [RANGE | keys(str, "cuda cudnn source") | {"libraries": dict, "mislabelled": bool}],

@@ -3,6 +3,7 @@
 #include "formats/packaging/metadata.hpp"
 #include "model/tables.hpp"
 #include "packages/registry.hpp"
+#include "replay/builds.hpp"
 #include "replay/checks.hpp"
 #include "replay/cudnn.hpp"
 #include "replay/framework.hpp"
@@ -92,7 +93,8 @@ class Torch : public Framework {
       require_triton_tools(process(), true);
     }
     if (cuda_ && process().program_mentions("cpp_extension")) {
-      require_extension_tools(process(), *cuda_);
+      require_build(process(), *process().outcome().framework("torch"),
+                    BuildNeeds::Kind::maybe_cuda);
     }
   }
 

@@ -1,6 +1,7 @@
 // A log, from its bytes to the report on it.
 #include "../input_file.hpp"
 #include "../target.hpp"
+#include "formats/logs/build_log.hpp"
 #include "formats/logs/decoder.hpp"
 #include "logs/analysis.hpp"
 #include "logs/log.hpp"
@@ -54,6 +55,8 @@ void sift_repeated(std::string_view input, size_t size) {
 void fuzz(std::string_view input) {
   explain(input);
   decode_in_pieces(input);
+  build_progress(input);
+  module_missed_by_build(input);
   if (const size_t draw = std::hash<std::string_view>()(input); draw % 32 == 0 && !input.empty()) {
     sift_repeated(input, draw % 512 == 0 ? 4'500'000 : 600'000);
   }
