@@ -24,7 +24,7 @@ def unpack_debian(suite: str, folder: Path) -> None:
     with urllib.request.urlopen(f"{DEBIAN}/dists/{suite}/main/binary-amd64/Packages.xz") as reply:
         index = lzma.decompress(reply.read()).decode()
     folder.mkdir(parents=True)
-    for package in ("libc6", "libc-bin"):
+    for package in ("libc6", "libc-bin", "libc6-dev"):
         name = re.findall(rf"(?m)^Filename: (pool/main/g/glibc/{package}_.*)", index)[-1]
         urllib.request.urlretrieve(f"{DEBIAN}/{name}", folder / "package.deb")
         subprocess.run(["dpkg-deb", "-x", folder / "package.deb", folder], check=True)

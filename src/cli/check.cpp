@@ -44,6 +44,7 @@ Result<Reply> check(const Options& options, const Variables& variables, report::
                                   diagnose(inventory, outcomes, options), options.all_loads},
                                  options, terminal, &explorer);
   if (options.record_to.empty()) {
+    reply.unfreed = std::make_shared<Examination>(std::move(*examined));
     return reply;
   }
   return system::write_file(options.record_to, serialise(explorer.world())).map([&] {

@@ -1,5 +1,6 @@
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 
 #include "cli/commands.hpp"
@@ -26,6 +27,10 @@ Result<int> write_reply(const Reply& reply) {
   if (!reply.text.empty() &&
       (std::fputs(reply.text.c_str(), stdout) == EOF || std::fclose(stdout) != 0)) {
     return failure(std::string("cannot write the report: ") + std::strerror(errno));
+  }
+  if (reply.unfreed) {
+    system::clean_up();
+    std::_Exit(reply.status);
   }
   return reply.status;
 }

@@ -80,6 +80,7 @@ struct Options {
 struct Reply {
   std::string text;
   int status = kFine;
+  std::shared_ptr<void> unfreed{};  // To free it piece by piece would take a tenth of the time.
 };
 
 // The status for gpuwhy's own failure, which depends on the command in the arguments.

@@ -140,6 +140,10 @@ const Compiler& ToolchainReader::host_compiler(const std::string& name,
   compiler.version = version("__clang_major__", "__clang_minor__");
   compiler.is_clang = compiler.version.has_value();
   compiler.version = compiler.is_clang ? compiler.version : version("__GNUC__", "__GNUC_MINOR__");
+  // A wrapper may give no more than a banner, such as "gcc (GCC) 12.2.0".
+  if (!contains(macros, "#define")) {
+    compiler.version = Version::parse(after(before(macros, "\n"), ") "));
+  }
   compiler.glibc = version("__GLIBC__", "__GLIBC_MINOR__");
   return compiler;
 }

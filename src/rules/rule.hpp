@@ -1,4 +1,4 @@
-// A rule is the test for one code, in a file of that name. It does no I/O.
+// A rule is the test for one code, mostly in a file of that name. It does no I/O.
 #pragma once
 
 #include "model/finding.hpp"

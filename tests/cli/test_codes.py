@@ -5,6 +5,7 @@ Set GPUWHY_UPDATE_SNAPSHOTS=1 to write the snapshots again, then read the differ
 
 import os
 import re
+import shutil
 import sys
 import sysconfig
 from pathlib import Path
@@ -14,6 +15,7 @@ import pytest
 from cli.logs import NOISE, OTHERS
 from cli.repairs import make_importable
 from cli.test_rendering import with_mujoco
+from cli.toolkits import ready_to_build
 from elf_files import BUILD, library, placeholder
 
 SNAPSHOTS = Path(__file__).parent / "snapshots"
@@ -253,6 +255,21 @@ def toolkit_mismatch(toy, broken):
     nvcc = toy.ptxas("cuda/bin", "12.4.131" if broken else "11.8.89")
     toy.variables["CUDA_HOME"] = str(nvcc.rename(nvcc.with_name("nvcc")).parent.parent)
     return [toy.write("setup.py", "from torch.utils.cpp_extension import CUDAExtension\n").name]
+
+
+@scene
+def build_dependency_missing(toy, broken):
+    ready_to_build(toy)
+    if broken:
+        shutil.rmtree(next(toy.site.glob("setuptools-*")))
+    return ["ops/setup.py"]
+
+
+@scene
+def build_target_unknown(toy, broken):
+    ready_to_build(toy)
+    toy.variables |= {"LD_LIBRARY_PATH": "", "TORCH_CUDA_ARCH_LIST": "" if broken else "8.9"}
+    return ["ops/setup.py"]
 
 
 @scene

@@ -69,7 +69,8 @@ def without_root(sandbox):
     """The user owns the environment and nothing else, and has no capability inside the sandbox."""
     is_root = os.getuid() == 0
     sandbox.variables |= {"UV_CACHE_DIR": sandbox.folder / "cache", "PIP_NO_CACHE_DIR": "1"}
-    sandbox.inside = ["unshare", "-U", f"--map-user={NOBODY}", f"--map-group={NOBODY}"]
+    mounts = sandbox.inside
+    sandbox.inside = [*mounts, "unshare", "-U", f"--map-user={NOBODY}", f"--map-group={NOBODY}"]
     if is_root:
         sandbox.outside = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
         run("chown", "-hR", f"{NOBODY}:{NOBODY}", sandbox.folder)
@@ -78,7 +79,7 @@ def without_root(sandbox):
         assert sandbox.run("test", "-w", "/usr/lib").returncode == 1
         yield
     finally:
-        sandbox.inside = sandbox.outside = []
+        sandbox.inside, sandbox.outside = mounts, []
         if is_root:
             run("chown", "-hR", "0:0", sandbox.folder)
 
