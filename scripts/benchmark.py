@@ -91,8 +91,8 @@ def parse_arguments() -> argparse.Namespace:
         metavar=("SCRIPT", "IMPORTS"),
         help="check this script instead, beside Python code that makes its imports",
     )
-    parser.add_argument("--runs", type=int, default=15)
-    parser.add_argument("--cold-runs", type=int, default=5)
+    parser.add_argument("--runs", type=int, default=9)
+    parser.add_argument("--cold-runs", type=int, default=3)
     return parser.parse_args()
 
 

@@ -55,8 +55,14 @@ void add_advice(InstalledSimulator& simulator, const Finding& finding, const Sea
   }
 }
 
-Fix new_environment(const Finding& finding) {
+Fix new_environment(const World& world, const Finding& finding) {
   const registry::Entry* entry = registry::find(finding.framework);
+  // What people chose first, and what the framework came with.
+  for (const Package& package : world.packages) {
+    const registry::Entry* other = registry::of_wheel(package.name);
+    entry = other != nullptr && other->leads && other->companion_of == finding.framework ? other
+                                                                                         : entry;
+  }
   Fix fix = Manual{
       "make a new environment, for which `gpuwhy plan` gives releases that work together here"};
   if (entry != nullptr && !catalogue::releases_of(entry->pypi.name).empty()) {
@@ -82,7 +88,7 @@ std::vector<Fix> ways_round(const InstalledSimulator& simulator, const Finding& 
         .actions.front()
         .command = online;
   }
-  fixes.push_back(new_environment(finding));
+  fixes.push_back(new_environment(world, finding));
   return fixes;
 }
 
@@ -128,7 +134,7 @@ std::vector<Fix> fixes_for(InstalledSimulator& simulator, const Finding& finding
         std::ranges::find_if(fixes, [](const Fix& each) { return !each.changes_packages(); }),
         ways.begin(), ways.end());
   } else if (!fixes.empty() && std::ranges::none_of(fixes, &Fix::is_safe)) {
-    fixes.push_back(new_environment(finding));
+    fixes.push_back(new_environment(simulator.world(), finding));
     fixes.back().goal = "no sure repair was found";
   }
   std::ranges::stable_sort(fixes, {}, [](const Fix& each) { return !each.is_safe(); });

@@ -224,7 +224,7 @@ BREAKAGES = [
         VLLM,
         ("driver-too-old",),
         "refused",
-        names=("vllm 0.36.0",),
+        names=("flashinfer-python", "gpuwhy plan vllm"),
         variables=driver("570.86.15", 12080),
     ),
     breakage(
