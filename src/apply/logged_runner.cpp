@@ -18,8 +18,7 @@
 namespace gpuwhy::apply {
 
 LoggedRunner::LoggedRunner(const std::string& cache, Say say)
-    : log_(fmt::format("{}/logs/{}-{}.log", cache, std::time(nullptr),
-                       getpid())),
+    : log_(fmt::format("{}/logs/{}-{}.log", cache, std::time(nullptr), getpid())),
       say_(std::move(say)) {}
 
 Result<std::string> LoggedRunner::run(const CommandLine& command, const Variables& variables) {

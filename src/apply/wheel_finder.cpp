@@ -51,8 +51,9 @@ std::string with_placeholders(std::string text, const Variables& values) {
 CommandLine WheelFinder::install(const CommandLine& arguments) const {
   // uv splits this flag's value at spaces, which an address has none of.
   const std::string constraints =
-      is_uv() && contains(settings_.constraints, " ") ? "file://" + replaced(replaced(settings_.constraints, "%", "%25"), " ", "%20")
-              : settings_.constraints;
+      is_uv() && contains(settings_.constraints, " ")
+          ? "file://" + replaced(replaced(settings_.constraints, "%", "%25"), " ", "%20")
+          : settings_.constraints;
   return followed_by_words(followed_by_words(settings_.installer, settings_.indexes),
                            followed_by_words({"-c", constraints}, arguments));
 }
