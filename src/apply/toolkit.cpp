@@ -258,7 +258,10 @@ Result<void> ToolkitMaker::make(LoggedRunner& runner) const {
   for (const Download& part : downloads()) {
     const auto fetch = [&] {
       runner.say("fetching " + part.what);
-      return installer_variables(part.command, launch_).and_then([&](const Variables& own) {
+      return installer_variables(part.command, launch_).and_then([&](Variables own) {
+        // conda refuses a toolkit that is newer than this machine's driver, which a build never
+        // uses.
+        own["CONDA_OVERRIDE_CUDA"] = build_.plan.release.text();
         return runner.run(part.command, own)
             .map_error([&](const std::string& printed) {
               return runner.explained("cannot fetch " + part.what, printed);

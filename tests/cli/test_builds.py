@@ -161,7 +161,7 @@ def gencode(*numbers):
     ("given", "wanted", "passed"),
     [
         ("-gencode arch=compute_70,code=sm_70 -c a.cu -arch sm_80", "89", f"-c a.cu {gencode(89)}"),
-        (f"{gencode(80, '90a')} a.cu", "89 90", f"a.cu {gencode('90a', 89)}"),
+        (f"{gencode(80, '90a')} a.cu", "89 90", f"{gencode('90a')} a.cu {gencode(89)}"),
         (f"{gencode('90a')} a.cu", "89", f"{gencode('90a')} a.cu"),
         (f"{gencode(70)} a.cu", "", f"{gencode(70)} a.cu"),
         ("--version", "89", "--version"),

@@ -40,7 +40,7 @@ def compiler(toy, path, major=12, glibc=36, clang=False):
 
 
 def with_compilers(toy, **options):
-    for name in ("gcc", "g++", "c++"):
+    for name in ("gcc", "cc", "g++", "c++"):
         compiler(toy, f"env/bin/{name}", **options)
 
 

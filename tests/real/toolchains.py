@@ -12,7 +12,9 @@ LIBRARIES = ("libcusparse-dev", "libcublas-dev", "libcusolver-dev")
 
 
 def conda_prefix(name, *specs):
-    return make_once(WORKSPACE / "parts" / name, lambda folder: conda_create(folder, *specs))
+    return make_once(
+        WORKSPACE / "parts" / name, lambda folder: conda_create(folder, *specs, cuda="13.2")
+    )
 
 
 def condas_nvcc(release):
