@@ -193,10 +193,14 @@ void ToolchainReader::read_headers(const Variables& variables, Toolchain& toolch
       toolchain.missing_headers.push_back(name);
     }
   }
-  if (in_flags(kNvccFlags, "-allow-unsupported-compiler").empty() &&
-      in_flags(kNvccFlags, "--allow-unsupported-compiler").empty()) {
-    const std::string limits = text_of_first(of_nvcc, "crt/host_config.h");
+  const std::string limits = text_of_first(of_nvcc, "crt/host_config.h");
+  const bool is_strict = in_flags(kNvccFlags, "-allow-unsupported-compiler").empty() &&
+                         in_flags(kNvccFlags, "--allow-unsupported-compiler").empty();
+  // With that flag, each nvcc from 12.1 to 13.2 still fails in the next GCC's own headers.
+  if (is_strict || toolchain.nvcc.version >= Version{12}) {
     toolchain.newest_gcc = Version::parse(after(limits, "gcc versions later than "));
+  }
+  if (is_strict) {
     const auto refused = Version::parse(after(limits, "clang version must be less than "));
     toolchain.newest_clang = refused ? std::optional(Version{refused->part(0) - 1}) : std::nullopt;
   }

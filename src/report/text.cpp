@@ -315,7 +315,7 @@ std::string as_text(Code code, Terminal terminal) {
 std::string codes_as_text(Terminal terminal) {
   Page page(terminal);
   for (const Code code : all_codes()) {
-    page.line(fmt::format("{:<24}", name_of(code)), text_of(code).title, Tone::bold);
+    page.line(fmt::format("{:<25} ", name_of(code)), text_of(code).title, Tone::bold);
   }
   return page.text();
 }

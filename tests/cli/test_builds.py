@@ -71,6 +71,12 @@ def test_the_gpu_must_be_named_and_known(ready, targets, fault):
     assert faults(ready) == [fault]
 
 
+def test_allowing_an_unsupported_gcc_is_no_cure(ready):
+    with_compilers(ready, major=14)
+    ready.variables["NVCC_APPEND_FLAGS"] = "-allow-unsupported-compiler"
+    assert faults(ready) == ["toolkit-mismatch gcc"]
+
+
 def test_another_compiler_on_path_is_the_fix_and_a_snapshot_agrees(ready):
     with_compilers(ready, major=14)
     older = {"CC": compiler(ready, "env/bin/gcc-12"), "CXX": compiler(ready, "env/bin/g++-12")}

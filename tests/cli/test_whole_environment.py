@@ -139,7 +139,8 @@ def test_an_extension_for_another_cuda_is_one_finding_and_gets_no_second_runtime
     result = toy.check("--imports", "torch,kernels")
     assert result.findings == ["error package-skew"]
     assert "nvidia-cuda-runtime-cu12" not in result.text
-    assert "--no-build-isolation" in result.first["fixes"][0]["commands"][0]
+    rebuild = ["gpuwhy", "install", "--python", str(toy.python), "kernels"]
+    assert result.first["fixes"][0]["commands"] == [rebuild]
 
 
 def test_a_pin_on_the_framework_gives_a_command_that_apply_can_run(toy):

@@ -17,7 +17,7 @@ SANDBOXES = WORKSPACE / "cases" / CHECKOUT.name
 # so that they cannot make up for what a case has taken away.
 PRIVATE_VIEW = """
 set -e
-mount -t tmpfs none /mnt
+mount -t tmpfs -o mode=755 none /mnt
 for name in null zero random urandom; do touch /mnt/$name; mount --bind /dev/$name /mnt/$name; done
 mkdir /mnt/shm
 touch /mnt/nvidia0 /mnt/nvidiactl

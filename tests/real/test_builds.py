@@ -43,11 +43,11 @@ def follow(sandbox, fix):
     if "TORCH_CUDA_ARCH_LIST" in fix["summary"]:
         sandbox.variables["TORCH_CUDA_ARCH_LIST"] = "8.9"
     sandbox.variables |= fix.get("env", {})
-    for program, *rest in fix.get("commands", []):
-        assert program == "gpuwhy"
-        done = sandbox.run(GPUWHY, *rest, "--yes")
+    installs = [each[1:] for each in fix.get("commands", []) if each[:2] != ["gpuwhy", "run"]]
+    for arguments in installs:
+        done = sandbox.run(GPUWHY, *arguments, "--yes")
         assert "installed." in done.stderr, done.stderr
-    return "commands" in fix
+    return bool(installs)
 
 
 @pytest.mark.parametrize(

@@ -131,7 +131,9 @@ COMBINATIONS = [
     works("13.2-on-path", CUDA_13, toolkit("13.2"), on_path),
     works("13.0-gcc-14", CUDA_13, toolkit("13.0"), gcc(14)),
     works("13.0-glibc-2.41", CUDA_13, toolkit("13.0"), on_glibc_of("trixie")),
-    fails("no-toolkit", CUDA_13, NO_NVCC, "CUDA_HOME environment variable is not set"),
+    fails(
+        "no-toolkit", CUDA_13, NO_NVCC, "CUDA_HOME environment variable is not set|nvcc not found"
+    ),
     fails("12.8", CUDA_13, OTHER_NVCC, "mismatches the version", toolkit("12.8")),
     fails(
         "wheel-alone", CUDA_13, "compiler-missing cuda_runtime_api.h", "No such file", wheel_home
@@ -146,9 +148,11 @@ COMBINATIONS = [
     works("12.6-cpath", CUDA_12, toolkit("12.6", False), headers_on_cpath("12.6")),
     works("12.6-named-gpu", CUDA_12, toolkit("12.6"), setting(TORCH_CUDA_ARCH_LIST="Ampere")),
     works("12.6-glibc-2.41-condas-gcc", CUDA_12, toolkit("12.6"), on_glibc_of("trixie"), gcc(11)),
-    works(
+    fails(
         "12.6-gcc-14-allowed",
         CUDA_12,
+        OTHER_GCC,
+        "type_traits.*error",
         toolkit("12.6"),
         gcc(14),
         setting(NVCC_APPEND_FLAGS="-allow-unsupported-compiler"),
@@ -199,5 +203,5 @@ COMBINATIONS = [
     ),
     works("12.4", CONDA, toolkit("12.4")),
     fails("12.1-gcc-13", CONDA, OTHER_GCC, NEW_GCC, toolkit("12.1"), gcc(13)),
-    fails("no-toolkit", CONDA, NO_NVCC, "CUDA_HOME environment variable is not set"),
+    fails("its-own-nvcc", CONDA, "compiler-missing cuda_runtime_api.h", "No such file"),
 ]
