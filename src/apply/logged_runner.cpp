@@ -23,7 +23,7 @@ LoggedRunner::LoggedRunner(const std::string& cache, Say say)
 
 Result<std::string> LoggedRunner::run(const CommandLine& command, const Variables& variables) {
   constexpr size_t kMostRead = size_t{64} << 20;
-  constexpr std::chrono::seconds kBetweenReports{15};
+  constexpr std::chrono::minutes kBetweenReports{1};
   const std::string program =
       contains(command[0], "/") ? command[0] : inventory::find_on_path(command[0], variables);
   if (program.empty() || system::DeferredSignals::received()) {
@@ -43,15 +43,14 @@ Result<std::string> LoggedRunner::run(const CommandLine& command, const Variable
     return system::RandomAccessFile(log_).read(
         start, std::min<size_t>(system::file_size(log_) - start, kMostRead));
   };
-  auto reported = std::chrono::steady_clock::now();
-  std::string progress;
+  const auto started = std::chrono::steady_clock::now();
+  auto reported = started;
   const auto report = [&] {
     if (const auto now = std::chrono::steady_clock::now(); now > reported + kBetweenReports) {
       reported = now;
-      if (const std::string next = build_progress(printed());
-          std::exchange(progress, next) != next) {
-        say_("compiled " + next + " files");
-      }
+      const std::string files = build_progress(printed());
+      say_(fmt::format("{} min so far{}", (now - started) / kBetweenReports,
+                       files.empty() ? "" : ", with " + files + " files compiled"));
     }
   };
   const auto ended = system::run_in_foreground(program, command, variables, report, file.get());

@@ -1,8 +1,11 @@
 #include "apply/toolkit.hpp"
 
+#include <cctype>
 #include <filesystem>
+#include <set>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "apply/cache.hpp"
 #include "apply/installer_settings.hpp"
@@ -71,6 +74,30 @@ Result<void> drop_own_rpath(const std::string& prefix) {
     }
   }
   return {};
+}
+
+// NVIDIA's wheels have no stub of the driver, and a login node has no driver. A linker needs no
+// more than its names, so one is made from those in the headers. Few builds ask for it.
+void make_driver_stub(const std::string& home, const Variables& variables, LoggedRunner& runner) {
+  const std::string stub = home + "/lib64/stubs/libcuda.so";
+  std::set<std::string> functions;
+  for (const std::string& name :
+       words(system::read_file(home + "/include/cuda.h").value_or(""), " \t\r\n()")) {
+    if (name.size() > 2 && name.starts_with("cu") && std::isupper(name[2]) != 0 &&
+        std::ranges::all_of(name,
+                            [](char each) { return std::isalnum(each) != 0 || each == '_'; })) {
+      functions.insert("void " + name + "(void) {}\n");
+    }
+  }
+  if (functions.empty() || system::is_file(stub)) {
+    return;
+  }
+  write_or_throw(stub + ".c", fmt::format("{}", fmt::join(functions, "")));
+  if (runner.run({home + "/bin/g++", "-xc", "-shared", "-fPIC", "-nostdlib",
+                  "-Wl,-soname,libcuda.so.1", "-o", stub, stub + ".c"},
+                 variables)) {
+    link_once("stubs/libcuda.so", home + "/lib64/libcuda.so");
+  }
 }
 
 }  // namespace
@@ -282,6 +309,7 @@ Result<void> ToolkitMaker::make(LoggedRunner& runner) const {
       .and_then([&](const Scratch& scratch) -> Result<void> {
         try {
           fill_home(scratch.path() + "/new");
+          make_driver_stub(scratch.path() + "/new", launch_, runner);
           files::create_directories(parent_of(home));
           if (system::is_directory(home)) {
             files::rename(home, scratch.path() + "/old");

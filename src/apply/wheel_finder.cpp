@@ -135,9 +135,9 @@ Result<Wheel> WheelFinder::unpack(const CommandLine& source) {
               .files = {},
               .to_resolve = source,
               .to_install = source};
-  const auto printed =
-      runner_.run(install(followed_by_words({"--no-deps", "--target", wheel.unpacked}, source)),
-                  settings_.variables);
+  // As when it is installed, or uv could take an earlier file of that name from its cache.
+  const CommandLine flags{"--no-deps", "--force-reinstall", "--target", wheel.unpacked};
+  const auto printed = runner_.run(install(followed_by_words(flags, source)), settings_.variables);
   if (!printed) {
     return failure(printed.error());
   }

@@ -43,6 +43,15 @@ std::optional<SourcePackage> source_package(const std::string& name) {
                        texts(source["build_tools"])};
 }
 
+Version release_to_fetch(const Version& wanted) {
+  for (const auto& [release, instead] : embedded::pairs(kData, "instead_of")) {
+    if (release == wanted.text()) {
+      return *Version::parse(instead);
+    }
+  }
+  return wanted;
+}
+
 Toolchain forecast_toolkit(const Version& release) {
   Toolchain toolkit;
   toolkit.nvcc.version = release;

@@ -22,6 +22,8 @@ struct SourcePackage {
 // By the name of its distribution. Absent for one that is not known to need a build.
 std::optional<SourcePackage> source_package(const std::string& name);
 
+Version release_to_fetch(const Version& wanted);
+
 // What a toolkit of this release will be like, once it is fetched. It has no compilers.
 Toolchain forecast_toolkit(const Version& release);
 

@@ -67,7 +67,8 @@ class ToolchainSearch {
   }
 
   ToolchainPlan plan() {
-    ToolchainPlan plan{.variables = working_variables(), .release = needs_.cuda.first(2)};
+    ToolchainPlan plan{.variables = working_variables(),
+                       .release = builds::release_to_fetch(needs_.cuda.first(2))};
     for (const Version& target : needs_.targets) {
       plan.release = std::max(plan.release, tables::first_toolkit_for(target).value_or(Version()));
     }

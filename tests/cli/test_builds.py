@@ -139,6 +139,13 @@ def test_a_fetch_that_fails_leaves_nothing(ready, ending, words):
     assert list(ready.root.glob("home/.cache/gpuwhy/*/*/*")) == []
 
 
+def test_a_release_that_only_drivers_have_is_not_fetched(toy):
+    fetches = with_conda(toy)
+    with_compilers(toy)
+    assert toy.run(*MAKE_TOOLKIT, "--gpu", "A100", "--driver", "565.57.01").status == 0
+    assert "cuda-version=12.6 " in fetches.read_text()
+
+
 def test_without_a_source_for_a_compiler_the_way_out_is_named(ready):
     with_compilers(ready, glibc=41)
     result = ready.run("install", "ops", "--yes")

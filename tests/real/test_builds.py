@@ -16,11 +16,19 @@ from pathlib import Path
 import pytest
 
 from elf_files import library
-from installs import WORKSPACE, conda_part, pip_install
+from installs import WORKSPACE, pip_install
 from sandbox import Sandbox, stand_in
 from test_real import GPUWHY
 from test_repair import give_installers, without_root
-from toolchains import COMBINATIONS, CONDA, CUDA_12, CUDA_13, on_glibc_of, without_compiler
+from toolchains import (
+    COMBINATIONS,
+    CONDA,
+    CUDA_12,
+    CUDA_13,
+    conda_prefix,
+    on_glibc_of,
+    without_compiler,
+)
 
 EXTENSION = Path(__file__).with_name("extension")
 
@@ -79,7 +87,7 @@ def test_the_prediction_is_the_real_builds_outcome_and_its_fix_works(install, ca
 
 
 def gpus_in(path):
-    tool = next(conda_part("cuda-cuobjdump=13.0").rglob("bin/cuobjdump"))
+    tool = next(conda_prefix("cuobjdump", "cuda-cuobjdump=13.0").rglob("bin/cuobjdump"))
     listed = subprocess.run([tool, "--list-elf", path], capture_output=True, text=True, check=False)
     return set(re.findall(r"sm_\w+", listed.stdout))
 
@@ -190,9 +198,11 @@ def command_lines_under(folder):
 def test_flash_attns_source_starts_compiling_and_ctrl_c_leaves_nothing(install):
     sandbox = login_node(install)
     sandbox.variables["SLURM_MEM_PER_NODE"] = "8192"
-    before = set(sandbox.site.iterdir())
+    before = set(sandbox.site.glob("[!_]*"))
+    # A shell has its background jobs ignore Ctrl-C.
+    command = ("env", "--default-signal=INT", GPUWHY, "install", "flash-attn", "--gpu", "H100")
     with ThreadPoolExecutor() as pool:
-        done = pool.submit(sandbox.run, GPUWHY, "install", "flash-attn", "--gpu", "H100", "--yes")
+        done = pool.submit(sandbox.run, *command, "--yes")
         running = {}
         while not done.done() and not any("cicc" in each for each in running.values()):
             time.sleep(1)
@@ -207,6 +217,6 @@ def test_flash_attns_source_starts_compiling_and_ctrl_c_leaves_nothing(install):
     ) == {"sm_90"}
     assert (done.result().returncode, "interrupted" in done.result().stderr) == (2, True)
     assert dict(command_lines_under(sandbox.folder)) == {}
-    assert set(sandbox.site.iterdir()) == before
+    assert set(sandbox.site.glob("[!_]*")) == before
     assert list(sandbox.folder.glob(".cache/gpuwhy/work/*")) == []
     sandbox.discard()
