@@ -47,6 +47,14 @@ std::vector<std::string> modules_of(const apply::Wheel& wheel) {
   return tops;
 }
 
+bool is_compiled_for_cpu_alone(const apply::Wheel& wheel) {
+  std::vector<std::string> compiled = wheel.files;
+  std::erase_if(compiled, [](const std::string& each) { return !each.ends_with(".so"); });
+  return !compiled.empty() && std::ranges::none_of(compiled, [&](const std::string& each) {
+    return static_cast<bool>(system::find_in_file(join_path(wheel.unpacked, each), ".nv_fatbin"));
+  });
+}
+
 class Installing {
  public:
   Installing(InstallTarget& target, const Options& options, const Variables& variables)
@@ -170,6 +178,12 @@ class Installing {
     arguments.insert(arguments.end(), wheel.to_install.begin(), wheel.to_install.end());
     change.fix.actions.push_back(
         {Install{{wheel.name + "==" + wheel.version}}, finder.install(arguments)});
+    if (!wheel.built.empty() && target_.world().machine.assumed &&
+        is_compiled_for_cpu_alone(wheel)) {
+      say(wheel.name +
+          " was built with no GPU code. If it should have some, it has left that out " +
+          "as it sees no GPU here");
+    }
     for (const std::string& module : modules_of(wheel)) {
       add_once(modules_, module);
     }

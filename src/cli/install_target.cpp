@@ -166,7 +166,9 @@ Result<Wanted> InstallTarget::read_argument(const std::string& text) {
   Wanted wanted{.text = requirement->text(),
                 .requirement = *requirement,
                 .known = builds::source_package(requirement->name)};
-  wanted.has_cuda = wanted.known ? std::optional(true) : std::nullopt;
+  if (wanted.known && !(wanted.known->wheel_url + wanted.known->find_links).empty()) {
+    wanted.has_cuda = true;
+  }
   const Package* installed = find_where(world().packages, [&](const Package& each) {
     return !each.conda && each.name == requirement->name;
   });
@@ -198,7 +200,7 @@ Variables InstallTarget::build_variables(const Wanted& wanted) const {
   const std::string majors = join(
       target_texts(targets, [](const Version& each) { return each.first(1).text() + "0"; }), ";");
   Variables variables{{"MAX_JOBS", std::to_string(room_.jobs(known.gib_per_job))}};
-  for (const auto& [name, value] : known.to_build) {
+  for (const auto& [name, value] : obstacle().empty() ? known.to_build : Variables()) {
     variables[name] = apply::with_placeholders(value, {{"majors", majors}});
   }
   for (auto& [name, value] : variables) {

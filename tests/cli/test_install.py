@@ -100,6 +100,13 @@ def test_a_directory_is_built_for_the_gpu_and_again_for_another(env):
     assert '"TORCH_CUDA_ARCH_LIST": "9.0"' in (env.root / "own/seen.json").read_text()
 
 
+def test_a_build_that_leaves_its_kernels_out_on_a_login_node_is_pointed_out(env):
+    project(env)
+    assert "no GPU code" not in env.run("install", "./own", "--gpu", "L4", "--yes").errors
+    compiled(env, "ops", "1.0", to="own/ops-1.0-py3-none-any.whl")
+    assert "built with no GPU code" in env.run("install", "./own", "--gpu", "L4", "--yes").errors
+
+
 def test_a_failed_build_ends_with_its_first_error_and_the_log(env):
     errors = "a.cu:3:10: fatal error: glm.hpp: No such file or directory\\nb.cu:1: error: other"
     project(env, f'print("{errors}"); raise RuntimeError("Error compiling objects")')

@@ -240,6 +240,7 @@ COMPILERS = [
         "compile-without-gcc",
         T25,
         script=COMPILES,
+        prepare=with_linkable_driver,
         variables={"PATH": "/nonexistent"},
         afterwards=TRITON_BUILDS,
         findings=("error compiler-missing gcc",),

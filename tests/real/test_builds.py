@@ -147,6 +147,43 @@ def test_a_package_without_a_framework_is_built_too(install):
     sandbox.discard()
 
 
+LOADS = """from torch.utils.cpp_extension import load
+load("doubler", ["ext/module.cc", "ext/kernel.cu"])
+"""
+ADAM = """import torch
+from deepspeed.ops.adam import FusedAdam
+try:
+    FusedAdam([torch.zeros(1, requires_grad=True)])
+except RuntimeError as error:  # After its build it makes a tensor, which the stand-in cannot hold.
+    assert "cudaGetDeviceCount" in str(error)
+"""
+
+
+@pytest.mark.parametrize(
+    ("install", "needs", "program"),
+    [(CUDA_12, [], LOADS), (CUDA_13, ["deepspeed"], ADAM)],
+    ids=["load", "deepspeed"],
+    indirect=["install"],
+)
+def test_fix_supplies_a_program_that_compiles_while_it_runs(install, needs, program):
+    sandbox = Sandbox(install)
+    give_installers(sandbox)
+    pip_install(sandbox.prefix, "ninja", "setuptools", *needs)
+    shutil.copytree(EXTENSION, sandbox.folder / "ext")
+    sandbox.write("train.py", program)
+    # torch does not get past its look at the stand-in's GPU.
+    sandbox.variables |= {"TORCH_CUDA_ARCH_LIST": "8.9", "DS_ACCELERATOR": "cuda"}
+    assert sandbox.run(sandbox.python, "train.py").returncode == 1
+    assert "[compiler-missing]" in sandbox.run(GPUWHY, "train.py").stdout
+    fixed = sandbox.run(GPUWHY, "fix", "--apply", "--yes", "train.py")
+    assert fixed.returncode == 0, fixed.stderr
+    done = sandbox.run(sandbox.python, "train.py")
+    assert done.returncode == 0, done.stdout + done.stderr
+    (built,) = sandbox.folder.glob(".cache/torch_extensions/*/*/*.so")
+    assert gpus_in(built) == {"sm_89"}
+    sandbox.discard()
+
+
 OLD_ABI = "_ZN3c105ErrorC2ENS_14SourceLocationESs"
 NEW_ABI = "_ZN3c105ErrorC2ENS_14SourceLocationENSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"
 

@@ -20,13 +20,12 @@ RESULTS = Path(__file__).with_name("repairs.tsv")
 NOBODY = 65534
 THE_FIVE = ("A", "B", "B-confirmed", "C", "D", "E")
 FOR_INSTALLERS = re.compile(r"UV_|PIP_|CONDA_|MAMBA_|SSL_|\w+_CA_|CONDARC|(?i:\w+_proxy)")
-# What gpuwhy cannot repair, and the words that its first fix must have.
+# What `fix` cannot repair, and the words that its first fix must have.
 IN_WORDS = {
     "no-driver": "",
     "real-driver-without-a-gpu": "a GPU",
     "card-held-by-another": "wait for it",
-    "compile-without-gcc": "a C compiler",
-    "extension-with-nvcc-13": "cuda-nvcc=12.4",
+    "extension-with-nvcc-13": "a toolkit for CUDA 12.4",
 }
 # The makers' own indexes may be out of reach, so no test depends on them.
 ONLY_THE_DEFAULT_INDEX = """#!/bin/sh
@@ -147,7 +146,9 @@ def can_be_installed(fix):
 
 def with_lasting_repair(case, sandbox, report):
     fix = [GPUWHY, "fix", "--python", sandbox.python, *case.arguments()]
-    if not can_be_installed(report["repair"]):
+    # A compiler is no repair until it has been fetched.
+    repair = report.get("repair", {"env": "CC"})
+    if not can_be_installed(repair):
         # The makers' indexes may be out of reach, so the first fix from PyPI is run as printed.
         fixes = (each for each in report["findings"][0]["fixes"] if "commands" in each)
         if (other := next(filter(can_be_installed, fixes), None)) is None:
@@ -164,7 +165,7 @@ def with_lasting_repair(case, sandbox, report):
     undone = sandbox.run(*fix, "--undo")
     assert undone.returncode == 0, undone.stderr
     assert hashes(sandbox.prefix).items() ^ before.items() == set()
-    kinds = ["packages"] * ("commands" in report["repair"]) + ["hook"] * ("env" in report["repair"])
+    kinds = ["packages"] * ("commands" in repair) + ["hook"] * ("env" in repair)
     return " and ".join(kinds), reached
 
 
