@@ -12,6 +12,7 @@ from census.scores import score
 from docs.manual import PAGES, ROOT, prose_of
 from installs import INSTALLS
 from requirements.test_against_packaging import CASES_OF_EACH, KINDS
+from toolchains import COMBINATIONS
 
 FIGURES = ROOT / "docs/figures.md"
 FAULTY = [case for case in CASES if case.findings]
@@ -71,6 +72,12 @@ def test_the_counts_of_repairs_of_whole_stacks():
             int(row["and after"]) < int(row["modules that imported before"]) for row in rows
         ),
     }
+
+
+def test_the_counts_of_builds():
+    text, failing = FIGURES.read_text(), sum(bool(each.symptom) for each in COMBINATIONS)
+    assert f"| {len(COMBINATIONS)}, of which {len(COMBINATIONS) - failing} succeed" in text
+    assert f" of {failing} |" in text
 
 
 @pytest.mark.parametrize("column", [1, 2])
