@@ -1,6 +1,7 @@
 #include "replay/checks.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/format.h>
 #include "formats/packaging/metadata.hpp"
@@ -109,6 +110,9 @@ void check_dependents(Process& process, const std::string& framework, const Vers
   for (const std::string& module : process.hints().imported) {
     modules[normal_package_name(module)] = module;
   }
+  std::set<std::string> compiled;
+  std::ranges::transform(process.outcome().loads, std::inserter(compiled, compiled.end()),
+                         &Load::on_behalf_of);
   for (const Package& other : process.world().packages) {
     const auto module = optional_value(modules, other.name);
     if (!module && !process.hints().surveying) {
@@ -116,10 +120,9 @@ void check_dependents(Process& process, const std::string& framework, const Vers
     }
     // Plain Python often works with another release than its pin.
     const registry::Entry* entry = registry::of_wheel(other.name);
-    const bool is_tied =
-        (entry != nullptr && entry->companion_of == framework) ||
-        other.name.starts_with(framework) ||
-        (module && std::ranges::count(process.outcome().loads, *module, &Load::on_behalf_of) > 0);
+    const bool is_tied = (entry != nullptr && entry->companion_of == framework) ||
+                         other.name.starts_with(framework) ||
+                         (module && compiled.contains(*module));
     if (!is_tied && !module) {
       continue;
     }

@@ -115,21 +115,20 @@ class FileJudge {
   }
 
   // Its kernels may be in a wheel of their own, whose library its extensions link.
-  void add_linked_files() {
+  void add_linked_files(const std::vector<std::string>& loaded) {
     const bool is_open = files_.empty() && is_installed_ && explorer_.world().knows_whole_programs;
-    for (const Load& load : is_open ? std::span(outcome_.loads) : std::span<Load>()) {
-      if (load.on_behalf_of == name_ && tables::family_of(load.path) == nullptr &&
-          contains(load.path, "-packages/") && explorer_.library(load.path).elf &&
-          !explorer_.gpu_code(explorer_.library(load.path)).empty()) {
-        files_.push_back(load.path);
+    for (const std::string& path : is_open ? loaded : std::vector<std::string>()) {
+      if (tables::family_of(path) == nullptr && contains(path, "-packages/") &&
+          explorer_.library(path).elf && !explorer_.gpu_code(explorer_.library(path)).empty()) {
+        files_.push_back(path);
       }
     }
   }
 
   // `is_device_its`: the device that the program names can only be meant for such a package.
-  void judge(bool may_start, bool is_device_its) {
+  void judge(const std::vector<std::string>& loaded, bool may_start, bool is_device_its) {
     process_.attribute_to(name_, {}, Phase::first_use);
-    add_linked_files();
+    add_linked_files(loaded);
     const bool is_on_framework =
         (entry_ != nullptr && !entry_->companion_of.empty()) ||
         std::ranges::any_of(files_, [&](const std::string& path) {
@@ -294,6 +293,10 @@ void judge_by_files(Process& process, Preloads& preloads, const Table<ImportedPa
   std::set<std::string> with_kernels;
   std::ranges::transform(outcome.kernels, std::inserter(with_kernels, with_kernels.end()),
                          &Kernels::framework);
+  Table<std::vector<std::string>> loaded_for;
+  for (const Load& load : outcome.loads) {
+    loaded_for[load.on_behalf_of].push_back(load.path);
+  }
   for (const bool directly : {true, false}) {
     // What only other packages import is searched where nothing else has led to the GPU.
     const bool may_start = directly || outcome.frameworks.empty();
@@ -301,7 +304,8 @@ void judge_by_files(Process& process, Preloads& preloads, const Table<ImportedPa
       const bool starts = may_start && (directly || package.is_needed);
       if (package.is_direct == directly && !package.places.empty() && is_judged_by_files(name) &&
           (starts || with_kernels.contains(name))) {
-        FileJudge(process, preloads, name, package).judge(starts, is_device_theirs);
+        FileJudge(process, preloads, name, package)
+            .judge(loaded_for[name], starts, is_device_theirs);
       }
     }
   }
