@@ -110,7 +110,7 @@ class ToolchainSearch {
         continue;
       }
       for (const Variables& compiler : compilers_) {
-        const Variables both = with_changes(toolkit, compiler);
+        Variables both = with_changes(toolkit, compiler);
         if (std::ranges::none_of(faults_of(with(both), needs_), &BuildFault::is_of_compiler)) {
           return both;
         }
