@@ -3,6 +3,7 @@
 #include <cerrno>
 #include <cstring>
 #include <span>
+#include <utility>
 
 #include <sys/mman.h>
 
@@ -49,10 +50,27 @@ class MappedFile::Windows {
     return {};
   }
 
-  void read_ahead() const {
+  void advise(int advice) const {
     for (const auto& [offset, bytes] : mapped_) {
-      madvise(bytes.data(), bytes.size(), MADV_NORMAL);
+      madvise(bytes.data(), bytes.size(), advice);
     }
+  }
+
+  // Most of a library's pages are read once, and would count as resident to the end. So those of
+  // each batch of files are let go, and any that is needed again comes back from the page cache.
+  static std::shared_ptr<Windows> make() {
+    constexpr size_t kBatch = 96;
+    thread_local std::vector<std::weak_ptr<Windows>> batch;
+    if (batch.size() == kBatch) {
+      for (const std::weak_ptr<Windows>& each : std::exchange(batch, {})) {
+        if (const auto windows = each.lock()) {
+          windows->advise(MADV_DONTNEED);
+        }
+      }
+    }
+    auto windows = std::make_shared<Windows>();
+    batch.push_back(windows);
+    return windows;
   }
 
  private:
@@ -69,7 +87,7 @@ Result<MappedFile> MappedFile::open(const std::string& path) {
     // One call, where realpath() makes one for each part of the path.
     const auto opened = link_target("/proc/self/fd/" + std::to_string(file.descriptor.get()));
     mapped.real_path_ = opened ? *opened : system::real_path(path);
-    mapped.windows_ = std::make_shared<Windows>();
+    mapped.windows_ = Windows::make();
     if (mapped.size_ > 0 &&
         !mapped.windows_->add(file.descriptor, {0, std::min(mapped.size_, at_once)})) {
       return failure(std::strerror(errno));
@@ -91,6 +109,6 @@ FileView MappedFile::view() const {
           }};
 }
 
-void MappedFile::read_ahead() const { windows_->read_ahead(); }
+void MappedFile::read_ahead() const { windows_->advise(MADV_NORMAL); }
 
 }  // namespace gpuwhy::system

@@ -35,7 +35,7 @@ def benchmark(sandbox, start_ms, variables, *arguments):
     print(f"\n{sandbox.folder.name}, with a start of {start_ms} ms\n{result['stdout']}")
     assert "times faster" in result["stdout"], result["stderr"]
     shortfall = result["stderr"].strip()
-    assert "too much memory" not in shortfall or sandbox.folder.name == "pypi-vllm"
+    assert "too much memory" not in shortfall
     # No ratio is asked where both sides wait for the driver.
     if shortfall and start_ms == 0:
         assert sandbox.folder.name in KNOWN_TO_FALL_SHORT, shortfall
