@@ -36,10 +36,6 @@ std::string find_conda(const Variables& variables) {
   return optional_value(variables, "CONDA_EXE").value_or(value_of(variables, "MAMBA_EXE"));
 }
 
-std::string single_quoted(const std::string& text) {
-  return "'" + replaced(text, "'", "'\\''") + "'";
-}
-
 // The first to give a name keeps it.
 void link_once(const std::string& target, const std::string& link) {
   if (system::file_kind(link) == FileKind::absent) {
@@ -125,9 +121,8 @@ ToolkitMaker::ToolkitMaker(const World& world, const std::vector<Outcome>& outco
   if (toolkit_.empty() && needs_nvcc) {
     toolkit_ = place("nvcc-" + release);
     const bool has_wheels = build.plan.release >= Version{13};
-    CommandLine by_pip = installer;
-    by_pip.insert(by_pip.end(),
-                  {"--target", toolkit_, "--only-binary", ":all:", specs("wheels")[0]});
+    const CommandLine by_pip = concatenated(
+        installer, {"--target", toolkit_, "--only-binary", ":all:", specs("wheels")[0]});
     parts_.push_back(
         {"nvcc " + release + (has_wheels ? " from NVIDIA's wheels" : " from conda-forge"), toolkit_,
          kToolkitMegabytes, has_wheels ? by_pip : by_conda(toolkit_, specs("conda"))});
@@ -188,10 +183,9 @@ void ToolkitMaker::find_in_environment() {
 
 CommandLine ToolkitMaker::by_conda(const std::string& directory,
                                    const std::vector<std::string>& specs) const {
-  CommandLine command{conda_, "create",     "-y", "-p", directory, "--override-channels",
-                      "-c",   "conda-forge"};
-  command.insert(command.end(), specs.begin(), specs.end());
-  return conda_.empty() ? CommandLine() : command;
+  const CommandLine create{conda_, "create",     "-y", "-p", directory, "--override-channels",
+                           "-c",   "conda-forge"};
+  return conda_.empty() ? CommandLine() : concatenated(create, specs);
 }
 
 std::vector<Download> ToolkitMaker::downloads() const {

@@ -13,11 +13,6 @@
 namespace gpuwhy::apply {
 namespace {
 
-CommandLine followed_by_words(CommandLine command, const CommandLine& more) {
-  command.insert(command.end(), more.begin(), more.end());
-  return command;
-}
-
 // Beside the wheel that uv has built lie its unpacked copy and the sources, which may hold others.
 std::string built_wheel_in(const std::string& directory) {
   std::error_code error;
@@ -54,8 +49,8 @@ CommandLine WheelFinder::install(const CommandLine& arguments) const {
       is_uv() && contains(settings_.constraints, " ")
           ? "file://" + replaced(replaced(settings_.constraints, "%", "%25"), " ", "%20")
           : settings_.constraints;
-  return followed_by_words(followed_by_words(settings_.installer, settings_.indexes),
-                           followed_by_words({"-c", constraints}, arguments));
+  return concatenated(concatenated(settings_.installer, settings_.indexes),
+                      concatenated({"-c", constraints}, arguments));
 }
 
 std::string WheelFinder::new_directory() {
@@ -76,8 +71,8 @@ Result<void> WheelFinder::add_tools(const std::vector<std::string>& requirements
   }
   runner_.say("fetching " + listed(needed) + ", for the build alone");
   return runner_
-      .run(install(followed_by_words({"--target", tool_directories_.emplace_back(new_directory())},
-                                     needed)),
+      .run(install(
+               concatenated({"--target", tool_directories_.emplace_back(new_directory())}, needed)),
            settings_.variables)
       .map([](const std::string& /*printed*/) {});
 }
@@ -93,11 +88,11 @@ Result<std::string> WheelFinder::run_with_tools(const CommandLine& command, Vari
     auto printed = runner_.run(command, variables);
     const std::string module = printed ? "" : module_missed_by_build(printed.error());
     const auto* tool = find_where(more, [&](const auto& each) { return each.first == module; });
-    if (tool == nullptr || has(tool_names_, tool->first + "?")) {
+    if (tool == nullptr || has(missed_modules_, module)) {
       return printed;
     }
+    missed_modules_.push_back(module);
     // It may be there in a release that has dropped the module.
-    tool_names_.push_back(tool->first + "?");
     std::erase(tool_names_, requirement_name(tool->second));
     std::erase(settings_.installed, requirement_name(tool->second));
     if (const auto added = add_tools({tool->second}); !added) {
@@ -114,8 +109,8 @@ Result<std::string> WheelFinder::resolve(const Wanted& wanted, const std::string
   const std::string report = new_directory();
   CommandLine flags = is_uv() ? CommandLine{"--dry-run", "--reinstall-package", name}
                               : CommandLine{"--dry-run", "--upgrade", "--report", report};
-  flags = followed_by_words(flags, wheels_only ? CommandLine{"--only-binary", name, text}
-                                               : CommandLine{"--no-build-isolation", text});
+  flags = concatenated(flags, wheels_only ? CommandLine{"--only-binary", name, text}
+                                          : CommandLine{"--no-build-isolation", text});
   Variables variables = wanted.known ? wanted.known->to_resolve : Variables();
   variables.insert(settings_.variables.begin(), settings_.variables.end());
   return run_with_tools(install(flags), variables).map([&](const std::string& printed) {
@@ -137,7 +132,7 @@ Result<Wheel> WheelFinder::unpack(const CommandLine& source) {
               .to_install = source};
   // As when it is installed, or uv could take an earlier file of that name from its cache.
   const CommandLine flags{"--no-deps", "--force-reinstall", "--target", wheel.unpacked};
-  const auto printed = runner_.run(install(followed_by_words(flags, source)), settings_.variables);
+  const auto printed = runner_.run(install(concatenated(flags, source)), settings_.variables);
   if (!printed) {
     return failure(printed.error());
   }
@@ -243,8 +238,9 @@ Result<Wheel> WheelFinder::build(const Wanted& wanted, const std::string& text) 
   const std::string output = new_directory();
   CommandLine command = is_uv() ? install({"--cache-dir", output, "--target", new_directory()})
                                 : install({"--no-cache-dir", "--wheel-dir", output});
-  std::replace(command.begin(), command.begin() + 4, std::string(is_uv() ? "" : "install"),
-               std::string("wheel"));
+  if (!is_uv()) {
+    *std::ranges::find(command, "install") = "wheel";
+  }
   if (wanted.kind == Wanted::Kind::from_index) {
     command.insert(command.end(), {"--no-binary", wanted.requirement.name});
   }

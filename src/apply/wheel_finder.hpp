@@ -71,6 +71,7 @@ class WheelFinder {
   LoggedRunner& runner_;
   int directories_ = 0;
   std::vector<std::string> tool_names_;
+  std::vector<std::string> missed_modules_;  // Each is fetched once.
   std::vector<std::string> tool_directories_;
 };
 

@@ -174,8 +174,8 @@ class Installing {
 
   void add_wheel(const apply::Wheel& wheel, const apply::WheelFinder& finder,
                  repair::Repair& change) {
-    CommandLine arguments{"--no-deps", "--force-reinstall"};
-    arguments.insert(arguments.end(), wheel.to_install.begin(), wheel.to_install.end());
+    const CommandLine arguments =
+        concatenated({"--no-deps", "--force-reinstall"}, wheel.to_install);
     change.fix.actions.push_back(
         {Install{{wheel.name + "==" + wheel.version}}, finder.install(arguments)});
     if (!wheel.built.empty() && target_.world().machine.assumed &&

@@ -68,9 +68,9 @@ Fix by_hand(const InstallTarget& target, const apply::Wanted& wanted, const Opti
   const World& world = target.world();
   const auto& as_it_is = target.build().plan.variables;
   Fix fix;
-  const auto add_command = [&](Action::What what, CommandLine command, const CommandLine& more) {
-    command.insert(command.end(), more.begin(), more.end());
-    fix.actions.push_back({std::move(what), std::move(command)});
+  const auto add_command = [&](Action::What what, const CommandLine& command,
+                               const CommandLine& more) {
+    fix.actions.push_back({std::move(what), concatenated(command, more)});
   };
   if (!as_it_is) {
     add_command(
@@ -119,7 +119,7 @@ std::string plan_text(const InstallTarget& target, const std::vector<apply::Want
   return page.text();
 }
 
-Reply predict_install(InstallTarget& target, const std::vector<apply::Wanted>& wanted,
+Reply predict_install(const InstallTarget& target, const std::vector<apply::Wanted>& wanted,
                       const Options& options, report::Terminal terminal) {
   const apply::Wanted* sure =
       find_where(wanted, [](const auto& each) { return may_need_nvcc(each) && each.has_cuda; });

@@ -9,7 +9,7 @@ std::string plan_text(const InstallTarget& target, const std::vector<apply::Want
                       report::Terminal terminal);
 
 // --dry-run: what a build would meet as the shell is now, the plan, and the same by hand.
-Reply predict_install(InstallTarget& target, const std::vector<apply::Wanted>& wanted,
+Reply predict_install(const InstallTarget& target, const std::vector<apply::Wanted>& wanted,
                       const Options& options, report::Terminal terminal);
 
 // Says what is to be fetched and asks, unless nothing is. False where the user declines.

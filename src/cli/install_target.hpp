@@ -15,12 +15,11 @@ class InstallTarget {
   // Fails for a directory with nothing to build, and for text that is no requirement.
   Result<apply::Wanted> read_argument(const std::string& text);
 
-  // These have been replayed, and hold the build as the user's own shell would make it.
-  std::vector<Outcome>& outcomes() { return outcomes_; }
+  [[nodiscard]] const std::vector<Outcome>& outcomes() const { return outcomes_; }
+  // As the user's own shell would make it.
   [[nodiscard]] const Build& build() const { return build_; }
   [[nodiscard]] const apply::ToolkitMaker& toolkit() const { return *toolkit_; }
   [[nodiscard]] const World& world() const { return explorer_.world(); }
-  Explorer& explorer() { return explorer_; }
   // That which extensions are built on. Its name is empty where none is installed.
   [[nodiscard]] const FrameworkUse& framework() const { return framework_; }
   [[nodiscard]] const CommandLine& installer() const { return installer_; }

@@ -1,9 +1,8 @@
 #include "inventory/build_room.hpp"
 
-#include <sched.h>
-
 #include "model/hardware.hpp"
 #include "system/files.hpp"
+#include "system/this_process.hpp"
 #include "util/text.hpp"
 
 namespace gpuwhy::inventory {
@@ -49,9 +48,7 @@ int BuildRoom::jobs(int gib_per_job) const {
 
 BuildRoom build_room(const Variables& variables) {
   constexpr int64_t kMebi = kMebibyte;
-  cpu_set_t allowed{};
-  sched_getaffinity(0, sizeof allowed, &allowed);
-  int64_t cores = std::max(CPU_COUNT(&allowed), 1);
+  int64_t cores = system::usable_cores();
   const std::string memory = system::read_file("/proc/meminfo").value_or("");
   int64_t bytes = leading_number(after(memory, "MemAvailable:")).value_or(0) * 1024;
   apply_cgroups(bytes, cores);

@@ -2,8 +2,6 @@
 
 #include <csignal>
 
-#include <sched.h>
-
 #include "packages/registry.hpp"
 #include "system/files.hpp"
 #include "system/this_process.hpp"
@@ -35,9 +33,7 @@ std::string stem_of_import(const std::string& importer, size_t site_end, std::st
 // Each thread takes address space, of which there may be little.
 int spare_cores() {
   constexpr int kMostThreads = 4;
-  cpu_set_t cores{};
-  sched_getaffinity(0, sizeof cores, &cores);
-  return system::address_limit() ? 0 : std::min(CPU_COUNT(&cores) - 1, kMostThreads);
+  return system::address_limit() ? 0 : std::min(system::usable_cores() - 1, kMostThreads);
 }
 
 }  // namespace

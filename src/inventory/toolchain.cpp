@@ -30,26 +30,12 @@ std::string text_of_first(const std::vector<std::string>& directories, const std
   return system::read_file(first_holding(directories, name)).value_or("");
 }
 
-void append_to(std::vector<std::string>& list, const std::vector<std::string>& more) {
-  list.insert(list.end(), more.begin(), more.end());
-}
-
 // CC may be "ccache gcc -O2".
 std::string program_in(const std::string& value) {
   const std::vector<std::string> parts = words(value);
   const std::string* program =
       find_where(parts, [](const std::string& each) { return !each.ends_with("ccache"); });
   return program != nullptr ? *program : "";
-}
-
-std::string root_for(const Variables& variables) {
-  for (const char* name : {"CUDA_HOME", "CUDA_PATH"}) {
-    if (std::string directory = value_of(variables, name); !directory.empty()) {
-      return directory;
-    }
-  }
-  const std::string nvcc = find_on_path("nvcc", variables);
-  return nvcc.empty() ? "/usr/local/cuda" : parent_of(parent_of(nvcc));
 }
 
 // The newest first, since g++-9 sorts after g++-12.
@@ -230,7 +216,8 @@ void ToolchainReader::find_parts(Toolchain& toolchain) const {
 
 Toolchain ToolchainReader::read(const Variables& variables) {
   Toolchain toolchain;
-  toolchain.root = system::absolute_path(root_for(variables));
+  toolchain.root = system::absolute_path(
+      toolkit_root(variables, [&] { return find_on_path("nvcc", variables); }));
   toolchain.nvcc = nvcc(toolchain.root + "/bin/nvcc");
   const std::string cxx = program_in(value_of(variables, "CXX"));
   toolchain.cxx = host_compiler(cxx.empty() ? "c++" : cxx, variables);

@@ -151,7 +151,6 @@ void fields(auto& at, Ties& it) {
   at("bounds", it.bounds)("libraries", it.libraries)("built_on", it.built_on)("holds", it.holds);
 }
 
-// The keys of some tables are a path and a question, which the file keeps apart.
 void fields(auto& at, Compiler& it) {
   at("path", it.path)("version", it.version)("is_clang", it.is_clang)("glibc", it.glibc)(
       "withheld", it.withheld);
@@ -166,6 +165,7 @@ void fields(auto& at, Toolchain& it) {
       "own_home", it.own_home)("has_own_home", it.has_own_home);
 }
 
+// The keys of some tables are a path and a question, which the file keeps apart.
 void fields(auto& at, Facts& it) {
   at("files", it.files)("cached_libraries", it.cached_libraries)("libraries", it.libraries)(
       "bindings", it.bindings)("releases", it.releases)("asked_releases", it.asked_releases)(

@@ -102,6 +102,17 @@ std::vector<BuildFault> faults_of(const Toolchain& toolchain, const BuildNeeds& 
   return faults;
 }
 
+std::string toolkit_root(const Variables& variables,
+                         const std::function<std::string()>& find_nvcc) {
+  for (const char* name : {"CUDA_HOME", "CUDA_PATH"}) {
+    if (std::string directory = value_of(variables, name); !directory.empty()) {
+      return directory;
+    }
+  }
+  const std::string nvcc = find_nvcc();
+  return nvcc.empty() ? "/usr/local/cuda" : parent_of(parent_of(nvcc));
+}
+
 std::string c_compiler_beside(const std::string& cxx) {
   const std::string name = replaced(std::string(base_name(cxx)), "clang++", "clang");
   return join_path(parent_of(cxx), replaced(replaced(name, "g++", "gcc"), "c++", "cc"));

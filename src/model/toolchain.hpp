@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -33,7 +34,7 @@ struct Toolchain {
   std::optional<Version> newest_clang;
   std::optional<Version> glibc_below;
   std::optional<Version> refused_headers;  // Their release, where they refuse this nvcc.
-  // Of the toolkit's own: cicc, cuda_runtime_api.h, nv/target and libcudart.so.
+  // Of the toolkit's own, such as cuda_runtime_api.h and libcudart.so.
   std::vector<std::string> missing_parts;
   std::vector<std::string> missing_headers;  // Of NVIDIA's libraries.
   bool lacks_python_headers = false;
@@ -109,6 +110,9 @@ struct Build {
   ToolchainPlan plan;
   std::vector<std::string> command{};  // gpuwhy's own, which carries out the plan.
 };
+
+// The toolkit that a build takes. PATH is searched only where no variable names one.
+std::string toolkit_root(const Variables& variables, const std::function<std::string()>& find_nvcc);
 
 // "/usr/bin/gcc-12" for "/usr/bin/g++-12".
 std::string c_compiler_beside(const std::string& cxx);

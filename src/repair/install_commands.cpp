@@ -59,11 +59,6 @@ void add_step(std::vector<Action>& steps, Action::What what, CommandLine command
   steps.push_back({std::move(what), std::move(command)});
 }
 
-CommandLine with(CommandLine command, const CommandLine& more) {
-  command.insert(command.end(), more.begin(), more.end());
-  return command;
-}
-
 std::string conda_program(Explorer& explorer) {
   const World& world = explorer.world();
   std::string program =
@@ -85,7 +80,7 @@ CommandLine conda_install(Explorer& explorer, const Trial& trial) {
   if (driver != nullptr && driver->cuda) {
     cuda = driver->assumed ? driver->cuda->text() : "";
   }
-  return cuda.empty() ? command : with({"env", "CONDA_OVERRIDE_CUDA=" + cuda}, command);
+  return cuda.empty() ? command : concatenated({"env", "CONDA_OVERRIDE_CUDA=" + cuda}, command);
 }
 
 void add_conda_steps(Explorer& explorer, const Trial& trial, std::vector<Action>& steps) {
@@ -98,8 +93,8 @@ void add_conda_steps(Explorer& explorer, const Trial& trial, std::vector<Action>
         steps, Remove{names},
         {conda_program(explorer), "remove", "-y", "--force", "-p", trial.world.python.base_prefix},
         names);
-    add_step(steps, Install{with(change.conda, change.conda_again), Installer::conda},
-             conda_install(explorer, trial), with(change.conda, change.conda_again));
+    add_step(steps, Install{concatenated(change.conda, change.conda_again), Installer::conda},
+             conda_install(explorer, trial), concatenated(change.conda, change.conda_again));
   }
 }
 
@@ -110,8 +105,8 @@ bool has_pip(const World& world) {
 bool is_for_user(const World& world) { return install_site(world) != world.python.own_site(); }
 
 CommandLine pip_install(const World& world) {
-  return with({world.python.path, "-m", "pip", "install"},
-              is_for_user(world) ? CommandLine{"--user"} : CommandLine());
+  return concatenated({world.python.path, "-m", "pip", "install"},
+                      is_for_user(world) ? CommandLine{"--user"} : CommandLine());
 }
 
 bool uses_uv(Explorer& explorer) {
@@ -130,8 +125,8 @@ void add_reinstall(Explorer& explorer, const PackageChange& change, std::vector<
   add_step(steps, Reinstall{change.reinstall},
            uses_uv(explorer) ? CommandLine{"uv", "pip", "install", "--python", python,
                                            "--reinstall", "--no-deps", "--no-cache"}
-                             : with(pip_install(explorer.world()),
-                                    {"--force-reinstall", "--no-deps", "--no-cache-dir"}),
+                             : concatenated(pip_install(explorer.world()),
+                                            {"--force-reinstall", "--no-deps", "--no-cache-dir"}),
            change.reinstall);
 }
 
@@ -254,7 +249,7 @@ std::vector<Action> for_project(Explorer& explorer, const Project& project, cons
   std::vector<std::string> named = change.remove;
   std::erase_if(named, std::not_fn(is_in_manifest));
   std::vector<Action> steps;
-  add_step(steps, Remove{named}, with(verb("remove"), of_wheels), named);
+  add_step(steps, Remove{named}, concatenated(verb("remove"), of_wheels), named);
   std::vector<std::string> of_conda = change.conda_remove;
   std::erase_if(of_conda, [&](const std::string& name) { return !is_in_manifest(name + " ="); });
   add_step(steps, Remove{of_conda}, verb("remove"), of_conda);
@@ -262,7 +257,7 @@ std::vector<Action> for_project(Explorer& explorer, const Project& project, cons
     allow_cuda(project, trial, steps);
   }
   add_step(steps, Install{change.conda, Installer::conda}, verb("add"), change.conda);
-  add_to_manifest(project, change, with(verb("add"), of_wheels), steps);
+  add_to_manifest(project, change, concatenated(verb("add"), of_wheels), steps);
   if (named.size() < change.remove.size()) {
     steps.push_back({Manual{"take out what the project no longer needs"},
                      verb(project.manager == "pixi" ? "install" : "sync")});

@@ -21,13 +21,8 @@ Variables with_changes(Variables variables, const Variables& changes) {
 // From the facts that release 0.1.0 recorded.
 Toolchain recorded_toolchain(Explorer& explorer, const Variables& variables) {
   Toolchain toolchain;
-  for (const char* name : {"CUDA_PATH", "CUDA_HOME"}) {
-    toolchain.root = value_of(variables, name).empty() ? toolchain.root : value_of(variables, name);
-  }
-  if (toolchain.root.empty()) {
-    const std::string nvcc = find_program(explorer, variables, "nvcc");
-    toolchain.root = nvcc.empty() ? "/usr/local/cuda" : parent_of(parent_of(nvcc));
-  }
+  toolchain.root =
+      toolkit_root(variables, [&] { return find_program(explorer, variables, "nvcc"); });
   toolchain.nvcc.path = toolchain.root + "/bin/nvcc";
   if (explorer.is_file(toolchain.nvcc.path)) {
     toolchain.nvcc.version = explorer.tool(toolchain.nvcc.path).version;

@@ -48,7 +48,7 @@ std::string for_shell(const std::vector<std::string>& command, Quoting quoting) 
     if (quoting == Quoting::visible && printable(word) != word) {
       quoted.push_back("$'" + printable(replaced(replaced(word, "\\", "\\\\"), "'", "\\'")) + "'");
     } else {
-      quoted.push_back(is_plain ? word : "'" + replaced(word, "'", "'\\''") + "'");
+      quoted.push_back(is_plain ? word : single_quoted(word));
     }
   }
   return join(quoted, " ");

@@ -1,5 +1,6 @@
 #include "system/this_process.hpp"
 
+#include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -17,6 +18,12 @@ Variables own_variables() {
     }
   }
   return variables;
+}
+
+int usable_cores() {
+  cpu_set_t cores{};
+  sched_getaffinity(0, sizeof cores, &cores);
+  return std::max(CPU_COUNT(&cores), 1);
 }
 
 std::optional<uint64_t> address_limit() {

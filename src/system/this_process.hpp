@@ -10,6 +10,9 @@ namespace gpuwhy::system {
 
 Variables own_variables();
 
+// Those that it may run on.
+int usable_cores();
+
 // From `ulimit -v`, in bytes.
 std::optional<uint64_t> address_limit();
 

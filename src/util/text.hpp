@@ -18,10 +18,22 @@ inline std::vector<std::string> lines(std::string_view text) { return words(text
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 // "a", "a and b", "a, b and c".
 std::string listed(const std::vector<std::string>& parts);
+inline void append_to(std::vector<std::string>& list, const std::vector<std::string>& more) {
+  list.insert(list.end(), more.begin(), more.end());
+}
+inline std::vector<std::string> concatenated(std::vector<std::string> list,
+                                             const std::vector<std::string>& more) {
+  append_to(list, more);
+  return list;
+}
 
 std::string_view trimmed(std::string_view text);
 std::string lowered(std::string_view text);
 std::string replaced(std::string text, std::string_view from, std::string_view to);
+// One word of a shell's, whatever it holds.
+inline std::string single_quoted(const std::string& text) {
+  return "'" + replaced(text, "'", "'\\''") + "'";
+}
 // The whole text where the marker is absent.
 std::string_view before(std::string_view text, std::string_view marker);
 // Empty where the marker is absent.
