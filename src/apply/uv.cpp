@@ -13,8 +13,8 @@
 namespace gpuwhy::apply {
 namespace {
 
-// From this release on it has pylock.toml and --exclude-newer-package.
-constexpr const char* kOldestUv = "0.9";
+// From this release on, --exclude-newer-package can also admit files without a date.
+constexpr const char* kOldestUv = "0.10";
 
 std::string cached_uv(const Variables& variables) {
   return inventory::cache_directory(variables) + "/tools/uv";
@@ -32,7 +32,7 @@ CommandLine source_options(const ResolverQuestion& question) {
   if (!question.date.empty()) {
     append_to(options, {"--exclude-newer", question.date + "T23:59:59Z"});
     for (const std::string& name : question.of_any_date) {
-      append_to(options, {"--exclude-newer-package", name + "=9000-01-01T00:00:00Z"});
+      append_to(options, {"--exclude-newer-package", name + "=false"});
     }
   }
   return options;

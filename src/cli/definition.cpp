@@ -85,6 +85,7 @@ Table<Destination> destinations_in(Options& options) {
           {"entry_script", &request.program},
           {"env", &options.environment},
           {"extra", &options.extras},
+          {"refresh", &options.refresh},
           {"trust_indexes", &options.trust_indexes},
           {"python_version", &options.python_version},
           {"platform", &options.platform},

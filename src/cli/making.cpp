@@ -23,6 +23,23 @@ std::vector<InstalledFile> files_of(const Package& package) {
   return files_in_wheel_record(system::read_file(package.metadata + "/RECORD").value_or(""));
 }
 
+// Of each module, to two levels as in google.protobuf. Empty for one that several packages share.
+Table<std::string> owners_in(const World& world) {
+  Table<std::string> owners;
+  for (const Package& package : world.packages) {
+    for (const InstalledFile& file : files_of(package)) {
+      const std::vector<std::string> parts = words(before(file.path, "."), "/");
+      for (size_t count = 1; count <= std::min<size_t>(parts.size(), 2); ++count) {
+        std::string& owner =
+            owners.try_emplace(count == 1 ? parts[0] : parts[0] + "." + parts[1], package.name)
+                .first->second;
+        owner = owner == package.name ? owner : "";
+      }
+    }
+  }
+  return owners;
+}
+
 std::array<size_t, 3> counts_of(const recipe::Failures& failures) {
   return {failures[0].size(), failures[1].size(), failures[2].size()};
 }
@@ -49,6 +66,9 @@ Making::Making(const OpenProject& project, recipe::Draft& draft, recipe::Solver&
       scratch_(std::move(scratch)),
       variables_(uv.variables()) {
   variables_["PATH"] = environment.path() + "/bin:" + value_of(variables_, "PATH");
+  for (const auto& [name, value] : embedded::pairs(recipe::kData, "without_telemetry")) {
+    variables_.try_emplace(name, value);
+  }
 }
 
 Result<void> Making::install_draft() {
@@ -87,35 +107,36 @@ Result<void> Making::install_draft() {
 }
 
 Result<void> Making::try_uses() {
+  std::vector<RealImport> imports;
+  std::vector<size_t> places;
+  results_.clear();
+  for (const recipe::Use& use : recipe_.uses) {
+    if (proven_.empty() || !proven_[results_.size()]) {
+      places.push_back(results_.size());
+      imports.push_back(use.import);
+    }
+    results_.push_back({use.import, ImportResult::End::worked});
+  }
+  if (imports.empty()) {
+    return unless_interrupted();
+  }
   inventory::Request request = options_.request;
   request.program = "";
   return inventory::examine_machine(request, variables_)
       .and_then([&](const inventory::Inventory& inventory) {
-        owners_.clear();
-        for (const Package& package : inventory.world->packages) {
-          for (const InstalledFile& file : files_of(package)) {
-            // Two levels, as in google.protobuf.
-            const std::vector<std::string> parts = words(before(file.path, "."), "/");
-            for (size_t count = 1; count <= std::min<size_t>(parts.size(), 2); ++count) {
-              std::string& owner =
-                  owners_
-                      .try_emplace(count == 1 ? parts[0] : parts[0] + "." + parts[1], package.name)
-                      .first->second;
-              owner = owner == package.name ? owner : "";
-            }
-          }
-        }
-        std::vector<RealImport> imports;
-        std::ranges::transform(recipe_.uses, std::back_inserter(imports), &recipe::Use::import);
+        owners_ = proven_.empty() ? owners_in(*inventory.world) : Table<std::string>();
         Variables variables = variables_;
         if (!request.gpu.empty()) {
           for (const auto& [name, value] : embedded::pairs(recipe::kData, "without_gpu")) {
             variables[name] = value;
           }
         }
-        results_ = observe::run_imports(
+        const std::vector<ImportResult> results = observe::run_imports(
             *inventory.world, imports, variables,
             [] { return !system::DeferredSignals::received(); }, true);
+        for (size_t index = 0; index < results.size(); ++index) {
+          results_[places[index]] = results[index];
+        }
         return unless_interrupted();
       });
 }
@@ -313,6 +334,7 @@ Result<void> Making::repair_the_rest() {
     return {};
   }
   const Lock before = installed_;
+  has_repaired_ = true;
   if (const auto repaired = fix(own, variables_, {}); !repaired) {
     say(repaired.error());
   }
@@ -344,6 +366,23 @@ Result<std::vector<ImportResult>> Making::run(const ProposalAsOf& proposal_as_of
       .and_then([&] { return build_all(); })
       .and_then([&] { return repair_the_rest(); })
       .map([&] { return results_; });
+}
+
+Result<std::vector<ImportResult>> Making::repeat(const std::vector<bool>& worked) {
+  proven_ = worked;
+  for (const std::string& each : recipe_.conda_programs) {
+    add_once(draft_.from_conda, each);
+  }
+  return create()
+      .and_then([&] { return link_projects(); })
+      .and_then([&] { return install_draft(); })
+      .and_then([&] { return try_uses(); })
+      .map([&] { return results_; });
+}
+
+bool Making::can_be_repeated() const {
+  return !has_repaired_ && draft_.extensions.empty() &&
+         std::ranges::none_of(recipe_.manifest.projects, &LocalProject::is_compiled);
 }
 
 }  // namespace gpuwhy::cli

@@ -20,6 +20,10 @@ class Making {
 
   // Gives how each of the project's uses went in the end.
   Result<std::vector<ImportResult>> run(const ProposalAsOf& proposal_as_of);
+  // The same for a draft that is proven. `worked` tells the uses that need not be tried again.
+  Result<std::vector<ImportResult>> repeat(const std::vector<bool>& worked);
+  // Whether its pins alone make the same environment.
+  [[nodiscard]] bool can_be_repeated() const;
 
  private:
   // Its first steps are in making_start.cpp.
@@ -53,8 +57,10 @@ class Making {
   std::string scratch_;
   Variables variables_;
   Lock installed_;
-  Table<std::string> owners_;  // Of the modules. Empty for one that several packages share.
+  Table<std::string> owners_;
   std::vector<ImportResult> results_;
+  std::vector<bool> proven_;
+  bool has_repaired_ = false;
 };
 
 }  // namespace gpuwhy::cli

@@ -51,6 +51,7 @@ struct Options {
   // For `plan` and `setup`.
   std::vector<std::string> extras;
   bool trust_indexes = false;
+  bool refresh = false;
   std::string environment;
   // For `run` and `trace`.
   std::vector<std::string> command_line;

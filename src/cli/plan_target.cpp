@@ -248,7 +248,7 @@ Result<OpenUv> open_uv(const PlanTarget& aimed, bool may_fetch, const Options& o
   }
   Result<std::string> program = apply::find_uv(variables);
   if (program->empty()) {
-    const std::string lack = "this takes uv 0.9 or later, and PATH has none";
+    const std::string lack = "this takes uv 0.10 or later, and PATH has none";
     if (!may_fetch) {
       return failure(lack + ". `pip install uv` adds it, and `gpuwhy setup` offers to fetch it");
     }

@@ -6,8 +6,10 @@
 #include "cli/install_plan.hpp"
 #include "cli/making.hpp"
 #include "cli/plan_target.hpp"
+#include "cli/proven_file.hpp"
 #include "inventory/toolchain.hpp"
 #include "logs/ranking.hpp"
+#include "recipe/names.hpp"
 #include "recipe/proposal.hpp"
 #include "recipe/real_uses.hpp"
 #include "report/recipe_text.hpp"
@@ -31,12 +33,13 @@ class Setup {
         place_(std::move(place)),
         options_(options),
         variables_(variables),
+        proven_file_(project.recipe, aimed.target, options, online.uv.variables()),
+        proven_(options.refresh ? std::nullopt : proven_file_.read(project.recipe)),
         solver_(
             [&online](const ResolverQuestion& question) { return online.uv.resolve(question); }) {}
 
   Result<Reply> run(report::Terminal terminal) {
-    say("resolving the packages of " + project_.recipe.name);
-    recipe::Summary summary = summarise(project_, aimed_.target, &solver_, options_);
+    recipe::Summary summary = propose();
     if (!summary.draft) {
       return failure(summary.draft.error());
     }
@@ -58,6 +61,24 @@ class Setup {
   }
 
  private:
+  recipe::Summary propose() {
+    if (!proven_) {
+      say("resolving the packages of " + project_.recipe.name);
+      return summarise(project_, aimed_.target, &solver_, options_);
+    }
+    project_.recipe.date = proven_->recipe_date;
+    project_.recipe.dated_by = proven_->dated_by;
+    return {project_.recipe, aimed_.target.platform.python, proven_->draft, true, proven_->day};
+  }
+
+  void keep_as_proven(const recipe::Summary& summary,
+                      const std::vector<ImportResult>& results) const {
+    recipe::Proven proven{
+        recipe::today(), summary.recipe.date, summary.recipe.dated_by, *summary.draft, {}};
+    std::ranges::transform(results, std::back_inserter(proven.worked), &ImportResult::worked);
+    proven_file_.write(proven_.value_or(proven));
+  }
+
   [[nodiscard]] Reply declined(const recipe::Summary& summary) const {
     const report::Change change{report::Change::State::declined};
     const std::vector<Outcome> none;
@@ -110,11 +131,14 @@ class Setup {
     Options own = options_for(*environment);
     summary.environment = place_;
     summary.pins_file = place_ + "/gpuwhy-requirements.txt";
-    const auto results = Making(project_, *summary.draft, solver_, online_.uv, *environment, runner,
-                                own, online_.scratch.path())
-                             .run([&](const std::string& day) {
-                               return proposal_as_of(day, summary.draft->python);
-                             });
+    Making making(project_, *summary.draft, solver_, online_.uv, *environment, runner, own,
+                  online_.scratch.path());
+    // Whatever goes wrong from here on, the next run starts anew.
+    proven_file_.remove();
+    const auto results =
+        proven_ ? making.repeat(proven_->worked) : making.run([&](const std::string& day) {
+          return proposal_as_of(day, summary.draft->python);
+        });
     const auto written = results.and_then([&](const auto& /*each*/) {
       return system::write_file(summary.pins_file, recipe::pins_of(summary));
     });
@@ -125,7 +149,11 @@ class Setup {
     if (summary.draft->left_out.empty()) {
       runner.remove_log();
     }
-    return report_on(summary, *results, own, terminal);
+    auto reply = report_on(summary, *results, own, terminal);
+    if (reply && reply->status != kBroken && making.can_be_repeated()) {
+      keep_as_proven(summary, *results);
+    }
+    return reply;
   }
 
   Result<Reply> report_on(recipe::Summary& summary, const std::vector<ImportResult>& results,
@@ -145,10 +173,16 @@ class Setup {
       return failure(examined.error());
     }
     const report::Change change{report::Change::State::applied, "make " + place_};
+    std::vector<ImportResult> run_now;
+    for (size_t index = 0; index < results.size(); ++index) {
+      if (!proven_ || !proven_->worked[index]) {
+        run_now.push_back(results[index]);
+      }
+    }
     report::Report report{.world = examined->world(),
                           .outcomes = examined->outcomes,
                           .diagnosis = diagnose(examined->inventory, examined->outcomes, own),
-                          .imports = &results,
+                          .imports = run_now.empty() ? nullptr : &run_now,
                           .change = &change,
                           .recipe = &summary};
     recipe::judge_uses(
@@ -174,6 +208,8 @@ class Setup {
   std::string place_;
   const Options& options_;
   const Variables& variables_;
+  ProvenFile proven_file_;
+  std::optional<recipe::Proven> proven_;
   recipe::Solver solver_;
 };
 

@@ -40,9 +40,11 @@ class GpuFileSearch {
 
  private:
   void add_file(const std::string& path) {
-    // NVIDIA's own libraries have rules of their own.
+    // NVIDIA's own libraries have rules of their own, and so has what its wheels put beside them.
+    const bool is_toolkits = base_name(parent_of(path)) == "lib" &&
+                             parent_of(parent_of(parent_of(path))).ends_with("-packages/nvidia");
     const bool may_have_code = (path.ends_with(".so") || contains(base_name(path), ".so.")) &&
-                               tables::family_of(path) == nullptr;
+                               tables::family_of(path) == nullptr && !is_toolkits;
     const auto file = may_have_code ? system::MappedFile::open(path) : failure("");
     const auto elf =
         file.and_then([](const system::MappedFile& each) { return parse_elf(each.view()); });

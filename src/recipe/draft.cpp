@@ -36,6 +36,19 @@ void reach_date(Draft& draft, const std::string& date) {
 
 bool bounds_above(const Specifier& each) { return !each.relation.starts_with('>'); }
 
+bool has_upper_bound(const Requirement* requirement) {
+  return std::ranges::any_of(requirement->specifiers, bounds_above);
+}
+
+bool override_one(Draft& draft, const std::vector<std::string>& held) {
+  const std::string* name =
+      find_where(held, [&](const std::string& each) { return !draft.overrides.contains(each); });
+  if (name != nullptr) {
+    draft.overrides[*name] = draft.held[*name];
+  }
+  return name != nullptr;
+}
+
 Specifiers lower_bounds_of(const Specifiers& specifiers) {
   Specifiers kept;
   for (const Specifier& each : specifiers) {
@@ -60,7 +73,8 @@ ResolverQuestion question_for(const Draft& draft) {
                             .date = draft.cutoff,
                             .requirements = {},
                             .preferred = draft.preferred,
-                            .index_options = draft.index_options};
+                            .index_options = draft.index_options,
+                            .of_any_date = draft.undated};
   for (const auto& [name, pin] : draft.held) {
     question.requirements.push_back(pin.text());
     if (pin.is_exact()) {
@@ -174,7 +188,7 @@ struct Solver::Retreat {
 bool Solver::loosen_pins(Draft& draft, const std::vector<Requirement*>& named) {
   bool has_loosened = false;
   for (Requirement* each : named) {
-    if (std::ranges::none_of(each->specifiers, bounds_above)) {
+    if (!has_upper_bound(each)) {
       continue;
     }
     has_loosened = true;
@@ -191,6 +205,16 @@ bool Solver::loosen_pins(Draft& draft, const std::vector<Requirement*>& named) {
     }
   }
   return has_loosened;
+}
+
+// For that package alone, unless the index has no dates at all.
+bool Solver::lift_date(Draft& draft, const std::string& undated, Retreat& retreat) {
+  if (!has(draft.undated, undated) && ask_alone(draft, "pip", today(), false, true)) {
+    draft.undated.push_back(undated);
+    return true;
+  }
+  retreat.first_cutoff = retreat.last_cutoff = "";
+  return !std::exchange(draft.cutoff, "").empty();
 }
 
 bool Solver::move_date(Draft& draft, const Refusal& refusal, Retreat& retreat) {
@@ -213,6 +237,35 @@ bool Solver::move_date(Draft& draft, const Refusal& refusal, Retreat& retreat) {
   return draft.cutoff != was;
 }
 
+// uv names one conflict at a time, which takes long among hundreds of pins. So those in it are
+// resolved by themselves, and each pin that this passes is added to them. Returns false where no
+// later releases of theirs go with what is held.
+bool Solver::look_ahead(Draft& draft, std::vector<Requirement*>& named, const Retreat& retreat) {
+  Draft few = draft;
+  few.requirements.clear();
+  for (const Requirement* each : named) {
+    few.requirements.push_back(
+        {each->name, each->extras, lower_bounds_of(each->specifiers), each->url});
+  }
+  ResolverAnswer answer = ask_(question_for(few));
+  if (!answer && !few.cutoff.empty()) {
+    few.cutoff = retreat.last_cutoff;
+    answer = ask_(question_for(few));
+    return answer || answer.error().kind != Refusal::Kind::conflict ||
+           std::ranges::none_of(answer.error().named,
+                                [&](const std::string& each) { return draft.held.contains(each); });
+  }
+  for (const auto& [name, package] : answer.value_or(Lock())) {
+    Requirement* own = draft.requirement_on(name);
+    const auto version = PackageVersion::parse(package.version);
+    if (own != nullptr && version && !draft.held.contains(name) && draft.preferred.contains(name) &&
+        !admits(own->specifiers, *version)) {
+      add_once(named, own);
+    }
+  }
+  return true;
+}
+
 bool Solver::give_way(Draft& draft, const Refusal& refusal, Retreat& retreat) {
   std::vector<Requirement*> named;
   std::vector<std::string> held;
@@ -230,6 +283,10 @@ bool Solver::give_way(Draft& draft, const Refusal& refusal, Retreat& retreat) {
       std::erase_if(draft.constraints, [&](const Requirement& each) {
         return contains(refusal.text, " " + each.name);
       }) > 0) {
+    return true;
+  }
+  if (std::ranges::any_of(named, has_upper_bound) && !look_ahead(draft, named, retreat) &&
+      retreat.may_override && override_one(draft, held)) {
     return true;
   }
   if (loosen_pins(draft, named)) {
@@ -250,14 +307,13 @@ bool Solver::give_way(Draft& draft, const Refusal& refusal, Retreat& retreat) {
   if (!retreat.may_override) {
     return false;
   }
-  const std::string* pin =
-      find_where(held, [&](const std::string& each) { return !draft.overrides.contains(each); });
-  if (pin != nullptr && refusal.named.size() > 1) {
-    draft.overrides[*pin] = draft.held[*pin];
-  } else if (!named.empty()) {
+  if (refusal.named.size() > 1 && override_one(draft, held)) {
+    return true;
+  }
+  if (!named.empty()) {
     draft.leave_out(named.back()->name, refusal.gist());
   }
-  return (pin != nullptr && refusal.named.size() > 1) || !named.empty();
+  return !named.empty();
 }
 
 bool Solver::replace_unbuildable(Draft& draft, const Refusal& refusal) {
@@ -313,7 +369,7 @@ Result<void> Solver::resolve(Draft& draft, bool may_override, int most_refusals)
     switch (refusal.kind) {
       case Refusal::Kind::unreachable: goes_on = false; break;
       case Refusal::Kind::undated:
-        goes_on = !std::exchange(draft.cutoff, retreat.first_cutoff = "").empty();
+        goes_on = goes_on && lift_date(draft, refusal.package, retreat);
         break;
       case Refusal::Kind::unbuildable:
         goes_on = goes_on && replace_unbuildable(draft, refusal);
@@ -341,10 +397,14 @@ Result<Lock> Solver::estimate(Draft draft) {
     if (refusal.kind == Refusal::Kind::unreachable) {
       return failure("uv cannot resolve the packages: " + refusal.gist());
     }
-    const bool goes_on =
-        refusal.kind == Refusal::Kind::conflict
-            ? give_way(draft, refusal, retreat)
-            : !refusal.package.empty() && draft.left_out.emplace(refusal.package, "").second;
+    bool goes_on = false;
+    if (refusal.kind == Refusal::Kind::conflict) {
+      goes_on = give_way(draft, refusal, retreat);
+    } else if (refusal.kind == Refusal::Kind::undated) {
+      goes_on = lift_date(draft, refusal.package, retreat) && !draft.cutoff.empty();
+    } else {
+      goes_on = !refusal.package.empty() && draft.left_out.emplace(refusal.package, "").second;
+    }
     if (!goes_on) {
       break;
     }

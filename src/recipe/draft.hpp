@@ -30,6 +30,7 @@ struct Draft {
       held{};  // These never give way: the frameworks, and the moves that were tried.
   Table<Requirement> overrides{};
   std::vector<std::string> index_options{};
+  std::vector<std::string> undated{};  // The index gives no day for these.
   std::map<std::string, std::string> preferred{};
   Table<std::string> left_out{};          // Each with its reason.
   std::vector<Requirement> extensions{};  // They are built once the framework is there.
@@ -72,7 +73,9 @@ class Solver {
 
   Result<void> resolve(Draft& draft, bool may_override, int most_refusals);
   bool give_way(Draft& draft, const Refusal& refusal, Retreat& retreat);
+  bool look_ahead(Draft& draft, std::vector<Requirement*>& named, const Retreat& retreat);
   bool loosen_pins(Draft& draft, const std::vector<Requirement*>& named);
+  bool lift_date(Draft& draft, const std::string& undated, Retreat& retreat);
   bool move_date(Draft& draft, const Refusal& refusal, Retreat& retreat);
   void take_wheels(Draft& draft);
   void stay_near(Draft& draft);

@@ -1,10 +1,13 @@
 #include "recipe/entry_script.hpp"
 
+#include <re2/re2.h>
+
 #include "formats/packaging/metadata.hpp"
 #include "packages/registry.hpp"
 #include "recipe/names.hpp"
 #include "recipe/project_code.hpp"
 #include "util/text.hpp"
+#include "util/unicode.hpp"
 
 namespace gpuwhy::recipe {
 namespace {
@@ -65,6 +68,31 @@ std::vector<std::string> own_modules(const ProjectFiles& files, const Manifest& 
   return paths;
 }
 
+// A library's __init__.py may be empty, and its README and notebooks show what is imported of it.
+std::vector<std::string> modules_shown_in_use(const ProjectFiles& files,
+                                              const std::string& package) {
+  constexpr size_t kMostDocuments = 12;
+  const RE2 import(R"((?:from|import) )" + RE2::QuoteMeta(std::string(base_name(package))) +
+                   R"(\.([\w.]+))");
+  std::vector<std::string> modules;
+  size_t documents = 0;
+  for (const std::string& path : files.paths) {
+    const bool is_readme = !contains(path, "/") && mentions("document", lowered(path));
+    if ((!is_readme && !path.ends_with(".ipynb")) || (!is_readme && ++documents > kMostDocuments)) {
+      continue;
+    }
+    const std::string text = to_utf8(files.open(path).value_or(""));
+    re2::StringPiece rest(text);
+    for (std::string module; RE2::FindAndConsume(&rest, import, &module);) {
+      for (const char* ending : {".py", "/__init__.py"}) {
+        add_once(modules, join_path(package, replaced(module, ".", "/")) + ending);
+      }
+    }
+  }
+  std::erase_if(modules, [&](const std::string& each) { return !files.paths.contains(each); });
+  return modules;
+}
+
 bool uses_framework(const ProjectFiles& files, const Recipe& recipe, const std::string& script) {
   return std::ranges::any_of(uses_of(files, recipe, {script}), [](const Use& use) {
     const registry::Entry* entry = registry::of_module(before(use.import.module, "."));
@@ -114,6 +142,9 @@ std::vector<std::string> choose_scripts(const ProjectFiles& files, const Recipe&
     add_once(scripts, each);
   }
   scripts.resize(std::min(scripts.size(), kMostScripts));
+  if (base_name(scripts.front()) == "__init__.py") {
+    append_to(scripts, modules_shown_in_use(files, parent_of(scripts.front())));
+  }
   return scripts;
 }
 

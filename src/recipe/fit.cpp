@@ -15,7 +15,8 @@ using catalogue::Build;
 
 constexpr int kNewestPython = 15;
 
-// The author's, the later ones from the nearest on, and then the earlier. PyPI's come first.
+// The author's, the later ones that the author names too, the other later ones from the nearest on,
+// and then the earlier. PyPI's come first.
 std::vector<const Build*> candidates_for(const AskedFramework& asked, const std::string& name,
                                          const std::string& cpu, bool takes_own_indexes) {
   std::vector<const Build*> found;
@@ -30,7 +31,14 @@ std::vector<const Build*> candidates_for(const AskedFramework& asked, const std:
   const auto is_earlier = [&](const Build* each) {
     return asked.authors && std::is_lt(each->version.compare_public(*asked.authors));
   };
-  std::reverse(found.begin(), std::ranges::find_if(found, is_earlier));
+  const auto earlier = std::ranges::find_if(found, is_earlier);
+  std::reverse(found.begin(), earlier);
+  std::stable_partition(found.begin(), earlier, [&](const Build* each) {
+    return (asked.authors && std::is_eq(each->version.compare_public(*asked.authors))) ||
+           std::ranges::any_of(asked.also_named, [&](const Specifiers& named) {
+             return admits(named, each->version);
+           });
+  });
   std::ranges::stable_sort(found, {}, [](const Build* each) { return !each->index.empty(); });
   return found;
 }

@@ -13,6 +13,7 @@ struct AskedFramework {
   Requirement requirement;
   std::optional<PackageVersion> authors;  // Absent where it is from before the catalogue.
   bool needs_gpu = true;                  // Otherwise it must only do no harm.
+  std::vector<Specifiers> also_named{};   // By the author, as for another CUDA.
 };
 
 struct Fit {

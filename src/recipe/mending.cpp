@@ -293,7 +293,8 @@ bool Mender::move_alone(Draft& draft, const std::string& name, bool may_leave_pi
   };
   return (tries_later && forward()) ||
          go_back(draft, name, days_after(now.date, step == 0 ? -150 : -365)) ||
-         (!tries_later && forward());
+         (!tries_later && forward()) ||
+         (step == 0 && may_leave_pin && go_forward(draft, name, days_after(draft.cutoff, 365)));
 }
 
 std::string Mender::align(Draft& draft, const std::string& lacking, const std::string& user) {

@@ -131,6 +131,13 @@ std::vector<AskedFramework> frameworks_in(const Recipe& recipe, Draft& draft) {
     if (!asked.needs_gpu && is_main) {
       asked.requirement.extras.clear();
     }
+    for (const Requirement& each : recipe.mentioned) {
+      if (each.name == asked.requirement.name && exact_in(each) != nullptr) {
+        asked.also_named.push_back(
+            parse_specifiers("==" + std::string(before(exact_in(each)->version.text, "+")))
+                .value_or(each.specifiers));
+      }
+    }
     frameworks.push_back(asked);
   }
   return frameworks;

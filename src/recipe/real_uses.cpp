@@ -45,8 +45,7 @@ bool has_new_advice(const Finding& known) {
 Finding finding_for(const ImportResult& result, const Recipe& recipe, const Draft& draft,
                     const ErrorsIn& errors_in) {
   const std::string absent = absent_module(result);
-  const bool lacks_name =
-      !contains(result.printed, "/site-packages/") || result.import.is_attribute;
+  const bool lacks_name = last_place_in_packages(result).empty() || result.import.is_attribute;
   Finding finding{
       .code = Code::import_failed,
       .message = "`" + statement_of(result.import) + "` fails, with every release that was tried",

@@ -11,6 +11,7 @@ struct Summary {
   Version authors_python;
   Result<Draft> draft;       // Or why the recipe cannot work on the target.
   bool is_resolved = false;  // By uv. Otherwise only the catalogue's packages are chosen.
+  std::string proven_on{};   // The day of an earlier run whose pins these are.
   // These are set once the environment is made.
   std::string environment{};
   std::string pins_file{};

@@ -22,6 +22,7 @@ Json of_proposal(const recipe::Summary& summary) {
   const uint64_t bytes = recipe::bytes_in(draft.lock);
   return object({{"python", draft.python.text()},
                  {"resolved", summary.is_resolved},
+                 {"proven_on", summary.proven_on},
                  {"packages", array(draft.lock, of_package)},
                  {"changes", array(recipe::changes_in(summary), of_move)},
                  {"left_out", array(left_out, of_left)},

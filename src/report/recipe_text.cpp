@@ -111,6 +111,11 @@ void write_proposal(Page& page, const recipe::Summary& summary) {
   if (!draft.from_conda.empty()) {
     page.row("conda", listed(draft.from_conda) + ", from conda-forge");
   }
+  if (!summary.proven_on.empty()) {
+    page.row("proven", "on " + summary.proven_on +
+                           ", with these pins. The imports that worked then are not run again. "
+                           "--refresh starts anew");
+  }
   for (const std::string& option : draft.index_options) {
     page.row("index", after(option, " "));
   }

@@ -30,7 +30,8 @@ class Index:
         page = self.folder / name / "index.html"
         page.parent.mkdir(parents=True, exist_ok=True)
         path = path.rename(page.parent / path.name)
-        facts = f'data-upload-time="{day}T12:00:00Z" data-size="{path.stat().st_size}"'
+        facts = f'data-size="{path.stat().st_size}"'
+        facts += f' data-upload-time="{day}T12:00:00Z"' if day else ""
         with page.open("a") as links:
             links.write(f'<a href="{path.name}" {facts}>{path.name}</a>\n')
 

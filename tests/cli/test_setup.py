@@ -108,6 +108,69 @@ def test_a_package_that_caps_the_framework_does_not_fall_back_a_major_release(to
     assert installed(toy).items() >= {"easel": "2.0", "torch": "2.8.0"}.items()
 
 
+def test_a_cap_that_no_release_lifts_moves_no_pin_of_a_freeze(toy, index):
+    for name in ("hinge", "peg"):
+        index.add(name, "1.0", "2024-01-01")
+        index.add(name, "1.5", "2025-06-01")
+    index.add("easel", "1.0", "2025-02-01", requires=["torch<2.7", "hinge", "peg"])
+    index.add("easel", "1.1", "2025-06-02", requires=["torch<2.8", "hinge>1", "peg>1"])
+    index.add("easel", "0.9", "2024-02-01", requires=["torch"])
+    painter(toy, "torch==2.6.0\neasel==1.0\nhinge==1.0\npeg==1.0\n", "import easel, torch\n")
+    (change,) = set_up(toy, *RTX_5090).report["project"]["setup"]["changes"]
+    assert (change["name"], change["to"], installed(toy)["easel"]) == ("torch", "2.8.0", "1.0")
+
+
+def test_a_package_that_passes_more_pins_than_uv_is_asked_about_still_moves(toy, index):
+    parts = [f"peg{number}" for number in range(70)]
+    for name in parts:
+        index.add(name, "1.0", "2024-01-01")
+        index.add(name, "1.5", "2025-06-01")
+    index.add("easel", "1.0", "2025-02-01", requires=["torch<2.7", *parts])
+    index.add("easel", "1.1", "2025-08-10", requires=["torch", *(f"{each}>1" for each in parts)])
+    pins = "".join(f"{each}==1.0\n" for each in ["easel", *parts])
+    painter(toy, "torch==2.6.0\n" + pins, "import easel, torch\n")
+    assert (set_up(toy, *RTX_5090).status, installed(toy)["easel"]) == (0, "1.1")
+    assert toy.run("pip", "check", "--python", "made", program="uv").status == 0
+
+
+def test_one_package_without_upload_times_leaves_the_others_their_date(toy, index):
+    index.add("easel", "1.0", None)
+    painter(toy, "torch\ncanvas\neasel==1.0\n", "import torch, canvas, easel\n")
+    assert set_up(toy).status == 0
+    assert installed(toy).items() >= {"easel": "1.0", "canvas": "1.0"}.items()
+
+
+def test_an_index_without_upload_times_gives_the_newest_releases(toy, index):
+    for page in index.folder.glob("*/index.html"):
+        page.write_text(page.read_text().replace("data-upload-time", "data-other"))
+    painter(toy, "torch==2.6.0\ncanvas\n", "import torch, canvas\n")
+    assert (set_up(toy).status, installed(toy)["canvas"]) == (0, "2.0")
+
+
+def test_a_framework_that_must_move_goes_to_a_release_that_the_readme_names(toy, index):
+    lines = "# CUDA 11.1\npip install torch==1.10.1+cu111\n# CUDA 12.4\npip install torch==2.6.0+cu124"
+    project(toy, {"README.md": f"## Install\n```\n{lines}\n```\n", "train.py": "import torch\n"})
+    assert (set_up(toy).status, installed(toy)["torch"]) == (0, "2.6.0")
+
+
+@pytest.mark.parametrize("shown_in", ["README.md", "examples/first.ipynb"])
+def test_a_library_is_tried_by_the_modules_that_its_examples_import(toy, index, shown_in):
+    files = {
+        "setup.py": "from setuptools import setup\nsetup(name='painter', install_requires=['torch'])",
+        "painter/__init__.py": "",
+        "painter/strokes.py": "import torch, canvas\n",
+        shown_in: '"from painter.strokes import wide\\n"',
+    }
+    project(toy, files)
+    assert (set_up(toy).status, installed(toy)["canvas"]) == (0, "1.0")
+
+
+def test_an_import_is_told_not_to_report_home(toy, index):
+    index.add("easel", "1.0", "2024-01-01", "import os; assert os.environ['DO_NOT_TRACK'] == '1'")
+    painter(toy, "torch\neasel\n", "import torch, easel\n")
+    assert set_up(toy).findings == []
+
+
 def test_a_package_whose_import_the_new_framework_breaks_is_moved(toy, index):
     index.add("easel", "1.0", "2025-02-01", "from torch import old_name", ["torch"])
     index.add("easel", "1.1", "2025-08-10", "from torch import zeros", ["torch"])

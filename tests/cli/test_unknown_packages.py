@@ -121,6 +121,17 @@ def test_a_library_that_it_opens_by_path_must_find_its_own(toy):
     assert toy.check(*A100, script=WANTS_GPU).findings == ["error library-missing"]
 
 
+@pytest.mark.parametrize(
+    ("file", "findings"),
+    [("cublas/lib/libnvblas.so.11", []), ("dali/libdali.so", ["warning gpu-arch-unsupported"])],
+)
+def test_the_toolkits_wheels_are_no_package_of_their_own(toy, file, findings):
+    toy.torch("2.5.1", cuda="12.4", cudnn="9.1.0")
+    toy.write(toy.site / "nvidia/__init__.py", "")
+    library(toy.site / "nvidia" / file, sources=[fatbin_source(["sm_52"])])
+    assert toy.check(toy.write("run.py", "import torch, nvidia\n"), *A100).findings == findings
+
+
 def test_a_bare_check_and_a_snapshot_find_it_unasked(toy):
     with_solver(toy, "sm_80")
     t4 = ("--gpu", "T4", "--driver", "580.65.06")

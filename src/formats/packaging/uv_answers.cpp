@@ -57,6 +57,17 @@ std::vector<std::string> required_in(const std::string& text) {
   return names;
 }
 
+// uv also warns of undated files that have no part in the conflict.
+std::string undated_in(const std::string& text) {
+  static const RE2 concluded(R"(([A-Za-z0-9][\w.-]*)\S* ha(?:s|ve) no publish time)");
+  static const RE2 warned(R"(`([\w.-]+?)-\d[^`]*` is missing an upload date)");
+  const std::vector<std::string> conflict = words(after(text, "No solution found"), " ,=<>![{");
+  const std::vector<std::string> names =
+      concatenated(names_matching(text, concluded), names_matching(text, warned));
+  const auto found = std::ranges::find_first_of(names, conflict);
+  return found != names.end() ? *found : "";
+}
+
 }  // namespace
 
 std::string pin_of(const std::string& name, const LockedPackage& package) {
@@ -107,7 +118,7 @@ Refusal read_refusal(std::string_view printed) {
     refusal.kind = Refusal::Kind::unbuildable;
   } else if (!contains(text, "No solution found")) {
     return refusal;
-  } else if (contains(text, "missing an upload date") || contains(text, "has no publish time")) {
+  } else if (refusal.package = undated_in(text); !refusal.package.empty()) {
     refusal.kind = Refusal::Kind::undated;
   } else {
     refusal.kind = RE2::PartialMatch(text, absent, &refusal.package) ? Refusal::Kind::absent

@@ -32,7 +32,7 @@ struct Refusal {
   Kind kind = Kind::unreachable;
   std::string text;  // On one line.
   std::string printed{};
-  std::string package{};             // That is absent or cannot be built.
+  std::string package{};             // That is absent, undated or cannot be built.
   std::string version{};             // Of the latter.
   std::vector<std::string> named{};  // The requirements that a conflict is among.
   std::vector<std::string> late{};   // Packages with releases that the date has hidden.
