@@ -110,6 +110,17 @@ void NewEnvironment::finish() {
   mark_ = system::Descriptor();
 }
 
+Result<void> NewEnvironment::link_as_package(const std::string& name,
+                                             const std::string& directory) const {
+  // Outside site-packages, or it would pass for an installed package.
+  const std::string links = path_ + "/gpuwhy-links";
+  std::error_code error;
+  std::filesystem::create_directories(links, error);
+  std::filesystem::create_directory_symlink(directory, join_path(links, name), error);
+  return error ? failure("cannot link " + directory + " as " + name + ": " + error.message())
+               : add_to_search_path("links", links);
+}
+
 Result<void> NewEnvironment::add_to_search_path(const std::string& name,
                                                 const std::string& directory) const {
   // The rest of the path would be a line of its own, which Python may run.

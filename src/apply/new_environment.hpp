@@ -28,6 +28,7 @@ class NewEnvironment {
   // Call it before the interpreter is there.
   Result<void> refuse_to_start() const;
   Result<void> add_to_search_path(const std::string& name, const std::string& directory) const;
+  Result<void> link_as_package(const std::string& name, const std::string& directory) const;
   // As an editable install does, but with nothing written into the project, and none of it run.
   Result<void> link_project(const LocalProject& project, const std::string& directory,
                             const std::string& modules) const;

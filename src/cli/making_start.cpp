@@ -187,6 +187,12 @@ Result<void> Making::link_projects() {
       return linked;
     }
   }
+  if (auto linked = recipe_.imported_as.empty()
+                        ? Result<void>()
+                        : environment_.link_as_package(recipe_.imported_as, project_.directory);
+      !linked) {
+    return linked;
+  }
   // Authors start such a script with -m or with PYTHONPATH=., and forget to say so.
   return contains(recipe_.script, "/")
              ? environment_.add_to_search_path("project", project_.directory)

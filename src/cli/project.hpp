@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/options.hpp"
+#include "recipe/solver.hpp"
 #include "recipe/summary.hpp"
 #include "repair/forecast.hpp"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "plan/plan.hpp"
-#include "recipe/draft.hpp"
+#include "recipe/solver.hpp"
 
 namespace gpuwhy::recipe {
 

@@ -94,7 +94,7 @@ std::vector<std::string> modules_shown_in_use(const ProjectFiles& files,
 }
 
 bool uses_framework(const ProjectFiles& files, const Recipe& recipe, const std::string& script) {
-  return std::ranges::any_of(uses_of(files, recipe, {script}), [](const Use& use) {
+  return std::ranges::any_of(uses_of(files, recipe, {script}).uses, [](const Use& use) {
     const registry::Entry* entry = registry::of_module(before(use.import.module, "."));
     return entry != nullptr && entry->role != registry::Role::dependency;
   });
@@ -105,6 +105,7 @@ bool uses_framework(const ProjectFiles& files, const Recipe& recipe, const std::
 std::vector<std::string> choose_scripts(const ProjectFiles& files, const Recipe& recipe,
                                         std::vector<std::string> started) {
   constexpr size_t kMostScripts = 5;
+  constexpr size_t kMostBelowTop = 3;
   constexpr size_t kMostCandidates = 10;
   std::ranges::stable_sort(started, {}, [](const std::string& each) {
     return std::tuple(is_side_script(each), !has_main_name(each),
@@ -142,6 +143,13 @@ std::vector<std::string> choose_scripts(const ProjectFiles& files, const Recipe&
     add_once(scripts, each);
   }
   scripts.resize(std::min(scripts.size(), kMostScripts));
+  // A shell script may start one of these through its variables.
+  for (const std::string& each : guessed) {
+    if (scripts.size() < kMostScripts + kMostBelowTop && contains(each, "/") &&
+        mentions("first_script", base_name(each)) && !mentions("others_code", lowered(each))) {
+      add_once(scripts, each);
+    }
+  }
   if (base_name(scripts.front()) == "__init__.py") {
     append_to(scripts, modules_shown_in_use(files, parent_of(scripts.front())));
   }

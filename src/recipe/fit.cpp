@@ -15,15 +15,17 @@ using catalogue::Build;
 
 constexpr int kNewestPython = 15;
 
+bool is_authors(const AskedFramework& asked, const Build& release) {
+  return asked.authors && std::is_eq(release.version.compare_public(*asked.authors));
+}
+
 // The author's, the later ones that the author names too, the other later ones from the nearest on,
 // and then the earlier. PyPI's come first.
 std::vector<const Build*> candidates_for(const AskedFramework& asked, const std::string& name,
                                          const std::string& cpu, bool takes_own_indexes) {
   std::vector<const Build*> found;
   for (const Build& each : catalogue::releases_of(name)) {
-    const bool is_authors =
-        asked.authors && std::is_eq(each.version.compare_public(*asked.authors));
-    if (has(each.flags, cpu) && (is_authors || !has(each.flags, "yanked")) &&
+    if (has(each.flags, cpu) && (is_authors(asked, each) || !has(each.flags, "yanked")) &&
         each.version.local != "cpu" && (takes_own_indexes || each.index.empty())) {
       found.push_back(&each);
     }
@@ -34,7 +36,7 @@ std::vector<const Build*> candidates_for(const AskedFramework& asked, const std:
   const auto earlier = std::ranges::find_if(found, is_earlier);
   std::reverse(found.begin(), earlier);
   std::stable_partition(found.begin(), earlier, [&](const Build* each) {
-    return (asked.authors && std::is_eq(each->version.compare_public(*asked.authors))) ||
+    return is_authors(asked, *each) ||
            std::ranges::any_of(asked.also_named, [&](const Specifiers& named) {
              return admits(named, each->version);
            });
@@ -96,8 +98,8 @@ class Fitter {
   }
 
   // Empty where it has none.
-  [[nodiscard]] std::string fault_of(const repair::Trial& trial,
-                                     const AskedFramework& asked) const {
+  [[nodiscard]] std::string fault_of(const repair::Trial& trial, const AskedFramework& asked,
+                                     const Build& release) const {
     const registry::Entry& entry = *registry::framework_in(asked.requirement.name);
     for (const Finding& each : trial.diagnosis.findings) {
       const bool is_idle =
@@ -109,6 +111,11 @@ class Fitter {
       const bool is_passing =
           each.severity != Severity::error &&
           (is_idle || each.code == Code::library_wrong_major || each.severity == Severity::note);
+      // One that moves anyway may as well go where it finds all its libraries.
+      if (each.code == Code::library_missing && each.framework == entry.name && !entry.is_main() &&
+          !is_authors(asked, release)) {
+        return each.message;
+      }
       if (!is_passing && !(is_idle && each.code == Code::cpu_only_build)) {
         return each.message;
       }
@@ -153,7 +160,7 @@ class Fitter {
       const std::vector<std::string> ignored;
       repair::PlannedSimulator simulator(target, state.wanted, no_conda, true, ignored);
       repair::TrialPointer trial = simulator.simulate({});
-      const std::string own = trial ? fault_of(*trial, asked) : "";
+      const std::string own = trial ? fault_of(*trial, asked, release) : "";
       fault = own.empty() ? fault : own;
       if (!own.empty() && !trial->diagnosis.findings.empty() &&
           trial->diagnosis.findings.front().code != Code::gpu_arch_unsupported) {
@@ -163,7 +170,7 @@ class Fitter {
         trial = found.empty() ? trial : found.front().trial;
       }
       const auto* planned = trial ? &repair::PlannedSimulator::planned(*trial).pip : nullptr;
-      if (trial && fault_of(*trial, asked).empty() &&
+      if (trial && fault_of(*trial, asked, release).empty() &&
           (!release.index.empty() ||
            repair::reaches_all(target.platform, planned->forecast.releases))) {
         state.wanted = planned->wanted;

@@ -6,8 +6,8 @@
 #pragma once
 
 #include "model/import_result.hpp"
-#include "recipe/draft.hpp"
 #include "recipe/recipe.hpp"
+#include "recipe/solver.hpp"
 
 namespace gpuwhy::recipe {
 

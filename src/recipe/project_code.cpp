@@ -43,7 +43,7 @@ class UseFinder {
     }
   }
 
-  std::vector<Use> found() && {
+  ProjectUses found() && {
     std::erase_if(uses_, [&](const Use& each) {
       return std::ranges::any_of(assigned_, [&](const std::string& name) {
         return each.import.is_attribute && (each.import.module + ".").starts_with(name + ".");
@@ -51,7 +51,7 @@ class UseFinder {
     });
     // An attribute may be a submodule that another file imports.
     std::ranges::stable_sort(uses_, {}, [](const Use& each) { return each.import.is_attribute; });
-    return std::move(uses_);
+    return {std::move(uses_), imported_as_};
   }
 
  private:
@@ -153,9 +153,24 @@ class UseFinder {
       return;
     } else if (const auto home = home_of(import.name)) {
       enter(*home, import, import.name, is_certain);
+    } else if (is_project_itself(import)) {
+      imported_as_ = before(import.name, ".");
+      enter(".", import, std::string(after(import.name, ".")), is_certain);
     } else if (!import.follows_test || is_certain) {
       add({import.name, import.names, {path, import.line}}, is_certain);
     }
+  }
+
+  // Its author keeps the clone's parent on PYTHONPATH, so that the top directory is the package.
+  [[nodiscard]] bool is_project_itself(const Statement& import) const {
+    const std::string top(before(import.name, "."));
+    std::string rest(after(import.name, "."));
+    rest = rest.empty() && !import.names.empty() ? import.names.front() : rest;
+    const bool has_its_name =
+        (normal_package_name(files_.name) + "-").starts_with(normal_package_name(top) + "-");
+    return !rest.empty() && !declared_.contains(distribution_of(top)) && !is_well_known(top) &&
+           (holds(".", rest) || files_.has_directory(replaced(rest, ".", "/"))) &&
+           (has_its_name || top == imported_as_ || contains(rest, "."));
   }
 
   static bool is_standard(const std::string& module) {
@@ -220,6 +235,7 @@ class UseFinder {
       anywhere_;  // Each module's name, and a directory with it.
   Table<python::Code> code_;
   bool is_entry_ = true;
+  std::string imported_as_;
   std::vector<std::string> search_;
   std::set<std::string> seen_;
   std::vector<std::string> later_;
@@ -244,8 +260,8 @@ std::string module_directory(const ProjectFiles& files, const std::string& proje
   return project;
 }
 
-std::vector<Use> uses_of(const ProjectFiles& files, const Recipe& recipe,
-                         const std::vector<std::string>& scripts) {
+ProjectUses uses_of(const ProjectFiles& files, const Recipe& recipe,
+                    const std::vector<std::string>& scripts) {
   UseFinder finder(files, recipe);
   for (const std::string& script : scripts) {
     finder.walk_script(script, script == scripts.front());

@@ -1,9 +1,9 @@
 // From a recipe to the environment that comes nearest to it on the target.
 #pragma once
 
-#include "recipe/draft.hpp"
 #include "recipe/fit.hpp"
 #include "recipe/recipe.hpp"
+#include "recipe/solver.hpp"
 
 namespace gpuwhy::recipe {
 

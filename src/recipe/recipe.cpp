@@ -93,7 +93,9 @@ class RecipeReader {
     if (contains(recipe_.script, "/")) {
       note_versions_in({parent_of(recipe_.script) + "/README.md"});
     }
-    recipe_.uses = uses_of(files_, recipe_, scripts);
+    ProjectUses found = uses_of(files_, recipe_, scripts);
+    recipe_.uses = std::move(found.uses);
+    recipe_.imported_as = found.imported_as;
     return std::move(recipe_);
   }
 

@@ -47,6 +47,7 @@ struct Recipe {
   std::vector<std::string> extras{};
   std::string script{};  // The entry script.
   std::vector<Use> uses{};
+  std::string imported_as{};  // Where its code takes the top directory for a package.
   std::string date{};
   std::string dated_by{};  // Completes "from ...".
 };

@@ -108,6 +108,9 @@ std::string pins_of(const Summary& summary) {
            std::string(each.is_compiled ? "gpuwhy install " : "pip install --no-deps -e ") +
            single_quoted(each.directory == "." ? "." : "./" + each.directory));
   }
+  if (!summary.recipe.imported_as.empty()) {
+    remark("The project's directory must be importable as " + summary.recipe.imported_as);
+  }
   for (const Requirement& each : draft.extensions) {
     remark("Then: gpuwhy install " + single_quoted(each.text()));
   }

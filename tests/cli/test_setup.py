@@ -165,6 +165,30 @@ def test_a_library_is_tried_by_the_modules_that_its_examples_import(toy, index, 
     assert (set_up(toy).status, installed(toy)["canvas"]) == (0, "1.0")
 
 
+@pytest.mark.parametrize(
+    ("name", "line"),
+    [("painter", "from painter import tools"), ("studio", "from studio.parts.wide import draw")],
+)
+def test_a_project_that_imports_its_top_directory_gets_no_strangers_package(toy, index, name, line):
+    index.add(name, "1.0", "2024-01-01")
+    uses = "from canvas import draw\n"
+    files = {"train.py": f"import torch\n{line}\n", "tools.py": uses, "parts/wide.py": uses}
+    before = hashes(project(toy, files | {"requirements.txt": "torch\n"}))
+    assert (set_up(toy).findings, starts(toy)) == ([], True)
+    assert (name in installed(toy), hashes(toy.root / "painter")) == (False, before)
+
+
+def test_a_training_script_that_only_a_variable_starts_is_tried_too(toy, index):
+    files = {
+        "README.md": "```\npip install torch\npython match.py\nbash go.sh\n```\n",
+        "go.sh": 'start="python -m strokes.train"\neval $start\n',
+        "match.py": "import torch\n",
+        "strokes/train.py": "import canvas\nif __name__ == '__main__': pass\n",
+    }
+    project(toy, files)
+    assert (set_up(toy).status, starts(toy, "painter/strokes/train.py")) == (0, True)
+
+
 def test_an_import_is_told_not_to_report_home(toy, index):
     index.add("easel", "1.0", "2024-01-01", "import os; assert os.environ['DO_NOT_TRACK'] == '1'")
     painter(toy, "torch\neasel\n", "import torch, easel\n")
