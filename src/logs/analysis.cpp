@@ -85,6 +85,7 @@ LogAnalysis analyse(const std::vector<Passage>& passages) {
   }
   add_compiler_error(log, incidents);
   add_exception(log, analysis);
+  add_missing_wheel(log, analysis);
   settle_precedence(log, analysis);
   for (const Match* match : log.first_of_each("noise")) {
     if (incidents.size() == 1 || !match->values.contains("mild")) {

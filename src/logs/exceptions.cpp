@@ -5,6 +5,7 @@
 #include "logs/readings.hpp"
 #include "logs/remedies.hpp"
 #include "logs/traceback.hpp"
+#include "packages/api_changes.hpp"
 #include "util/embedded.hpp"
 #include "util/text.hpp"
 
@@ -53,8 +54,10 @@ Raised read_exception(const Log& log, const Match& exception) {
   if (origin.place == Origin::Place::unseen) {
     values["unseen_caller"] = "";
   }
-  if (const std::string pin = pin_for(line); !pin.empty()) {
+  if (const std::string pin = api_changes::pin_for(line); !pin.empty()) {
     values["pin"] = pin;
+  } else if (api_changes::would_know_of(line)) {
+    values["never_dropped"] = "";
   }
   const Claim* claim = read_error(log, "exceptions", line, origin.names(), raised.match);
   raised.claim = claim != nullptr && !claim->causes.empty() ? claim : nullptr;

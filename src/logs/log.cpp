@@ -20,9 +20,9 @@ constexpr size_t kMessageLength = 200;
 constexpr size_t kLongestLine = 600;
 constexpr size_t kTracebackLength = 3000;
 constexpr std::array kDescriptiveMeanings{
-    "fact",      "frame",    "call",           "source-path", "release",    "aside",
-    "gpu-works", "building", "installed",      "done",        "chained",    "ignored",
-    "crash",     "guesses",  "source-release", "import-line", "raise-line", "setting"};
+    "fact",           "frame",       "call",       "source-path", "release", "aside", "gpu-works",
+    "building",       "installed",   "done",       "chained",     "ignored", "crash", "guesses",
+    "source-release", "import-line", "raise-line", "setting",     "pinned"};
 
 }  // namespace
 

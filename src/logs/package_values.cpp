@@ -5,6 +5,7 @@
 #include "logs/remedies.hpp"
 #include "packages/catalogue.hpp"
 #include "packages/registry.hpp"
+#include "packages/wheel_pythons.hpp"
 #include "util/embedded.hpp"
 #include "util/text.hpp"
 
@@ -64,8 +65,30 @@ void add_module_values(const Log& log, Variables& values) {
   }
 }
 
-// The Pythons and the index that the catalogue has for an exact requirement.
-void add_release_values(Variables& values) {
+// Where the release has wheels for these Pythons, and the log's may not be among them.
+void add_python_values(const std::vector<int>& minors, const std::optional<Version>& python,
+                       const Requirement& asked, Variables& values) {
+  // Most packages that a project needs beside it have wheels for this one.
+  constexpr int kSafePython = 12;
+  values["oldest_python"] = "3." + std::to_string(std::ranges::min(minors));
+  values["newest_python"] = "3." + std::to_string(std::ranges::max(minors));
+  if (python && has(minors, python->part(1))) {
+    return;
+  }
+  values["other_python"] = "3." + std::to_string(std::ranges::min(minors, {}, [](int minor) {
+                             return std::abs(minor - kSafePython);
+                           }));
+  if (python && !asked.specifiers.empty()) {
+    const std::string nearest =
+        wheel_pythons::nearest_for(asked.name, asked.specifiers.front().version, python->part(1));
+    if (!nearest.empty()) {
+      values["nearest_release"] = nearest;
+    }
+  }
+}
+
+// The Pythons and the index that the tables have for a requirement.
+void add_release_values(const Log& log, Variables& values) {
   const std::string version(after(values.at("spec"), "=="));
   std::vector<int> minors;
   for (const catalogue::Build& build : catalogue::releases_of(values.at("dist"))) {
@@ -81,12 +104,19 @@ void add_release_values(Variables& values) {
       }
     }
   }
-  if (!minors.empty()) {
-    values["oldest_python"] = "3." + std::to_string(std::ranges::min(minors));
-    values["newest_python"] = "3." + std::to_string(std::ranges::max(minors));
+  const Requirement asked = Requirement::parse(values.at("spec")).value_or(Requirement());
+  if (minors.empty() && !contains(version, "+")) {
+    minors = wheel_pythons::minors_for(asked);
   }
-  if (const registry::Entry* entry = registry::of_wheel(values.at("dist"));
-      entry != nullptr && contains(version, "+")) {
+  if (!minors.empty()) {
+    add_python_values(minors, python_of(log), asked, values);
+  }
+  const registry::Entry* entry = registry::of_wheel(values.at("dist"));
+  if (entry != nullptr && entry->has_part(values.at("dist")) && minors.empty() &&
+      !version.empty()) {
+    values["is_lost_part_of_" + entry->name] = "";
+  }
+  if (entry != nullptr && contains(version, "+")) {
     const std::string leader = entry->companion_of.empty() ? entry->name : entry->companion_of;
     values["is_build_of_" + leader] = "";
     values["label"] = after(version, "+");
@@ -94,6 +124,13 @@ void add_release_values(Variables& values) {
 }
 
 }  // namespace
+
+std::optional<Version> python_of(const Log& log) {
+  const Match* tag = log.fact("wheel_minor");
+  const auto named =
+      tag != nullptr ? Version::parse("3." + tag->text("wheel_minor")) : log.version("python");
+  return named || log.fact("since_python_12") == nullptr ? named : Version{3, 12};
+}
 
 std::string companions_of(const Log& log, const std::string& distribution) {
   std::string names;
@@ -122,7 +159,7 @@ void add_package_values(const Log& log, Variables& values) {
   }
   if (values.contains("spec")) {
     values.try_emplace("dist", requirement_name(values.at("spec")));
-    add_release_values(values);
+    add_release_values(log, values);
   }
   if (values.contains("pin")) {
     // Messages give a package's title. On PyPI, pytorch is only a placeholder.

@@ -5,6 +5,7 @@
 #include <re2/re2.h>
 
 #include "formats/logs/phrase.hpp"
+#include "formats/packaging/metadata.hpp"
 #include "formats/packaging/requirement.hpp"
 #include "logs/incidents.hpp"
 #include "packages/registry.hpp"
@@ -47,7 +48,7 @@ void add_version_values(const Log& log, const Match& match, Variables& values) {
   set("cuda", cuda);
   set("driver_cuda", cuda_of_driver(log));
   set("capability", capability);
-  set("python", log.version("python"));
+  set("python", python_of(log));
   values["toolkit"] = toolkit_command(cuda, values.contains("on_torch"));
 }
 
@@ -82,6 +83,25 @@ void add_build_values(const Log& log, Variables& values) {
   } else if (log.fact("make") != nullptr && !has(log.packages(), "torch")) {
     values["without_python"] = "";
   }
+  if (values.contains("building")) {
+    const auto* pinned = find_where(log.all("pinned"), [&](const Match* each) {
+      return normal_package_name(each->text("dist")) == normal_package_name(values["building"]);
+    });
+    values["rebuilding"] =
+        values["building"] + (pinned != nullptr ? "==" + (*pinned)->text("release") : "");
+  }
+}
+
+// The first that is later than what was asked for.
+std::string nearest_offer(const Match& offer, const Result<Requirement>& asked) {
+  for (const std::string& each : words(offer.text("earlier_offers"), ", ")) {
+    const auto version = PackageVersion::parse(each);
+    if (version && asked && !asked->specifiers.empty() &&
+        std::is_gt(version->compare_public(asked->specifiers.front().version))) {
+      return each;
+    }
+  }
+  return offer.text("offered");
 }
 
 // "NAME=value" or "--flag", where the first command of a remedy has one.
@@ -106,11 +126,6 @@ bool suits_system(const Log& log, const std::string& remedy) {
          !(contains(remedy, "`gpuwhy ") || contains(remedy, "`sudo ") || contains(remedy, "`apt"));
 }
 
-std::vector<std::string> remedies_named(std::string_view name) {
-  static const toml::table lists = toml_nodes::data_table("data/remedies.toml");
-  return toml_nodes::texts(lists[name]);
-}
-
 // A portable program for Windows has its own Python, and an environment of uv's has no pip.
 std::string with_own_pip(const Log& log, const std::string& remedy) {
   if (log.fact("portable") != nullptr) {
@@ -122,7 +137,7 @@ std::string with_own_pip(const Log& log, const std::string& remedy) {
 // People paste these commands, and the log may be a stranger's. So a value in one must be a word,
 // or else a requirement or a path in quotes.
 bool is_safe_to_paste(std::string_view remedy, const Variables& values) {
-  static const RE2 kWord(R"(|[\w.][\w.+-]*|"[\w./][\w./+-]*")", RE2::Latin1);
+  static const RE2 kWord(R"(|[\w.][\w.+-]*(?:==\d[\w.+]*)?|"[\w./][\w./+-]*")", RE2::Latin1);
   static const RE2 kQuotable(R"([\w./][\w./+-]*(?:\[[\w,-]+\])?(?:,? ?[<>=!~]=? ?\d[\w.+*]*)*)",
                              RE2::Latin1);
   constexpr std::array kFromTables{"toolkit", "index_option", "companions", "torch_companions"};
@@ -153,6 +168,11 @@ std::string first_remedy(const Log& log, const std::vector<std::string>& remedie
 }
 
 }  // namespace
+
+std::vector<std::string> remedies_named(std::string_view name) {
+  static const toml::table lists = toml_nodes::data_table("data/remedies.toml");
+  return toml_nodes::texts(lists[name]);
+}
 
 Variables values_for(const Log& log, const Match& match, const FrameworkUse& framework) {
   Variables values = match.values;
@@ -191,7 +211,8 @@ Variables values_for(const Log& log, const Match& match, const FrameworkUse& fra
     const auto newest = PackageVersion::parse(offer->text("offered"));
     const bool is_too_old = asked && newest && !asked->specifiers.empty() &&
                             std::is_lt(newest->compare_public(asked->specifiers.front().version));
-    values[is_too_old ? "last_offered" : "offered"] = offer->text("offered");
+    values[is_too_old ? "last_offered" : "offered"] =
+        is_too_old ? newest->text : nearest_offer(*offer, asked);
   }
   values["torch_companions"] = companions_of(log, "torch");
   add_version_values(log, match, values);
@@ -223,15 +244,6 @@ void add_remedy(const Log& log, const Match& match, std::string_view name, Incid
   const FrameworkUse& framework = incident.hypotheses.front().outcome.frameworks.front();
   incident.remedy = first_remedy(log, concatenated(match.pattern->remedies, remedies_named(name)),
                                  values_for(log, match, framework));
-}
-
-std::string pin_for(const std::string& error) {
-  static const auto changes = embedded::pairs("data/api_changes.toml", "changes");
-  const auto* change = find_where(changes, [&](const auto& each) {
-    return std::ranges::all_of(words(each.first, "&"),
-                               [&](const std::string& part) { return contains(error, part); });
-  });
-  return change != nullptr ? change->second : "";
 }
 
 }  // namespace gpuwhy::logs

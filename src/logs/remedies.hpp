@@ -28,8 +28,10 @@ std::string remedy_for(const Log& log, Code code, const std::vector<std::string>
 // data/remedies.toml, if one applies.
 void add_remedy(const Log& log, const Match& match, std::string_view name, Incident& incident);
 
-// The requirement whose releases still, or already, have what this error misses. Empty where
-// data/api_changes.toml does not know.
-std::string pin_for(const std::string& error);
+// By the wheels that an installer takes, a path, or else the least that an error shows.
+std::optional<Version> python_of(const Log& log);
+
+// A list of data/remedies.toml.
+std::vector<std::string> remedies_named(std::string_view name);
 
 }  // namespace gpuwhy::logs

@@ -97,26 +97,29 @@ class Fitter {
     return std::nullopt;
   }
 
+  [[nodiscard]] bool can_be_borne(const Finding& finding) const {
+    const AskedFramework* its = find_where(question_.frameworks, [&](const AskedFramework& each) {
+      return !each.needs_gpu &&
+             registry::framework_in(each.requirement.name)->name == finding.framework;
+    });
+    if (finding.severity != Severity::error) {
+      // The pins are exact, so no later install can outgrow an open bound.
+      return its != nullptr || finding.code == Code::library_wrong_major;
+    }
+    // What brings a package imports the main framework first, which loads the libraries.
+    return its != nullptr && (finding.code == Code::cpu_only_build ||
+                              (finding.code == Code::library_missing && its->is_only_brought));
+  }
+
   // Empty where it has none.
   [[nodiscard]] std::string fault_of(const repair::Trial& trial, const AskedFramework& asked,
                                      const Build& release) const {
     const registry::Entry& entry = *registry::framework_in(asked.requirement.name);
     for (const Finding& each : trial.diagnosis.findings) {
-      const bool is_idle =
-          std::ranges::any_of(question_.frameworks, [&](const AskedFramework& other) {
-            return !other.needs_gpu &&
-                   registry::framework_in(other.requirement.name)->name == each.framework;
-          });
-      // The pins are exact, so no later install can outgrow an open bound.
-      const bool is_passing =
-          each.severity != Severity::error &&
-          (is_idle || each.code == Code::library_wrong_major || each.severity == Severity::note);
-      // One that moves anyway may as well go where it finds all its libraries.
-      if (each.code == Code::library_missing && each.framework == entry.name && !entry.is_main() &&
-          !is_authors(asked, release)) {
-        return each.message;
-      }
-      if (!is_passing && !(is_idle && each.code == Code::cpu_only_build)) {
+      // One that moves anyway may as well go where nothing is amiss.
+      const bool is_choosy =
+          each.framework == entry.name && !entry.is_main() && !is_authors(asked, release);
+      if (each.severity != Severity::note && (is_choosy || !can_be_borne(each))) {
         return each.message;
       }
     }

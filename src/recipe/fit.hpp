@@ -13,7 +13,8 @@ struct AskedFramework {
   Requirement requirement;
   std::optional<PackageVersion> authors;  // Absent where it is from before the catalogue.
   bool needs_gpu = true;                  // Otherwise it must only do no harm.
-  std::vector<Specifiers> also_named{};   // By the author, as for another CUDA.
+  bool is_only_brought = false;  // Another package requires it, and the project does not use it.
+  std::vector<Specifiers> also_named{};  // By the author, as for another CUDA.
 };
 
 struct Fit {

@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include "formats/packaging/metadata.hpp"
+#include "packages/api_changes.hpp"
 #include "recipe/names.hpp"
 #include "recipe/proposal.hpp"
 #include "util/embedded.hpp"
@@ -247,6 +248,12 @@ std::string Mender::move_one_of(Draft& draft, const std::vector<std::string>& pa
   const std::string& deepest = packages.front();
   if (mentions("lacks_library", result.error) &&
       go_forward(draft, deepest, days_after(draft.lock[deepest].date, kDaysToBundle))) {
+    return deepest;
+  }
+  // Where the project's own code misses the name, no other package has a date to go by.
+  if (const std::string pin = api_changes::pin_for(result.error);
+      packages.size() == 1 && lacks_name && requirement_name(pin) == deepest &&
+      !is_framework_part(deepest) && hold(draft, pin)) {
     return deepest;
   }
   const std::string* own = find_where(packages, std::not_fn(is_framework_part));

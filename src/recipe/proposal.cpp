@@ -120,14 +120,14 @@ std::vector<AskedFramework> frameworks_in(const Recipe& recipe, Draft& draft) {
         rank, AskedFramework{own != nullptr ? *own : Requirement{name},
                              had != draft.authors.end() ? PackageVersion::parse(had->second.version)
                                                         : std::nullopt,
-                             false});
+                             false, !is_main && own == nullptr && !is_used});
   }
   std::vector<AskedFramework> frameworks;
   for (auto& [rank, asked] : ranked) {
     const registry::Entry& entry = *registry::framework_in(asked.requirement.name);
     const bool is_main = entry.is_main();
-    asked.needs_gpu =
-        is_main ? rank == ranked.begin()->first : contains(asked.requirement.name, "-");
+    asked.needs_gpu = is_main ? rank == ranked.begin()->first
+                              : !asked.is_only_brought && contains(asked.requirement.name, "-");
     if (!asked.needs_gpu && is_main) {
       asked.requirement.extras.clear();
     }

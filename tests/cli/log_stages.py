@@ -48,7 +48,7 @@ NO_RELEASE = (
 
 # The log, its first code, and words of its first fix.
 STAGES = {
-    "pip has no such release": (NO_RELEASE, "wheel-unavailable", "painter==1.2"),
+    "pip has no such release": (NO_RELEASE, "wheel-unavailable", "painter==1.1"),
     "pip is given a build of another index": (
         "ERROR: No matching distribution found for torch==2.4.1+cu121\n",
         "wheel-unavailable",
@@ -66,6 +66,68 @@ STAGES = {
         "you require brush==2.1, we can conclude that your requirements are unsatisfiable.\n",
         "package-skew",
         "gpuwhy setup",
+    ),
+    "uv finds no such release": (
+        "No solution found when resolving dependencies:\nBecause there is no version of "
+        "painter==0.9 and you require painter==0.9, we can conclude that\n",
+        "wheel-unavailable",
+        "for any Python",
+    ),
+    "uv is held to a date": (
+        "No solution found when resolving dependencies:\nBecause there are no versions of painter "
+        "and you require painter, we can conclude that\nhint: `painter` was filtered by "
+        "`exclude-newer` to only include packages uploaded before 2023-04-24T23:59:59Z.\n",
+        "wheel-unavailable",
+        "--exclude-newer-package painter=false",
+    ),
+    "uv refuses old metadata": (
+        "No solution found when resolving dependencies:\nBecause painter==0.9 has invalid metadata "
+        "and you require painter==0.9, we can conclude that\n",
+        "wheel-unavailable",
+        '--no-build-isolation "painter==0.9"',
+    ),
+    "the index has lost an old jaxlib": (
+        "ERROR: No matching distribution found for jaxlib==0.3.25\n",
+        "wheel-unavailable",
+        "jax_releases.html",
+    ),
+    "a pinned release is built again as pinned": (
+        "Collecting painter==1.0\n"
+        + failed_build("error in painter setup command: use_2to3 is invalid."),
+        "build-dependency-missing",
+        "--no-build-isolation painter==1.0`",
+    ),
+    "an old pin is built on a new python": (
+        failed_build("ModuleNotFoundError: No module named 'distutils'", "numpy").replace(
+            "1.0", "1.22.0"
+        ),
+        "wheel-unavailable",
+        "python=3.10`",
+    ),
+    "a pin that has wheels for this python is built all the same": (
+        "Using cached six-1.0-cp310-cp310-linux_ppc64le.whl\n"
+        + failed_build("ModuleNotFoundError: No module named 'Cython'", "numpy").replace(
+            "-1.0.", "-1.22.0."
+        ),
+        "build-dependency-missing",
+        "--no-build-isolation",
+    ),
+    "a new release is built on an old python": (
+        "Using Python 3.9.18 environment at: env\nerror: Failed to build `mujoco==3.5.0`\n"
+        "RuntimeError: MUJOCO_PATH environment variable is not set\n",
+        "wheel-unavailable",
+        "For Python 3.9, the nearest release with one is 3.3.7",
+    ),
+    "a range has no wheel for this python": (
+        "ERROR: No matching distribution found for torchaudio<2.1,>=0.8\n",
+        "wheel-unavailable",
+        "python=3.11`",
+    ),
+    "uv refuses a withdrawn release": (
+        "No solution found when resolving dependencies:\nBecause painter==0.9 was yanked (reason: "
+        "none) and you require painter==0.9, we can conclude that\n",
+        "wheel-unavailable",
+        "pip index versions painter",
     ),
     "conda on a login node": (
         "Could not solve for environment specs\n  - nothing provides __cuda needed by "
@@ -111,7 +173,7 @@ STAGES = {
     "a name that one package lacks for another": (
         traceback(NO_BRUSH.format("accelerate"), "train.py", f"{SITE}/peft/__init__.py"),
         "package-skew",
-        "pip install --upgrade peft accelerate",
+        "pip install --upgrade accelerate`",
     ),
     "a name that a known release removed": (
         traceback("AttributeError: module 'numpy' has no attribute 'float'.", "train.py"),

@@ -76,6 +76,30 @@ def test_no_command_holds_more_of_a_log_than_a_name_or_a_quoted_path(odd):
             assert not re.search(r"(?i)(?<![\w-])-*ODD", " ".join(texts)), changed
 
 
+@pytest.mark.parametrize(
+    ("error", "command"),
+    [
+        # By the packages' notes on their releases.
+        (
+            "ImportError: cannot import name 'compare_ssim' from 'skimage.measure'",
+            '"scikit-image<0.18"',
+        ),
+        ("AttributeError: module 'scipy.integrate' has no attribute 'simps'", '"scipy<1.14"'),
+        (
+            "ImportError: cannot import name 'TransfoXLLMHeadModel' from 'transformers'",
+            '"transformers<5.0"',
+        ),
+        (
+            "ModuleNotFoundError: No module named 'pytorch_lightning.core.lightning'",
+            '"pytorch-lightning<1.9"',
+        ),
+        ("ImportError: cannot import name 'FluxPipeline' from 'diffusers'", "--upgrade diffusers"),
+    ],
+)
+def test_a_missing_name_gets_the_releases_that_have_it(error, command):
+    assert advice(traceback(error, "train.py")).startswith(f"`pip install {command}`")
+
+
 def test_fenced_blocks_outweigh_the_prose_round_them():
     prose = "Last week I had libcudnn.so.8: cannot open shared object file, and now this:\n"
     assert faults(explain(prose + OWN_BUG, "--json"))[0] == "error library-missing"

@@ -83,6 +83,17 @@ def test_each_form_gives_the_same_verdict_and_the_same_move(toy, form):
     assert moves(plan(toy)) == {}
 
 
+@pytest.mark.parametrize(
+    ("name", "pinned", "least"),
+    # The first with a library for CUDA 12.8, and the first without a cuDNN of its own.
+    [("bitsandbytes", "0.43.1", "0.45.3"), ("ctranslate2", "3.24.0", "4.6.3")],
+)
+def test_a_package_beside_the_framework_moves_as_far_as_it_must(toy, name, pinned, least):
+    files = {"requirements.txt": f"torch==2.3.0\n{name}=={pinned}\n", "train.py": "import torch\n"}
+    project(toy, files, day="2024-05-10")
+    assert moves(plan(toy, *RTX_5090))[name] == (pinned, least)
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
 def test_the_readme_is_followed_in_order_and_what_is_passed_over_is_named(toy, encoding, ending):

@@ -148,7 +148,9 @@ def test_an_index_without_upload_times_gives_the_newest_releases(toy, index):
 
 
 def test_a_framework_that_must_move_goes_to_a_release_that_the_readme_names(toy, index):
-    lines = "# CUDA 11.1\npip install torch==1.10.1+cu111\n# CUDA 12.4\npip install torch==2.6.0+cu124"
+    lines = (
+        "# CUDA 11.1\npip install torch==1.10.1+cu111\n# CUDA 12.4\npip install torch==2.6.0+cu124"
+    )
     project(toy, {"README.md": f"## Install\n```\n{lines}\n```\n", "train.py": "import torch\n"})
     assert (set_up(toy).status, installed(toy)["torch"]) == (0, "2.6.0")
 

@@ -1,0 +1,74 @@
+#include "packages/api_changes.hpp"
+
+#include <re2/re2.h>
+
+#include "util/embedded.hpp"
+#include "util/text.hpp"
+#include "util/toml.hpp"
+
+namespace gpuwhy::api_changes {
+namespace {
+
+constexpr const char* kChanges = "data/api_changes.toml";
+
+// With its module, as in "transformers.AdamW".
+std::string missed_name(const std::string& error) {
+  static const RE2 imported(R"(cannot import name '(\w+)' from '([\w.]+)')");
+  static const RE2 taken(R"(module '?([\w.]+)'? has no attribute '?(\w+))");
+  static const RE2 absent(R"(No module named '(\w+\.[\w.]+)')");
+  std::string module;
+  std::string name;
+  if (RE2::PartialMatch(error, imported, &name, &module) ||
+      RE2::PartialMatch(error, taken, &module, &name)) {
+    return module + "." + name;
+  }
+  return RE2::PartialMatch(error, absent, &module) ? module : "";
+}
+
+// What pip is asked for. Empty where its releases were not read.
+std::string scanned_package_of(std::string_view name) {
+  using namespace toml_nodes;
+  static const toml::table changes = data_table(kChanges);
+  for (const Node each : elements(changes["scanned"])) {
+    if (text(each["module"]) == before(name, ".")) {
+      return text(each[each["install"] ? "install" : "name"]);
+    }
+  }
+  return "";
+}
+
+std::string releases_before_drop(const std::string& name) {
+  const size_t dot = name.rfind('.');
+  for (const std::string& row : lines(embedded::file("data/dropped_names.tsv"))) {
+    const std::vector<std::string> cells = split(row, "\t");
+    if (cells[0] == name.substr(0, dot) && has(words(cells[2]), name.substr(dot + 1))) {
+      return cells[1];
+    }
+  }
+  return "";
+}
+
+}  // namespace
+
+std::string pin_for(const std::string& error) {
+  static const auto changes = embedded::pairs(kChanges, "changes");
+  const auto* change = find_where(changes, [&](const auto& each) {
+    return std::ranges::all_of(words(each.first, "&"),
+                               [&](const std::string& part) { return contains(error, part); });
+  });
+  if (change != nullptr) {
+    return change->second;
+  }
+  const std::string name = missed_name(error);
+  const std::string package = scanned_package_of(name);
+  const std::string releases = package.empty() ? "" : releases_before_drop(name);
+  return releases.empty() ? "" : package + releases;
+}
+
+bool would_know_of(const std::string& error) {
+  const std::string name = missed_name(error);
+  return !scanned_package_of(name).empty() && std::ranges::count(name, '.') <= 2 &&
+         !contains(name, "._");
+}
+
+}  // namespace gpuwhy::api_changes

@@ -1,0 +1,63 @@
+"""Runs the command that `explain` gives for a dropped name, and then the import that had failed."""
+
+import random
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from cli.test_logs import explain
+from installs import WORKSPACE, find_python, make_once, pip_install, run
+
+TABLE = Path(__file__).resolve().parents[2] / "data/dropped_names.tsv"
+# Those that move without a new framework, and whose old releases have wheels for one Python.
+PACKAGES = {
+    "transformers": "transformers",
+    "diffusers": "diffusers",
+    "huggingface_hub": "huggingface-hub",
+    "accelerate": "accelerate",
+    "peft": "peft",
+    "timm": "timm",
+    "pytorch_lightning": "pytorch-lightning",
+    "torchmetrics": "torchmetrics",
+    "datasets": "datasets",
+    "gymnasium": "gymnasium",
+}
+FRAMEWORK = ("torch==2.5.1", "torchvision==0.20.1", "setuptools<81")
+
+
+def samples():
+    chance = random.Random(1)
+    rows = [line.split("\t") for line in TABLE.read_text().splitlines()]
+    for top in PACKAGES:
+        names = [
+            (module, name)
+            for module, _, listed in rows
+            if module.partition(".")[0] == top
+            for name in listed.split()
+        ]
+        yield from chance.sample(names, 4)
+
+
+def make(folder):
+    run("uv", "venv", "-q", "--python", find_python("3.10"), folder)
+    pip_install(folder, *FRAMEWORK)
+
+
+@pytest.mark.parametrize(("module", "name"), list(samples()))
+def test_the_command_brings_the_name_back(module, name):
+    prefix = make_once(WORKSPACE / "parts/dropped-names", make)
+
+    def attempt():
+        command = [prefix / "bin/python", "-c", f"from {module} import {name}"]
+        return subprocess.run(command, capture_output=True, text=True, check=False)
+
+    pip_install(prefix, "--upgrade", PACKAGES[module.partition(".")[0]], *FRAMEWORK)
+    failed = attempt()
+    if failed.returncode == 0:
+        pytest.skip("the newest release for this Python and torch still has it")
+    fix = explain(failed.stderr, "--json").first["fixes"][0]["summary"]
+    pip_install(prefix, re.match(r'`pip install "([^"]+)"`', fix)[1], *FRAMEWORK)
+    cured = attempt()
+    assert cured.returncode == 0, fix + cured.stderr
