@@ -1,6 +1,8 @@
 """Writes data/wheel_pythons.tsv from the names of the x86-64 wheels on an index."""
 
 import argparse
+from functools import partial
+from itertools import groupby
 from pathlib import Path
 
 import tomllib
@@ -12,7 +14,7 @@ DATA = Path(__file__).resolve().parents[2] / "data"
 PYTHONS = range(6, 16)
 
 
-def has_wheel(release: Release, minor: int) -> bool:
+def has_wheel(minor: int, release: Release) -> bool:
     tags = {"py3", f"cp3{minor}", *(f"cp3{each}+" for each in range(minor + 1))}
     # Some old releases have a bound such as ">=3.6.*".
     allowed = SpecifierSet(release.python.replace("*", "0") if "!=" not in release.python else "")
@@ -22,8 +24,9 @@ def has_wheel(release: Release, minor: int) -> bool:
 def row_for(name: str, releases: list[Release]) -> str:
     cells = [name]
     for minor in PYTHONS:
-        if fitting := [each.version for each in releases if has_wheel(each, minor)]:
-            cells.append(f"3.{minor}:{fitting[0]}:{fitting[-1]}")
+        for fits, run in groupby(releases, partial(has_wheel, minor)):
+            versions = [each.version for each in run]
+            cells += [f"{minor}:{versions[0]}:{versions[-1]}"] * fits
     return "\t".join(cells) + "\n"
 
 
@@ -33,10 +36,7 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, default=Path("/var/tmp/gpuwhy-catalogue"))
     options = parser.parse_args()
     names = tomllib.loads((DATA / "wheel_pythons.toml").read_text())["packages"].split()
-    rows = [
-        row_for(name, releases_of(options.index, name, oldest or "0", options.cache))
-        for name, _, oldest in (each.partition(">=") for each in names)
-    ]
+    rows = [row_for(each, releases_of(options.index, each, "0", options.cache)) for each in names]
     (DATA / "wheel_pythons.tsv").write_text("".join(rows))
 
 

@@ -7,6 +7,7 @@
 #include "cli/examination.hpp"
 #include "formats/packaging/installed_files.hpp"
 #include "observe/run_imports.hpp"
+#include "packages/registry.hpp"
 #include "recipe/names.hpp"
 #include "recipe/real_uses.hpp"
 #include "rules/diagnose.hpp"
@@ -149,16 +150,33 @@ recipe::OwnerOf Making::owners() const {
   };
 }
 
+// A package that was added may bring one, which uv has chosen without regard to the GPU.
+void Making::fit_new_frameworks(const Lock& had, const std::string& added,
+                                const ImportResult& result) {
+  if (std::ranges::none_of(draft_.lock, [&](const auto& each) {
+        const registry::Entry* entry = registry::framework_in(each.first);
+        return entry != nullptr && entry->is_main() && !had.contains(each.first);
+      })) {
+    return;
+  }
+  bringing_frameworks_.push_back(added);
+  if (const auto fitted = proposal_as_of_(recipe_.date, bringing_frameworks_)) {
+    mender_.take_frameworks(draft_, *fitted, result);
+  }
+}
+
 // Returns whether it has changed the draft.
 bool Making::mend_some(const std::vector<const ImportResult*>& failures) {
   std::vector<std::string> changed;
   std::set<std::string> errors;
   for (const ImportResult* result : failures) {
+    const Lock had = draft_.lock;
     const std::string name =
         errors.insert(result->error).second ? mender_.mend(*result, owners(), changed, draft_) : "";
     if (!name.empty()) {
       say("`" + statement_of(result->import) + "` fails: " + result->error);
       changed.push_back(name);
+      fit_new_frameworks(had, name, *result);
     }
   }
   return !changed.empty();
@@ -198,7 +216,7 @@ Result<void> Making::mend() {
 }
 
 // Authors take up a later framework in their code, and leave the requirements as they were.
-Result<void> Making::catch_up_with_code(const ProposalAsOf& proposal_as_of) {
+Result<void> Making::catch_up_with_code() {
   const recipe::Failures failures = recipe::failures_among(recipe_, results_);
   std::vector<const ImportResult*> of_entry_script = failures[0];
   std::ranges::copy(failures[1], std::back_inserter(of_entry_script));
@@ -212,7 +230,7 @@ Result<void> Making::catch_up_with_code(const ProposalAsOf& proposal_as_of) {
   const std::string name = recipe::framework_lacking_name(result, owners());
   const std::string day =
       apply::day_of_last_change(project_.directory, {result.import.location.file}, variables_);
-  const auto later = day > recipe_.date ? proposal_as_of(day) : failure("");
+  const auto later = day > recipe_.date ? proposal_as_of_(day, bringing_frameworks_) : failure("");
   const recipe::Draft had = draft_;
   if (!later || !later->lock.contains(name) ||
       !recipe::is_later(later->lock.at(name).version, had.lock.at(name).version) ||
@@ -349,6 +367,7 @@ Result<void> Making::repair_the_rest() {
 }
 
 Result<std::vector<ImportResult>> Making::run(const ProposalAsOf& proposal_as_of) {
+  proposal_as_of_ = proposal_as_of;
   return create()
       .and_then([&] {
         for (const RemotePackage& each : recipe_.remote) {
@@ -361,7 +380,7 @@ Result<std::vector<ImportResult>> Making::run(const ProposalAsOf& proposal_as_of
         say(fmt::format("trying {} imports and attributes", recipe_.uses.size()));
         return mend();
       })
-      .and_then([&] { return catch_up_with_code(proposal_as_of); })
+      .and_then([&] { return catch_up_with_code(); })
       .and_then([&] { return turn_to_conda_forge(); })
       .and_then([&] { return build_all(); })
       .and_then([&] { return repair_the_rest(); })

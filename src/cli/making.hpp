@@ -15,8 +15,10 @@ class Making {
          apply::NewEnvironment& environment, apply::LoggedRunner& runner, const Options& options,
          std::string scratch);
 
-  // What would be proposed for the draft's Python, had the project this date.
-  using ProposalAsOf = std::function<Result<recipe::Draft>(const std::string& day)>;
+  // What would be proposed for the draft's Python, had the project this date and these packages
+  // too.
+  using ProposalAsOf = std::function<Result<recipe::Draft>(const std::string& day,
+                                                           const std::vector<std::string>& more)>;
 
   // Gives how each of the project's uses went in the end.
   Result<std::vector<ImportResult>> run(const ProposalAsOf& proposal_as_of);
@@ -38,8 +40,9 @@ class Making {
   Result<void> try_uses();
   [[nodiscard]] recipe::OwnerOf owners() const;
   bool mend_some(const std::vector<const ImportResult*>& failures);
+  void fit_new_frameworks(const Lock& had, const std::string& added, const ImportResult& result);
   Result<void> mend();
-  Result<void> catch_up_with_code(const ProposalAsOf& proposal_as_of);
+  Result<void> catch_up_with_code();
   Result<void> build_all();
   bool build(const std::string& name, const std::string& argument);
   Result<void> repair_the_rest();
@@ -56,6 +59,8 @@ class Making {
   const Options& options_;
   std::string scratch_;
   Variables variables_;
+  ProposalAsOf proposal_as_of_;
+  std::vector<std::string> bringing_frameworks_;
   Lock installed_;
   Table<std::string> owners_;
   std::vector<ImportResult> results_;

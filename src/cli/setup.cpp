@@ -111,9 +111,13 @@ class Setup {
     return own;
   }
 
-  Result<recipe::Draft> proposal_as_of(const std::string& day, const Version& python) {
+  Result<recipe::Draft> proposal_as_of(const std::string& day, const std::vector<std::string>& more,
+                                       const Version& python) {
     OpenProject later = project_;
     later.recipe.date = day;
+    for (const std::string& name : more) {
+      later.recipe.requirements.push_back({.requirement = {name}});
+    }
     repair::Target target = aimed_.target;
     target.platform.python = python;
     Options keeping_python = options_;
@@ -135,10 +139,10 @@ class Setup {
                   online_.scratch.path());
     // Whatever goes wrong from here on, the next run starts anew.
     proven_file_.remove();
-    const auto results =
-        proven_ ? making.repeat(proven_->worked) : making.run([&](const std::string& day) {
-          return proposal_as_of(day, summary.draft->python);
-        });
+    const auto results = proven_ ? making.repeat(proven_->worked)
+                                 : making.run([&](const auto& day, const auto& more) {
+                                     return proposal_as_of(day, more, summary.draft->python);
+                                   });
     const auto written = results.and_then([&](const auto& /*each*/) {
       return system::write_file(summary.pins_file, recipe::pins_of(summary));
     });

@@ -40,7 +40,7 @@ void add_missing_wheel(const Log& log, LogAnalysis& analysis) {
   Match match = *release;
   match.values["spec"] =
       fmt::format("{}=={}", normal_package_name(match.text("dist")), match.text("release"));
-  if (!values_for(log, match, {}).contains("nearest_release")) {
+  if (!python_of(log) || !values_for(log, match, {}).contains("other_python")) {
     return;
   }
   for (Incident& each : analysis.incidents) {

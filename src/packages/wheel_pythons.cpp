@@ -22,7 +22,7 @@ std::vector<Span> spans_of(const std::string& name) {
   for (const std::string& row : lines(embedded::file("data/wheel_pythons.tsv"))) {
     for (const std::string& cell : words(before(row, "\t") == name ? after(row, "\t") : "")) {
       const std::vector<std::string> parts = split(cell, ":");
-      spans.push_back({Version::parse(parts[0])->part(1), *PackageVersion::parse(parts[1]),
+      spans.push_back({Version::parse(parts[0])->part(0), *PackageVersion::parse(parts[1]),
                        *PackageVersion::parse(parts[2])});
     }
   }
@@ -40,18 +40,21 @@ std::vector<int> minors_for(const Requirement& requirement) {
     };
     if (admits(bounds, span.first) || admits(bounds, span.last) ||
         std::ranges::any_of(bounds, lies_within)) {
-      minors.push_back(span.minor);
+      add_once(minors, span.minor);
     }
   }
   return minors;
 }
 
 std::string nearest_for(const std::string& name, const PackageVersion& version, int minor) {
-  const std::vector<Span> spans = spans_of(name);
-  const auto span = std::ranges::find(spans, minor, &Span::minor);
-  return span == spans.end()
-             ? ""
-             : (std::is_lt(version.compare_public(span->first)) ? span->first : span->last).text;
+  std::string earlier;
+  for (const Span& span : spans_of(name)) {
+    if (span.minor == minor && std::is_lt(version.compare_public(span.first))) {
+      return span.first.text;
+    }
+    earlier = span.minor == minor ? span.last.text : earlier;
+  }
+  return earlier;
 }
 
 }  // namespace gpuwhy::wheel_pythons

@@ -158,7 +158,7 @@ def test_a_framework_that_must_move_goes_to_a_release_that_the_readme_names(toy,
 @pytest.mark.parametrize("shown_in", ["README.md", "examples/first.ipynb"])
 def test_a_library_is_tried_by_the_modules_that_its_examples_import(toy, index, shown_in):
     files = {
-        "setup.py": "from setuptools import setup\nsetup(name='painter', install_requires=['torch'])",
+        "setup.py": "import setuptools\nsetuptools.setup(name='painter', install_requires='torch')",
         "painter/__init__.py": "",
         "painter/strokes.py": "import torch, canvas\n",
         shown_in: '"from painter.strokes import wide\\n"',
@@ -189,6 +189,14 @@ def test_a_training_script_that_only_a_variable_starts_is_tried_too(toy, index):
     }
     project(toy, files)
     assert (set_up(toy).status, starts(toy, "painter/strokes/train.py")) == (0, True)
+
+
+def test_a_framework_that_an_undeclared_import_brings_fits_the_gpu(toy, index):
+    index.add("easel", "1.0", "2024-01-01", "import torch", ["torch"])
+    painter(toy, "canvas\n", "import canvas, easel\n")
+    result = set_up(toy, *RTX_5090)
+    assert (result.findings, installed(toy)["torch"]) == ([], "2.8.0")
+    assert "repair" not in result.errors
 
 
 def test_an_import_is_told_not_to_report_home(toy, index):
