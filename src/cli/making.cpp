@@ -96,7 +96,8 @@ Result<void> Making::install_draft() {
       return {};
     }
     const Refusal refusal = read_refusal(done.error());
-    if (refusal.kind != Refusal::Kind::unbuildable || !unless_interrupted() ||
+    // A proven draft has too little to be resolved again.
+    if (proven_ || refusal.kind != Refusal::Kind::unbuildable || !unless_interrupted() ||
         !solver_.replace_unbuildable(draft_, refusal)) {
       return failure(runner_.explained("cannot install the packages", done.error()));
     }
@@ -112,7 +113,7 @@ Result<void> Making::try_uses() {
   std::vector<size_t> places;
   results_.clear();
   for (const recipe::Use& use : recipe_.uses) {
-    if (proven_.empty() || !proven_[results_.size()]) {
+    if (!proven_ || !proven_->at(results_.size())) {
       places.push_back(results_.size());
       imports.push_back(use.import);
     }
@@ -125,7 +126,7 @@ Result<void> Making::try_uses() {
   request.program = "";
   return inventory::examine_machine(request, variables_)
       .and_then([&](const inventory::Inventory& inventory) {
-        owners_ = proven_.empty() ? owners_in(*inventory.world) : Table<std::string>();
+        owners_ = proven_ ? Table<std::string>() : owners_in(*inventory.world);
         Variables variables = variables_;
         if (!request.gpu.empty()) {
           for (const auto& [name, value] : embedded::pairs(recipe::kData, "without_gpu")) {
@@ -392,8 +393,15 @@ Result<std::vector<ImportResult>> Making::repeat(const std::vector<bool>& worked
   for (const std::string& each : recipe_.conda_programs) {
     add_once(draft_.from_conda, each);
   }
+  const size_t left_out = draft_.left_out.size();
   return create()
-      .and_then([&] { return link_projects(); })
+      .and_then([&] {
+        return draft_.left_out.size() == left_out
+                   ? link_projects()
+                   : failure(
+                         "conda-forge did not supply what the earlier run took from it. The next "
+                         "run starts anew");
+      })
       .and_then([&] { return install_draft(); })
       .and_then([&] { return try_uses(); })
       .map([&] { return results_; });

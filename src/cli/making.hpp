@@ -64,7 +64,7 @@ class Making {
   Lock installed_;
   Table<std::string> owners_;
   std::vector<ImportResult> results_;
-  std::vector<bool> proven_;
+  std::optional<std::vector<bool>> proven_;
   bool has_repaired_ = false;
 };
 

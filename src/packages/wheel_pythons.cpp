@@ -2,6 +2,7 @@
 
 #include "util/embedded.hpp"
 #include "util/text.hpp"
+#include "util/version.hpp"
 
 namespace gpuwhy::wheel_pythons {
 namespace {

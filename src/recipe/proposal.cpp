@@ -90,6 +90,17 @@ Use::Weight weight_of(const Recipe& recipe, const registry::Entry& entry, bool& 
   return weight;
 }
 
+std::vector<Specifiers> other_pins_on(const std::string& name, const Recipe& recipe) {
+  std::vector<Specifiers> pins;
+  for (const Requirement& each : recipe.mentioned) {
+    if (const Specifier* pin = exact_in(each); pin != nullptr && each.name == name) {
+      pins.push_back(parse_specifiers("==" + std::string(before(pin->version.text, "+")))
+                         .value_or(each.specifiers));
+    }
+  }
+  return pins;
+}
+
 // Those that the project's code leans on come first, and get the GPU.
 std::vector<AskedFramework> frameworks_in(const Recipe& recipe, Draft& draft) {
   std::multimap<int, AskedFramework, std::greater<>> ranked;
@@ -131,13 +142,7 @@ std::vector<AskedFramework> frameworks_in(const Recipe& recipe, Draft& draft) {
     if (!asked.needs_gpu && is_main) {
       asked.requirement.extras.clear();
     }
-    for (const Requirement& each : recipe.mentioned) {
-      if (each.name == asked.requirement.name && exact_in(each) != nullptr) {
-        asked.also_named.push_back(
-            parse_specifiers("==" + std::string(before(exact_in(each)->version.text, "+")))
-                .value_or(each.specifiers));
-      }
-    }
+    asked.also_named = other_pins_on(asked.requirement.name, recipe);
     frameworks.push_back(asked);
   }
   return frameworks;

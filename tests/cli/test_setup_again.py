@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from cli.index import RTX_4090, RTX_5090
-from cli.test_setup import index, installed, painter, pytestmark, set_up, starts
+from cli.test_setup import SETUP, index, installed, painter, pytestmark, set_up, starts
 
 __all__ = ["index", "pytestmark"]
 SCRIPT = "import torch, canvas, easel\ncanvas.draw()\n"
@@ -73,3 +73,15 @@ def test_a_run_that_ended_broken_proves_nothing(toy, index):
     assert set_up(toy).status == 1
     index.add("easel", "1.0", "2024-01-01")
     assert (again(toy).status, starts(toy)) == (0, True)
+
+
+def test_pins_that_the_index_has_lost_fail_once_and_leave_nothing(toy, index):
+    index.add("canvas", "0.9", "2024-01-01", "def draw(): pass")
+    painter(toy)
+    set_up(toy)
+    page = index.folder / "canvas/index.html"
+    page.write_text(page.read_text().replace("canvas-1.0", "other-1.0"))
+    shutil.rmtree(toy.root / "made")
+    assert toy.run(*SETUP, "--yes", *RTX_4090).status == 2
+    assert not (toy.root / "made").exists()
+    assert (set_up(toy).status, installed(toy)["canvas"]) == (0, "0.9")
