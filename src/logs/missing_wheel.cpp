@@ -19,15 +19,8 @@ const Match* failed_release(const Log& log) {
     const Match* died = log.fact("died");
     return died != nullptr ? log.last_before(*died, "source-release", kReach) : nullptr;
   }
-  for (const char* meaning : {"source-release", "pinned"}) {
-    if (const auto* found = find_where(log.all(meaning), [&](const Match* each) {
-          return normal_package_name(each->text("dist")) ==
-                 normal_package_name(named->text("failed_build"));
-        })) {
-      return *found;
-    }
-  }
-  return nullptr;
+  const Match* fetched = line_on_package(log, "source-release", named->text("failed_build"));
+  return fetched != nullptr ? fetched : line_on_package(log, "pinned", named->text("failed_build"));
 }
 
 }  // namespace

@@ -58,9 +58,7 @@ void add_module_values(const Log& log, Variables& values) {
       values["free_owner"] = values["owner"];
     }
   }
-  if (std::ranges::any_of(log.all("installed"), [&](const Match* each) {
-        return normal_package_name(each->text("dist")) == distribution_of(top);
-      })) {
+  if (line_on_package(log, "installed", distribution_of(top)) != nullptr) {
     values["was_installed"] = "";
   }
 }
@@ -124,6 +122,13 @@ void add_release_values(const Log& log, Variables& values) {
 }
 
 }  // namespace
+
+const Match* line_on_package(const Log& log, std::string_view meaning, const std::string& name) {
+  const auto* found = find_where(log.all(meaning), [&](const Match* each) {
+    return normal_package_name(each->text("dist")) == normal_package_name(name);
+  });
+  return found != nullptr ? *found : nullptr;
+}
 
 std::optional<Version> python_of(const Log& log) {
   const Match* tag = log.fact("wheel_minor");

@@ -5,7 +5,6 @@
 #include <re2/re2.h>
 
 #include "formats/logs/phrase.hpp"
-#include "formats/packaging/metadata.hpp"
 #include "formats/packaging/requirement.hpp"
 #include "logs/incidents.hpp"
 #include "packages/registry.hpp"
@@ -84,11 +83,9 @@ void add_build_values(const Log& log, Variables& values) {
     values["without_python"] = "";
   }
   if (values.contains("building")) {
-    const auto* pinned = find_where(log.all("pinned"), [&](const Match* each) {
-      return normal_package_name(each->text("dist")) == normal_package_name(values["building"]);
-    });
+    const Match* pinned = line_on_package(log, "pinned", values["building"]);
     values["rebuilding"] =
-        values["building"] + (pinned != nullptr ? "==" + (*pinned)->text("release") : "");
+        values["building"] + (pinned != nullptr ? "==" + pinned->text("release") : "");
   }
 }
 

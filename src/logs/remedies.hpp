@@ -28,6 +28,9 @@ std::string remedy_for(const Log& log, Code code, const std::vector<std::string>
 // data/remedies.toml, if one applies.
 void add_remedy(const Log& log, const Match& match, std::string_view name, Incident& incident);
 
+// The first match of this meaning whose `dist` is that package, or null.
+const Match* line_on_package(const Log& log, std::string_view meaning, const std::string& name);
+
 // By the wheels that an installer takes, a path, or else the least that an error shows.
 std::optional<Version> python_of(const Log& log);
 

@@ -45,13 +45,14 @@ bool has_new_advice(const Finding& known) {
 Finding finding_for(const ImportResult& result, const Recipe& recipe, const Draft& draft,
                     const ErrorsIn& errors_in) {
   const std::string absent = absent_module(result);
-  const bool lacks_name = last_place_in_packages(result).empty() || result.import.is_attribute;
+  const std::string place = last_place_in_packages(result);
+  const bool lacks_name = place.empty() || result.import.is_attribute;
   Finding finding{
       .code = Code::import_failed,
       .message = "`" + statement_of(result.import) + "` fails, with every release that was tried",
       .subject = result.import.module,
       .evidence = {{"got", result.error}}};
-  if (const std::string place = last_place_in_packages(result); !place.empty() && absent.empty()) {
+  if (!place.empty() && absent.empty()) {
     finding.evidence.push_back({"in", place});
   }
   if (!absent.empty()) {
