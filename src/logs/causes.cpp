@@ -83,7 +83,7 @@ class CauseRanker {
   void consider_setting() {
     const auto likelier = code_named(match_.text("likelier"));
     if (likelier && std::ranges::any_of(words(match_.text("likelier_on")), [&](const auto& name) {
-          return log_.fact(name) != nullptr;
+          return log_.settings().contains("on_" + name);
         })) {
       favour({*likelier});
     }

@@ -66,8 +66,9 @@ void add_refused_input(const Log& log, std::vector<Match> lines, std::vector<Inc
   }
   for (Match& line : lines) {
     const std::string text = line.text("text");
-    if (const Claim* claim = read_error(log, "inputs", text, {}, line);
-        claim != nullptr && !claim->causes.empty() && RE2::PartialMatch(text, kMarks)) {
+    const Claim* claim =
+        RE2::PartialMatch(text, kMarks) ? read_error(log, "inputs", text, {}, line) : nullptr;
+    if (claim != nullptr && !claim->causes.empty()) {
       incidents.push_back(incident_of_claim(log, line, *claim, Incident::Weight::exception));
       return;
     }

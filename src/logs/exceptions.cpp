@@ -97,9 +97,6 @@ void add_values(const Log& log, const std::string& line, Raised& raised) {
   if (is_missed_by_own_command(log, line)) {
     values["is_own_command"] = "";
   }
-  if (log.fact("notebook") != nullptr) {
-    values["in_notebook"] = "";
-  }
   if (!contains(line, "-packages")) {
     values["not_installed_copy"] = "";
   }

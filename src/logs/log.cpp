@@ -55,6 +55,11 @@ Log::Log(const std::vector<Passage>& passages) : text_(passages) {
       facts_.try_emplace(name, &match);
     }
   }
+  for (const Match* setting : all("setting")) {
+    for (const auto& [name, value] : setting->values) {
+      settings_.try_emplace("on_" + name);
+    }
+  }
   for (const Match* frame : all("frame")) {
     if (std::string name = top_module(frame->text("name"));
         !name.empty() && packages_.size() < kMostPackages) {

@@ -31,6 +31,8 @@ class Log {
   // The first match that has a value of this name, or null.
   [[nodiscard]] const Match* fact(std::string_view name) const;
   [[nodiscard]] std::optional<Version> version(std::string_view name) const;
+  // What it was printed under, as empty values: "on_windows" and the like.
+  [[nodiscard]] const Variables& settings() const { return settings_; }
   // The last match that starts before `match` ends, and within `reach` bytes of it.
   [[nodiscard]] const Match* last_before(const Match& match, std::string_view meaning,
                                          size_t reach) const;
@@ -72,6 +74,7 @@ class Log {
   std::vector<Match> matches_;
   Table<Matches> by_meaning_;
   Table<const Match*> facts_;
+  Variables settings_;
   std::vector<std::string> packages_;
 };
 

@@ -69,8 +69,9 @@ const Claim* read_error(const Log& log, const std::string& table, const std::str
     }
     values->insert(match.values.begin(), match.values.end());
     add_package_values(log, *values);
-    if (std::ranges::all_of(reading.needs,
-                            [&](const std::string& name) { return values->contains(name); })) {
+    if (std::ranges::all_of(reading.needs, [&](const std::string& name) {
+          return values->contains(name) || log.settings().contains(name);
+        })) {
       match.values = std::move(*values);
       return &reading.claim;
     }

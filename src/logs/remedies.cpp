@@ -172,9 +172,14 @@ bool is_safe_to_paste(std::string_view remedy, const Variables& values) {
 std::string first_remedy(const Log& log, const std::vector<std::string>& remedies,
                          const Variables& values) {
   for (const std::string& remedy : remedies) {
-    const auto text = filled(remedy, values);
-    if (text && is_safe_to_paste(remedy, values) && suits_system(log, *text) &&
-        !was_tried(log, *text)) {
+    if (remedy.starts_with('@')) {
+      if (std::string shared = first_remedy(log, remedies_named(remedy.substr(1)), values);
+          !shared.empty()) {
+        return shared;
+      }
+    } else if (const auto text = filled(remedy, values); text && is_safe_to_paste(remedy, values) &&
+                                                         suits_system(log, *text) &&
+                                                         !was_tried(log, *text)) {
       return with_restart(log, with_own_pip(log, *text));
     }
   }
@@ -209,11 +214,7 @@ Variables values_for(const Log& log, const Match& match, const FrameworkUse& fra
   if (match.values.contains("library")) {
     values["title"] = base_name(match.text("library"));
   }
-  for (const Match* setting : log.all("setting")) {
-    for (const auto& [name, value] : setting->values) {
-      values.try_emplace("on_" + name);
-    }
-  }
+  values.insert(log.settings().begin(), log.settings().end());
   if (values.contains("on_container") && !values.contains("on_nodes") &&
       (values.contains("on_launcher") || values.contains("on_vllm"))) {
     values["in_one_container"] = "";
@@ -224,9 +225,8 @@ Variables values_for(const Log& log, const Match& match, const FrameworkUse& fra
   if (log.all("call").empty() && log.all("exception").empty() && framework.name.empty()) {
     values["without_traceback"] = "";
   }
-  if (std::ranges::all_of(log.all("compiler-error"), [](const Match* each) {
-        return each->text("text").starts_with("CMake");
-      })) {
+  if (std::ranges::all_of(log.all("compiler-error"),
+                          [](const Match* each) { return each->values.contains("of_cmake"); })) {
     values["without_compiler_error"] = "";
   }
   if (log.fact("progress") == nullptr) {

@@ -1,6 +1,7 @@
 """`explain` fits its fix to the launcher, the system and the releases that a log shows."""
 
 import re
+from collections import Counter
 
 import pytest
 
@@ -47,6 +48,14 @@ def test_each_setting_is_a_condition_and_each_condition_a_setting():
     patterns = [each for each in data.split("[[pattern]]") if 'means = "setting"' in each]
     settings = set(re.findall(r"\(\?P<(\w+)>", "".join(patterns)))
     # The code asks for these.
-    settings -= {"launcher", "nodes", "cuda_code", "own_source", "notebook"}
+    settings -= {"launcher", "nodes", "cuda_code", "own_source"}
     ranking = " ".join(re.findall(r'likelier_on = "(.*)"', data)).split()
-    assert {*re.findall(r"\{on_([a-z]\w+)\}", data), *ranking} == settings
+    assert {*re.findall(r'[{"]on_([a-z]\w+)[}"]', data), *ranking} == settings
+
+
+def test_each_shared_fix_is_named_and_no_conditional_one_stands_twice():
+    data = "".join(path.read_text() for path in PATTERNS.parent.rglob("*.toml"))
+    shared = (PATTERNS.parent / "remedies.toml").read_text().partition('"@NAME"')[2]
+    assert set(re.findall(r'"@([a-z-]+)"', data)) == set(re.findall(r"(?m)^([a-z-]+) =", shared))
+    conditional = re.findall(r"(?m)^  .(\{on_\w+\}.{30,}).,$", data)
+    assert [fix for fix, count in Counter(conditional).items() if count > 1] == []
