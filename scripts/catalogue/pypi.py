@@ -4,6 +4,7 @@ import email
 import io
 import json
 import re
+import ssl
 import tarfile
 import time
 import urllib.error
@@ -17,6 +18,8 @@ from typing import Any
 from packaging.version import InvalidVersion, Version
 
 CPUS = ("x86_64", "aarch64")
+# Made once, since reading the certificates takes longer than most requests.
+TLS = ssl.create_default_context()
 
 
 @dataclass
@@ -35,28 +38,28 @@ class Release:
     layout: dict[str, str] = field(default_factory=dict)
 
 
-def fetch(address: str, **headers: str) -> bytes:
+def answer_to(request: urllib.request.Request) -> tuple[bytes, int]:
+    """The body, and the length that the header gives."""
     for attempt in range(4):
         try:
-            with urllib.request.urlopen(
-                urllib.request.Request(address, headers=headers), timeout=120
-            ) as response:
-                return bytes(response.read())
+            with urllib.request.urlopen(request, timeout=120, context=TLS) as response:
+                return bytes(response.read()), int(response.headers.get("Content-Length", 0))
         except OSError as error:
-            if attempt == 3 or getattr(error, "code", 0) == 404:
+            if attempt == 3 or getattr(error, "code", 0) in (403, 404):
                 raise
             time.sleep(2**attempt)
     raise AssertionError
+
+
+def fetch(address: str, **headers: str) -> bytes:
+    return answer_to(urllib.request.Request(address, headers=headers))[0]
 
 
 class RemoteFile(io.RawIOBase):
     """Lets zipfile read one member of a large wheel."""
 
     def __init__(self, address: str) -> None:
-        with urllib.request.urlopen(
-            urllib.request.Request(address, method="HEAD"), timeout=120
-        ) as response:
-            self.size = int(response.headers["Content-Length"])
+        self.size = answer_to(urllib.request.Request(address, method="HEAD"))[1]
         self.address, self.place = address, 0
 
     def readable(self) -> bool:

@@ -85,6 +85,12 @@ void add_values(const Log& log, const std::string& line, Raised& raised) {
   if (std::string name; RE2::PartialMatch(raised.match.text("text"), kParameter, &name)) {
     values["parameter"] = name;
   }
+  if (origin.file.ends_with(".py")) {
+    values["raising_file"] = origin.file;
+  }
+  if (origin.in_import && origin.place == Origin::Place::dependency) {
+    values["in_package_import"] = "";
+  }
   if (origin.place == Origin::Place::program) {
     values["in_project"] = "";
   }
@@ -104,6 +110,7 @@ void add_values(const Log& log, const std::string& line, Raised& raised) {
   pin = pin.empty() ? api_changes::pin_for_member(line, origin.package, log.packages()) : pin;
   if (!pin.empty()) {
     values["pin"] = pin;
+    values["is_pin_of_table"] = "";
   } else if (api_changes::would_know_of(line)) {
     values["never_dropped"] = "";
   }

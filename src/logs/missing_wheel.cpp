@@ -4,6 +4,7 @@
 
 #include "formats/packaging/metadata.hpp"
 #include "logs/incidents.hpp"
+#include "logs/release_values.hpp"
 #include "logs/remedies.hpp"
 #include "util/text.hpp"
 
@@ -37,7 +38,9 @@ void add_missing_wheel(const Log& log, LogAnalysis& analysis) {
   Match match = *release;
   match.values["spec"] =
       fmt::format("{}=={}", normal_package_name(match.text("dist")), match.text("release"));
-  if (!python_of(log) || !values_for(log, match, {}).contains("other_python")) {
+  const Variables values = values_for(log, match, {});
+  if (!values.contains("release_with_wheel") &&
+      !(python_of(log) && values.contains("other_python"))) {
     return;
   }
   for (Incident& each : analysis.incidents) {

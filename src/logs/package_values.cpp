@@ -1,11 +1,11 @@
-// What the registry, the catalogue and the rest of the log say of a package that an error names.
+// What the registry, the tables and the rest of the log say of a package that an error names.
 #include <cstring>
 
 #include "formats/packaging/metadata.hpp"
+#include "logs/release_values.hpp"
 #include "logs/remedies.hpp"
-#include "packages/catalogue.hpp"
+#include "packages/popular_modules.hpp"
 #include "packages/registry.hpp"
-#include "packages/wheel_pythons.hpp"
 #include "util/embedded.hpp"
 #include "util/text.hpp"
 
@@ -40,10 +40,9 @@ std::string distribution_of(const std::string& module) {
   return known.empty() ? normal_package_name(module) : requirement_name(known);
 }
 
-// Moving one of these alone breaks the others.
-bool is_tied_to_framework(const std::string& module) {
-  const registry::Entry* entry = registry::of_module(module);
-  return entry != nullptr && (entry->role != registry::Role::dependency || module == "numpy");
+bool is_built_on_torch(const std::string& distribution) {
+  static const auto extensions = embedded::list("data/providers.toml", "built_on_torch");
+  return has(extensions, distribution);
 }
 
 void add_module_values(const Log& log, Variables& values) {
@@ -53,9 +52,12 @@ void add_module_values(const Log& log, Variables& values) {
     values["provider"] = provider;
     const registry::Entry* entry = registry::of_wheel(requirement_name(provider));
     entry = entry != nullptr ? entry : registry::of_module(top);
-    if (entry != nullptr && entry->role != registry::Role::dependency) {
+    if (is_built_on_torch(provider) ||
+        (entry != nullptr && entry->role != registry::Role::dependency)) {
       values["gpu_provider"] = provider;
     }
+  } else if (popular_modules::has_module(top)) {
+    values["popular_provider"] = normal_package_name(top);
   }
   static const auto namespaces = embedded::list("data/providers.toml", "namespaces");
   if (!has(namespaces, top)) {
@@ -73,72 +75,31 @@ void add_module_values(const Log& log, Variables& values) {
   }
 }
 
-// Where the release has wheels for these Pythons, and the log's may not be among them.
-void add_python_values(const std::vector<int>& minors, const std::optional<Version>& python,
-                       const Requirement& asked, Variables& values) {
-  // Most packages that a project needs beside it have wheels for this one.
-  constexpr int kSafePython = 12;
-  values["oldest_python"] = "3." + std::to_string(std::ranges::min(minors));
-  values["newest_python"] = "3." + std::to_string(std::ranges::max(minors));
-  if (python && has(minors, python->part(1))) {
+// For the installed package that raised the error.
+void add_importer_values(const std::string& caller, Variables& values) {
+  const std::string importer = values["importer"] = distribution_of(caller);
+  const bool is_owner = importer == value_of(values, "owner");
+  if (!is_owner) {
+    values["other_caller"] = caller;
+  }
+  const bool is_listed = !known_provider(caller).empty();
+  if (!is_listed && !popular_modules::has_module(caller)) {
     return;
   }
-  values["other_python"] = "3." + std::to_string(std::ranges::min(minors, {}, [](int minor) {
-                             return std::abs(minor - kSafePython);
-                           }));
-  if (python && !asked.specifiers.empty()) {
-    const std::string nearest =
-        wheel_pythons::nearest_for(asked.name, asked.specifiers.front().version, python->part(1));
-    if (!nearest.empty()) {
-      values["nearest_release"] = nearest;
-    }
+  values["known_importer"] = importer;
+  if (const registry::Entry* entry = registry::of_module(caller);
+      is_listed && !importer.ends_with("-cpu") && (entry == nullptr || !entry->is_main())) {
+    values["extension"] = importer;
   }
-}
-
-// The Pythons and the index that the tables have for a requirement.
-void add_release_values(const Log& log, Variables& values) {
-  const std::string version(after(values.at("spec"), "=="));
-  std::vector<int> minors;
-  for (const catalogue::Build& build : catalogue::releases_of(values.at("dist"))) {
-    if (build.version.text != version && build.version.text != version + ".0") {
-      continue;
-    }
-    if (!build.index.empty()) {
-      values["index_option"] = build.index_option();
-    }
-    for (const std::string& tag : build.tags) {
-      if (const auto minor = parse_integer(after(tag, "cp3"))) {
-        minors.push_back(static_cast<int>(*minor));
-      }
-    }
+  if (values.contains("owner") && !is_owner) {
+    values["other_importer"] = importer;
   }
-  const Requirement asked = Requirement::parse(values.at("spec")).value_or(Requirement());
-  if (minors.empty() && !contains(version, "+")) {
-    minors = wheel_pythons::minors_for(asked);
+  if (value_of(values, "module").starts_with(caller + ".")) {
+    values["damaged"] = importer;
   }
-  if (!minors.empty()) {
-    add_python_values(minors, python_of(log), asked, values);
-  }
-  const registry::Entry* entry = registry::of_wheel(values.at("dist"));
-  if (entry != nullptr && entry->has_part(values.at("dist")) && minors.empty() &&
-      !version.empty()) {
-    values["is_lost_part_of_" + entry->name] = "";
-  }
-  if (entry != nullptr && contains(version, "+")) {
-    const std::string leader = entry->companion_of.empty() ? entry->name : entry->companion_of;
-    values["is_build_of_" + leader] = "";
-    values["label"] = after(version, "+");
-  }
-}
-
-// People ask pip for cv2, or for yaml.
-void add_real_name(Variables& values) {
-  static const auto renamed = embedded::pairs("data/providers.toml", "modules");
-  for (const auto& [module, providers] : renamed) {
-    const std::string provider = words(providers).front();
-    if (lowered(module) == values.at("dist") && requirement_name(provider) != values.at("dist")) {
-      values["real_name"] = provider;
-    }
+  if (!is_tied_to_framework(caller) && !is_owner &&
+      (is_listed || !popular_modules::caps_framework(caller))) {
+    values["free_importer"] = importer;
   }
 }
 
@@ -170,20 +131,6 @@ void add_stated_pin(Variables& values) {
   }
 }
 
-// Old releases of a compiled package do not build for a Python that came after them.
-void add_last_python(const Log& log, Variables& values) {
-  if (!contains(values.at("pin"), "<")) {
-    return;
-  }
-  // For a log that names none: the oldest that people still commonly have.
-  const Version python = python_of(log).value_or(Version{3, 10});
-  const auto pin = Requirement::parse(values.at("pin"));
-  const std::vector<int> minors = pin ? wheel_pythons::minors_for(*pin) : std::vector<int>();
-  if (!minors.empty() && std::ranges::max(minors) < python.part(1)) {
-    values["last_python"] = "3." + std::to_string(std::ranges::max(minors));
-  }
-}
-
 void add_pin_values(const Log& log, Variables& values) {
   // Messages give a package's title. On PyPI, pytorch is only a placeholder.
   std::string pin = replaced(lowered(values.at("pin")), " ", "");
@@ -204,10 +151,13 @@ void add_pin_values(const Log& log, Variables& values) {
     values["optional_package"] = pinned;
   }
   const registry::Entry* entry = registry::of_wheel(pinned);
-  static const auto extensions = embedded::list("data/providers.toml", "built_on_torch");
-  const bool is_extension = has(extensions, pinned);
+  const bool is_extension = is_built_on_torch(pinned);
   if (!is_extension && (entry == nullptr || entry->role == registry::Role::dependency)) {
     values["free_pin"] = pin;
+    if (values.contains("is_pin_of_table") && contains(pin, "<") &&
+        value_of(values, "importer") != pinned) {
+      values["is_older_pin"] = "";
+    }
   } else if (is_extension || (!entry->is_main() && entry->companion_of.empty())) {
     values["gpu_pin"] = pin;
   } else if (!entry->companion_of.empty()) {
@@ -220,6 +170,11 @@ void add_pin_values(const Log& log, Variables& values) {
 
 }  // namespace
 
+bool is_tied_to_framework(const std::string& module) {
+  const registry::Entry* entry = registry::of_module(module);
+  return entry != nullptr && (entry->role != registry::Role::dependency || module == "numpy");
+}
+
 bool is_imported_if_installed(const std::string& module) {
   static const auto modules = embedded::list("data/providers.toml", "imported_if_installed");
   return has(modules, module);
@@ -230,13 +185,6 @@ const Match* line_on_package(const Log& log, std::string_view meaning, const std
     return normal_package_name(each->text("dist")) == normal_package_name(name);
   });
   return found != nullptr ? *found : nullptr;
-}
-
-std::optional<Version> python_of(const Log& log) {
-  const Match* tag = log.fact("wheel_minor");
-  const auto named =
-      tag != nullptr ? Version::parse("3." + tag->text("wheel_minor")) : log.version("python");
-  return named || log.fact("since_python_12") == nullptr ? named : Version{3, 12};
 }
 
 std::string companions_of(const Log& log, const std::string& distribution) {
@@ -259,28 +207,11 @@ void add_package_values(const Log& log, Variables& values) {
   }
   if (const std::string caller = value_of(values, "caller");
       !caller.empty() && caller != "transformers_modules") {
-    values["importer"] = distribution_of(caller);
-    if (!known_provider(caller).empty()) {
-      values["known_importer"] = values["importer"];
-      if (const registry::Entry* entry = registry::of_module(caller);
-          entry == nullptr || !entry->is_main()) {
-        values["extension"] = values["importer"];
-      }
-      if (values.contains("owner") && values["owner"] != values["importer"]) {
-        values["other_importer"] = values["importer"];
-      }
-      if (value_of(values, "module").starts_with(caller + ".")) {
-        values["damaged"] = values["importer"];
-      }
-      if (!is_tied_to_framework(caller) && values["importer"] != value_of(values, "owner")) {
-        values["free_importer"] = values["importer"];
-      }
-    }
+    add_importer_values(caller, values);
   }
   if (values.contains("spec")) {
     values.try_emplace("dist", requirement_name(values.at("spec")));
     add_release_values(log, values);
-    add_real_name(values);
   }
   if (values.contains("least") || values.contains("range")) {
     add_stated_pin(values);

@@ -1,4 +1,5 @@
 #include "logs/remedies.hpp"
+#include "logs/release_values.hpp"
 
 #include <array>
 
@@ -50,6 +51,12 @@ void add_version_values(const Log& log, const Match& match, Variables& values) {
   set("driver_cuda", cuda_of_driver(log));
   set("capability", capability);
   set("python", python_of(log));
+  if (python_of(log) >= Version{3, 12}) {
+    values["since_python_12"] = "";
+  }
+  if (const Match* tags = log.fact("found_minor")) {
+    values["found_python"] = "3." + tags->text("found_minor");
+  }
   values["toolkit"] = toolkit_command(cuda, values.contains("on_torch"));
 }
 

@@ -12,6 +12,9 @@ namespace gpuwhy::logs {
 // Adds what follows from a `module`, a `caller`, a `dist` or a `spec` among the values.
 void add_package_values(const Log& log, Variables& values);
 
+// Moving one of these alone breaks the others.
+bool is_tied_to_framework(const std::string& module);
+
 // Whether others import it only because it is there, so that removing it may cure them.
 bool is_imported_if_installed(const std::string& module);
 
@@ -33,9 +36,6 @@ void add_remedy(const Log& log, const Match& match, std::string_view name, Incid
 
 // The first match of this meaning whose `dist` is that package, or null.
 const Match* line_on_package(const Log& log, std::string_view meaning, const std::string& name);
-
-// By the wheels that an installer takes, a path, or else the least that an error shows.
-std::optional<Version> python_of(const Log& log);
 
 // A list of data/remedies.toml.
 std::vector<std::string> remedies_named(std::string_view name);

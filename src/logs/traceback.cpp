@@ -55,7 +55,7 @@ Matches calls_before(const Log& log, const Match& exception) {
 void drop_dispatch(const Match& exception, Matches& calls) {
   const auto passes_on = [&](const Match& call) {
     return path_of(call).ends_with("/torch/nn/modules/module.py") ||
-           (call.text("function").ends_with("__getattr") &&
+           (call.text("function").ends_with("getattr") &&
             contains(exception.text("text"), "has no attribute"));
   };
   while (has(std::array{"TypeError", "AttributeError"}, exception.text("name")) &&
@@ -120,6 +120,7 @@ Origin origin_of(const Log& log, const Match& exception) {
       origin.crosses_packages =
           origin.crosses_packages || (!outer.empty() && outer != origin.package);
       const bool is_own = origin.package.empty();
+      origin.file = path;
       origin.place = is_own ? Origin::Place::program : Origin::Place::dependency;
       has_own_call = has_own_call || is_own;
       // torch calls every model, so that says nothing of the model's age.

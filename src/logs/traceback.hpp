@@ -16,6 +16,7 @@ struct Origin {
   bool starts_program = false;  // It was raised where subprocess starts another program.
   bool loads_data = false;      // Inside a DataLoader.
   std::string package{};        // The top-level module of that call, if it is a dependency's.
+  std::string file{};           // Of that call.
   std::string called_by{};  // The dependency that called back into the program, if that raised it.
 
   // As `where` spells them in data/readings.

@@ -1,5 +1,6 @@
 #include "packages/api_changes.hpp"
 
+#include <fmt/format.h>
 #include <re2/re2.h>
 
 #include "util/embedded.hpp"
@@ -21,25 +22,28 @@ std::string missed_name(const std::string& error) {
   static const RE2 imported(R"(cannot import name '(\w+)' from '([\w.]+)')");
   static const RE2 taken(R"(module '?([\w.]+)'? has no attribute '?(\w+))");
   static const RE2 absent(R"(No module named '(\w+\.[\w.]+)')");
+  static const RE2 removed(R"(Error: (\w+\.[\w.]+) was removed in )");
   std::string module;
   std::string name;
   if (RE2::PartialMatch(error, imported, &name, &module) ||
       RE2::PartialMatch(error, taken, &module, &name)) {
     return module + "." + name;
   }
-  return RE2::PartialMatch(error, absent, &module) ? module : "";
+  return RE2::PartialMatch(error, absent, &module) || RE2::PartialMatch(error, removed, &module)
+             ? module
+             : "";
 }
 
-// What pip is asked for. Empty where its releases were not read.
-std::string scanned_package_of(std::string_view name) {
+// Empty where the releases of its package were not read.
+toml_nodes::Node scan_of(std::string_view name) {
   using namespace toml_nodes;
   static const toml::table changes = data_table(kChanges);
   for (const Node each : elements(changes["scanned"])) {
     if (text(each["module"]) == before(name, ".")) {
-      return text(each[each["install"] ? "install" : "name"]);
+      return each;
     }
   }
-  return "";
+  return {};
 }
 
 std::string releases_before_drop(const std::string& name, bool is_module) {
@@ -60,26 +64,32 @@ std::string releases_before_drop(const std::string& name, bool is_module) {
 
 std::string pin_for(const std::string& error) {
   static const auto changes = embedded::pairs(kChanges, "changes");
+  const std::string name = missed_name(error);
+  // A row for a module's attribute also holds where that name is imported.
+  const size_t dot = name.rfind('.');
+  const std::string both = name.empty() ? error
+                                        : fmt::format("{} module '{}' has no attribute '{}'", error,
+                                                      name.substr(0, dot), name.substr(dot + 1));
   const auto* change = find_where(changes, [&](const auto& each) {
     return std::ranges::all_of(words(each.first, "&"),
-                               [&](const std::string& part) { return contains(error, part); });
+                               [&](const std::string& part) { return contains(both, part); });
   });
   if (change != nullptr) {
     return change->second;
   }
-  const std::string name = missed_name(error);
-  const std::string package = scanned_package_of(name);
+  const toml_nodes::Node scan = scan_of(name);
   const std::string releases =
-      package.empty() ? "" : releases_before_drop(name, contains(error, "No module named"));
-  return releases.empty() ? "" : package + releases;
+      scan ? releases_before_drop(name, contains(error, "No module named")) : "";
+  return releases.empty() ? ""
+                          : toml_nodes::text(scan[scan["install"] ? "install" : "name"]) + releases;
 }
 
 bool would_know_of(const std::string& error) {
   const std::string name = missed_name(error);
   // A module without a row may be one that was not read.
   const std::string row = "\n" + name.substr(0, name.rfind('.')) + "\t";
-  return !scanned_package_of(name).empty() && !contains(name, "._") &&
-         contains(dropped_names(), row);
+  const toml_nodes::Node scan = scan_of(name);
+  return scan && !scan["starts_late"] && !contains(name, "._") && contains(dropped_names(), row);
 }
 
 }  // namespace gpuwhy::api_changes

@@ -6,13 +6,16 @@ from collections import Counter
 import pytest
 
 from cli.log_cures import CURES, HARMLESS, OPEN
+from cli.log_old_releases import OF_OLD_RELEASES, raised_in
 from cli.log_settings import FITTED, UNDECIDED
 from cli.test_logs import PATTERNS, explain
 
+FIRST_FIXES = CURES | FITTED | OF_OLD_RELEASES
 
-@pytest.mark.parametrize("name", CURES | FITTED)
+
+@pytest.mark.parametrize("name", FIRST_FIXES)
 def test_the_first_fix_fits_the_log(name):
-    log, code, words = (CURES | FITTED)[name]
+    log, code, words = FIRST_FIXES[name]
     first = explain(log, "--json").first
     assert first["code"] == code
     assert words in first["fixes"][0]["summary"]
@@ -33,6 +36,12 @@ def test_no_fix_removes_a_sound_library():
     assert ["LD_PRELOAD" in fix["summary"] for fix in explain(log, "--json").first["fixes"]] == [
         True
     ]
+
+
+@pytest.mark.parametrize("module", ["llmcompressor", "painter"])
+def test_no_command_upgrades_a_package_that_pins_torch_or_is_unknown(module):
+    log = raised_in(module, "AttributeError: module 'skimage' has no attribute 'brush'")
+    assert f"--upgrade {module}" not in explain(log, "--json").first["fixes"][0]["summary"]
 
 
 def test_a_conflict_that_an_install_left_is_not_undone():

@@ -1,0 +1,147 @@
+#include "logs/release_values.hpp"
+
+#include "formats/packaging/metadata.hpp"
+#include "logs/remedies.hpp"
+#include "packages/catalogue.hpp"
+#include "packages/registry.hpp"
+#include "packages/wheel_pythons.hpp"
+#include "util/embedded.hpp"
+#include "util/text.hpp"
+
+namespace gpuwhy::logs {
+namespace {
+
+// Most packages that a project needs beside it have wheels for this one.
+constexpr int kSafePython = 12;
+
+std::string safest_python(const std::vector<int>& minors) {
+  return "3." + std::to_string(std::ranges::min(
+                    minors, {}, [](int minor) { return std::abs(minor - kSafePython); }));
+}
+
+std::string nearest_with_wheel(const Requirement& asked, const std::optional<Version>& python) {
+  return python && !asked.specifiers.empty()
+             ? wheel_pythons::nearest_for(asked.name, asked.specifiers.front().version,
+                                          python->part(1))
+             : "";
+}
+
+// Where the release has wheels for these Pythons, and the log's may not be among them.
+void add_python_values(const std::vector<int>& minors, const std::optional<Version>& python,
+                       const Requirement& asked, Variables& values) {
+  values["oldest_python"] = "3." + std::to_string(std::ranges::min(minors));
+  values["newest_python"] = "3." + std::to_string(std::ranges::max(minors));
+  if (python && has(minors, python->part(1))) {
+    return;
+  }
+  values["other_python"] = safest_python(minors);
+  if (const std::string nearest = nearest_with_wheel(asked, python); !nearest.empty()) {
+    values["nearest_release"] = nearest;
+  }
+}
+
+// People ask pip for cv2, or for yaml.
+void add_real_name(Variables& values) {
+  static const auto renamed = embedded::pairs("data/providers.toml", "modules");
+  for (const auto& [module, providers] : renamed) {
+    const std::string provider = words(providers).front();
+    if (lowered(module) == values.at("dist") && requirement_name(provider) != values.at("dist")) {
+      values["real_name"] = provider;
+    }
+  }
+}
+
+// pip lists the releases that it passed over for their Python. It does not say whose they are, so
+// only the one that was asked for by its number counts.
+void add_stated_python(const Log& log, const Requirement& asked, Variables& values) {
+  constexpr int kFirstMinor = 6;
+  constexpr int kLastMinor = 20;
+  for (const Match* each : log.all("python-bound")) {
+    const auto release = PackageVersion::parse(each->text("release"));
+    const auto bounds = parse_specifiers(each->text("bound"));
+    if (!release || !bounds || !admits(asked.specifiers, *release) ||
+        std::ranges::none_of(asked.specifiers, [&](const Specifier& bound) {
+          return std::is_eq(release->compare_public(bound.version));
+        })) {
+      continue;
+    }
+    std::vector<int> minors;
+    for (int minor = kFirstMinor; minor <= kLastMinor; ++minor) {
+      // conda takes the last patch release.
+      if (admits(*bounds, *PackageVersion::parse("3." + std::to_string(minor) + ".99"))) {
+        minors.push_back(minor);
+      }
+    }
+    if (!minors.empty()) {
+      values["bound_python"] = safest_python(minors);
+    }
+  }
+}
+
+}  // namespace
+
+std::optional<Version> python_of(const Log& log) {
+  const Match* tag = log.fact("wheel_minor");
+  const auto named =
+      tag != nullptr ? Version::parse("3." + tag->text("wheel_minor")) : log.version("python");
+  return named || log.fact("since_python_12") == nullptr ? named : Version{3, 12};
+}
+
+void add_release_values(const Log& log, Variables& values) {
+  const std::string version(after(values.at("spec"), "=="));
+  std::vector<int> minors;
+  for (const catalogue::Build& build : catalogue::releases_of(values.at("dist"))) {
+    if (build.version.text != version && build.version.text != version + ".0") {
+      continue;
+    }
+    if (!build.index.empty()) {
+      values["index_option"] = build.index_option();
+    }
+    for (const std::string& tag : build.tags) {
+      if (const auto minor = parse_integer(after(tag, "cp3"))) {
+        minors.push_back(static_cast<int>(*minor));
+      }
+    }
+  }
+  const Requirement asked = Requirement::parse(values.at("spec")).value_or(Requirement());
+  if (minors.empty() && !contains(version, "+")) {
+    minors = wheel_pythons::minors_for(asked);
+  }
+  if (!minors.empty()) {
+    add_python_values(minors, python_of(log), asked, values);
+  } else if (!is_tied_to_framework(values.at("dist"))) {
+    // A release that is later than the table's may well have wheels.
+    const auto nearest = PackageVersion::parse(
+        nearest_with_wheel(asked, python_of(log).value_or(Version{3, kSafePython})));
+    if (nearest && std::is_gt(nearest->compare_public(asked.specifiers.front().version))) {
+      values["release_with_wheel"] = nearest->text;
+    }
+  }
+  const registry::Entry* entry = registry::of_wheel(values.at("dist"));
+  if (entry != nullptr && entry->has_part(values.at("dist")) && minors.empty() &&
+      (!version.empty() || contains(values.at("spec"), "<") || contains(values.at("spec"), "~="))) {
+    values["is_lost_part_of_" + entry->name] = "";
+  }
+  if (entry != nullptr && contains(version, "+")) {
+    const std::string leader = entry->companion_of.empty() ? entry->name : entry->companion_of;
+    values["is_build_of_" + leader] = "";
+    values["label"] = after(version, "+");
+  }
+  add_stated_python(log, asked, values);
+  add_real_name(values);
+}
+
+void add_last_python(const Log& log, Variables& values) {
+  if (!contains(values.at("pin"), "<")) {
+    return;
+  }
+  // For a log that names none: the oldest that people still commonly have.
+  const Version python = python_of(log).value_or(Version{3, 10});
+  const auto pin = Requirement::parse(values.at("pin"));
+  const std::vector<int> minors = pin ? wheel_pythons::minors_for(*pin) : std::vector<int>();
+  if (!minors.empty() && std::ranges::max(minors) < python.part(1)) {
+    values["last_python"] = "3." + std::to_string(std::ranges::max(minors));
+  }
+}
+
+}  // namespace gpuwhy::logs
