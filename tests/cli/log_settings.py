@@ -176,6 +176,12 @@ PROGRAMS = {
 FITTED = LIKELIER | LIBRARIES | IMPORTS | INSTALLS | PROGRAMS
 
 UNDECIDED = {
+    "a launcher's notice and nothing more": (
+        "Setting OMP_NUM_THREADS environment variable for each process to be 1 in default\n"
+    ),
+    "a file that Apptainer misses": (
+        "ERROR  : Failed creating directory /var/apptainer/mnt/libs :No such file or directory\n"
+    ),
     "refused input beside the gpu": "Error: unknown option brush\nError: cuda went odd\n",
     "refused input in an import": traceback(
         "ValueError: invalid option brush", "train.py", f"{SITE}/easel/__init__.py"

@@ -26,7 +26,8 @@ import difflib, importlib.metadata, sys
 name = sys.argv[1]
 files = [f for f in importlib.metadata.files(name) if f.suffix == ".py"]
 files = [f for f in files if not {"..", "test", "tests", "docs", "examples"} & set(f.parts)]
-modules = [f.parent.parts for f in files if f.stem == "__init__"] or [(f.stem,) for f in files]
+modules = [f.parent.parts for f in files if f.stem == "__init__"]
+modules = modules or [f.with_suffix("").parts for f in files]
 likeness = lambda parts: difflib.SequenceMatcher(None, parts[-1], name).ratio()
 print(".".join(min(modules, key=lambda parts: (len(parts), -likeness(parts)))))
 """
