@@ -87,6 +87,7 @@ void add_importer_values(const std::string& caller, Variables& values) {
     return;
   }
   values["known_importer"] = importer;
+  // Where the advised provider is the CPU's build, as for Faiss, it would take the GPU away.
   if (const registry::Entry* entry = registry::of_module(caller);
       is_listed && !importer.ends_with("-cpu") && (entry == nullptr || !entry->is_main())) {
     values["extension"] = importer;
@@ -94,7 +95,8 @@ void add_importer_values(const std::string& caller, Variables& values) {
   if (values.contains("owner") && !is_owner) {
     values["other_importer"] = importer;
   }
-  if (value_of(values, "module").starts_with(caller + ".")) {
+  // Of the other packages, some have their parts in further distributions.
+  if (is_listed && value_of(values, "module").starts_with(caller + ".")) {
     values["damaged"] = importer;
   }
   if (!is_tied_to_framework(caller) && !is_owner &&

@@ -1,5 +1,4 @@
 #include "logs/remedies.hpp"
-#include "logs/release_values.hpp"
 
 #include <array>
 
@@ -9,6 +8,7 @@
 #include "formats/packaging/metadata.hpp"
 #include "formats/packaging/requirement.hpp"
 #include "logs/incidents.hpp"
+#include "logs/release_values.hpp"
 #include "packages/registry.hpp"
 #include "util/text.hpp"
 #include "util/toml.hpp"
