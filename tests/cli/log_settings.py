@@ -176,8 +176,8 @@ PROGRAMS = {
 FITTED = LIKELIER | LIBRARIES | IMPORTS | INSTALLS | PROGRAMS
 
 UNDECIDED = {
-    "a launcher's notice and nothing more": (
-        "Setting OMP_NUM_THREADS environment variable for each process to be 1 in default\n"
+    "a launcher's banner and nothing more": (
+        "*" * 41 + "\nSetting OMP_NUM_THREADS environment variable for each process to be 1\n"
     ),
     "a file that Apptainer misses": (
         "ERROR  : Failed creating directory /var/apptainer/mnt/libs :No such file or directory\n"

@@ -84,7 +84,7 @@ STAGES = {
         "No solution found when resolving dependencies:\nBecause painter==0.9 has invalid metadata "
         "and you require painter==0.9, we can conclude that\n",
         "wheel-unavailable",
-        '--no-build-isolation "painter==0.9"',
+        '`uv pip install "pip<24.1"`',
     ),
     "the index has lost an old jaxlib": (
         "ERROR: No matching distribution found for jaxlib==0.3.25\n",
@@ -382,7 +382,7 @@ STAGES = {
         "The build backend returned an error\n"
         + traceback("ModuleNotFoundError: No module named 'wheel'", SETUP),
         "build-dependency-missing",
-        '`uv pip install "wheel"`',
+        "`uv pip install setuptools wheel",
     ),
     "podman without the toolkit": (
         '$ podman run painter\nError: OCI runtime "nvidia" not found\n',
