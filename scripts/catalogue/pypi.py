@@ -12,6 +12,7 @@ import urllib.request
 import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from email.message import Message
 from pathlib import Path
 from typing import Any
 
@@ -38,12 +39,11 @@ class Release:
     layout: dict[str, str] = field(default_factory=dict)
 
 
-def answer_to(request: urllib.request.Request) -> tuple[bytes, int]:
-    """The body, and the length that the header gives."""
+def answer_to(request: urllib.request.Request) -> tuple[bytes, Message]:
     for attempt in range(4):
         try:
             with urllib.request.urlopen(request, timeout=120, context=TLS) as response:
-                return bytes(response.read()), int(response.headers.get("Content-Length", 0))
+                return bytes(response.read()), response.headers
         except OSError as error:
             if attempt == 3 or getattr(error, "code", 0) in (403, 404):
                 raise
@@ -59,7 +59,8 @@ class RemoteFile(io.RawIOBase):
     """Lets zipfile read one member of a large wheel."""
 
     def __init__(self, address: str) -> None:
-        self.size = answer_to(urllib.request.Request(address, method="HEAD"))[1]
+        _, headers = answer_to(urllib.request.Request(address, method="HEAD"))
+        self.size = int(headers["Content-Length"])
         self.address, self.place = address, 0
 
     def readable(self) -> bool:

@@ -8,7 +8,8 @@ namespace gpuwhy::popular_modules {
 
 bool has_module(const std::string& module);
 
-// Whether its latest release has an upper bound on one, so that an upgrade may replace the user's.
+// Whether its latest release has an upper bound on torch, JAX or TensorFlow, so that an upgrade
+// may replace the user's.
 bool caps_framework(const std::string& module);
 
 }  // namespace gpuwhy::popular_modules

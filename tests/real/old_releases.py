@@ -74,8 +74,8 @@ def names_in(arguments):
 class User:
     """Starts with the current torch. uv does the work, and pip repeats a failure for its log."""
 
-    def __init__(self, desk, spec, uses_pip):
-        self.desk, self.spec, self.uses_pip = desk, spec, uses_pip
+    def __init__(self, spec, uses_pip):
+        self.spec, self.uses_pip = spec, uses_pip
 
     def start_with(self, python):
         def make(folder):
@@ -85,7 +85,7 @@ class User:
             frozen = subprocess.check_output(["uv", "pip", "freeze", "-q", "--python", folder])
             (folder / "start.txt").write_bytes(frozen)
 
-        self.prefix = make_once(WORKSPACE / "parts" / f"old-releases-{self.desk}-{python}", make)
+        self.prefix = make_once(WORKSPACE / "parts" / f"old-releases-{python}", make)
         pip_install(self.prefix, "--exact", "-r", self.prefix / "start.txt")
         self.python, self.pending, self.seen = python, [[self.spec]], Counter()
         self.variables, self.needs_pip = {}, False
@@ -169,10 +169,10 @@ class User:
         return False
 
 
-def story_of(name, seed, desk="a"):
+def story_of(name, seed):
     chance = random.Random(name + seed)
     story = Story(f"{name}=={release_in(name, chance.randint(2021, 2025))}")
-    user = User(desk, story.spec, uses_pip=chance.random() < 0.6)
+    user = User(story.spec, uses_pip=chance.random() < 0.6)
     user.start_with(chance.choice(["3.12", "3.12", "3.10"]))
     while log := user.next_failure():
         report = explain(log, "--json").report
