@@ -20,10 +20,10 @@ constexpr size_t kMessageLength = 200;
 constexpr size_t kLongestLine = 600;
 constexpr size_t kTracebackLength = 3000;
 constexpr std::array kDescriptiveMeanings{
-    "fact",        "frame",      "call",     "source-path", "release",
-    "aside",       "gpu-works",  "building", "installed",   "done",
-    "chained",     "ignored",    "crash",    "guesses",     "source-release",
-    "import-line", "raise-line", "setting",  "pinned",      "python-bound"};
+    "fact",      "frame",        "call",           "source-path", "release",    "aside",
+    "gpu-works", "building",     "installed",      "done",        "chained",    "ignored",
+    "crash",     "guesses",      "source-release", "import-line", "raise-line", "setting",
+    "pinned",    "python-bound", "probe"};
 
 }  // namespace
 

@@ -22,11 +22,31 @@ std::optional<Code> claimed_code(const Incident& incident) {
 // A compiler goes on after its first error, and the rest are mostly that one's doing.
 void follow_first_compiler_error(const Log& log, std::vector<Incident>& incidents) {
   const Matches& errors = log.all("compiler-error");
+  // CMake says that its test program failed, and then quotes the compiler.
+  const bool is_quoted = !errors.empty() && errors.front()->values.contains("of_cmake") &&
+                         log.holds_any(*errors.front(), {"symptom"});
   for (Incident& incident : incidents) {
     const auto next = std::ranges::upper_bound(errors, incident.at, {}, &Match::begin);
-    const bool is_later_error = next - errors.begin() > 1 && incident.at < (*std::prev(next))->end;
+    const bool is_later_error =
+        next - errors.begin() > (is_quoted ? 2 : 1) && incident.at < (*std::prev(next))->end;
     if (is_later_error && incident.weight == Weight::cause) {
       incident.weight = Weight::symptom;
+    }
+  }
+}
+
+// CMake reports all that it does not find, and stops only for what the project requires.
+void pass_build_probes(const Log& log, std::vector<Incident>& incidents) {
+  const Matches& errors = log.all("compiler-error");
+  for (Incident& incident : incidents) {
+    if (!is_failure(incident) ||
+        !log.holds_any({.begin = incident.at, .end = incident.at + 1, .values = {}}, {"probe"})) {
+      continue;
+    }
+    if (!errors.empty() && incident.at < errors.back()->begin) {
+      incident.weight = Weight::echo;
+    } else if (log.fact("configured") != nullptr) {
+      incident.weight = Weight::warning;
     }
   }
 }
@@ -206,6 +226,7 @@ void settle_precedence(const Log& log, LogAnalysis& analysis) {
            is_near_build(log, place);
   });
   follow_first_compiler_error(log, incidents);
+  pass_build_probes(log, incidents);
   follow_machine(incidents);
   allow_other_devices(log, incidents);
   pass_warnings(log, incidents);

@@ -99,6 +99,7 @@ std::string deciding_command(const Finding& finding) {
 std::vector<Ranking> rank_causes(const LogAnalysis& log, const std::string& file) {
   std::vector<Ranking> faults;
   bool has_failure = false;
+  bool explains_crash = false;
   bool warned_program_ended = false;
   for (const Incident& incident : log.incidents) {
     Ranking ranking = ranking_of(incident, file);
@@ -113,9 +114,12 @@ std::vector<Ranking> rank_causes(const LogAnalysis& log, const std::string& file
                  incident.weight == Weight::description ? std::vector<Quote>()
                                                         : std::vector{incident.quotes.front()},
                  file);
-    } else if (!has_failure || incident.weight != Weight::exception) {
-      has_failure = has_failure || (incident.weight < Weight::warning &&
-                                    ranking.front().severity != Severity::warning);
+    } else if (!explains_crash || incident.weight != Weight::exception) {
+      const bool is_failure =
+          incident.weight < Weight::warning && ranking.front().severity != Severity::warning;
+      has_failure = has_failure || is_failure;
+      // A program may go on without the GPU, and die of its own error.
+      explains_crash = explains_crash || (is_failure && incident.weight != Weight::last_word);
       warned_program_ended = warned_program_ended || incident.ended_program;
       add_fault(faults, std::move(ranking), incident, file);
     }

@@ -62,7 +62,8 @@ void add_version_values(const Log& log, const Match& match, Variables& values) {
 
 std::string quoted_directory(const std::string& path) {
   static const RE2 kPath(R"([\w./][\w./+-]*)", RE2::Latin1);
-  return RE2::FullMatch(path, kPath) ? '"' + path + '"' : kAnySource;
+  // pip prints the current directory as "./.".
+  return RE2::FullMatch(path, kPath) ? '"' + (path == "./." ? "." : path) + '"' : kAnySource;
 }
 
 bool is_setup_script(const Match* call) {
@@ -247,8 +248,10 @@ Variables values_for(const Log& log, const Match& match, const FrameworkUse& fra
     values[is_too_old ? "last_offered" : "offered"] =
         is_too_old ? newest->text : nearest_offer(*offer, asked);
   }
-  if (const Match* pin = log.fact("held")) {
-    values.insert(pin->values.begin(), pin->values.end());
+  for (const char* name : {"held", "requested"}) {
+    if (const Match* pin = log.fact(name)) {
+      values.insert(pin->values.begin(), pin->values.end());
+    }
   }
   values["torch_companions"] = companions_of(log, "torch");
   add_version_values(log, match, values);

@@ -60,9 +60,12 @@ std::string pin_for_member(const std::string& error, const std::string& caller,
   static const RE2 kKeyword(R"(([\w.]+\(\)) got an unexpected keyword argument '(\w+)')");
   static const RE2 kAttribute(R"(\b([A-Z]\w+)'? (?:object )?has no attribute '?(\w+))");
   static const RE2 kTellingName(R"(^(?:[A-Z]\w*[A-Z]|[a-z]\w+_\w+\())");
-  std::string owner;
+  // Training scripts make a flag of each of that class's keywords.
+  static const RE2 kFlag(R"(not used by the HfArgumentParser: \['(?:--)?(\w+))");
+  std::string owner = "TrainingArguments.__init__()";
   std::string member;
-  if (!RE2::PartialMatch(error, kKeyword, &owner, &member) &&
+  if (!RE2::PartialMatch(error, kFlag, &member) &&
+      !RE2::PartialMatch(error, kKeyword, &owner, &member) &&
       !RE2::PartialMatch(error, kAttribute, &owner, &member)) {
     return "";
   }

@@ -8,9 +8,11 @@ import pytest
 from cli.log_cures import CURES, HARMLESS, OPEN
 from cli.log_old_releases import OF_OLD_RELEASES, raised_in
 from cli.log_settings import FITTED, UNDECIDED
+from cli.log_stages import OWN_BUG
+from cli.log_whole_runs import CONFLICT, GOT_PAST, OF_WHOLE_RUNS
 from cli.test_logs import PATTERNS, explain
 
-FIRST_FIXES = CURES | FITTED | OF_OLD_RELEASES
+FIRST_FIXES = CURES | FITTED | OF_OLD_RELEASES | OF_WHOLE_RUNS
 
 
 @pytest.mark.parametrize("name", FIRST_FIXES)
@@ -21,14 +23,23 @@ def test_the_first_fix_fits_the_log(name):
     assert words in first["fixes"][0]["summary"]
 
 
-@pytest.mark.parametrize("name", HARMLESS)
+@pytest.mark.parametrize("name", HARMLESS | GOT_PAST)
 def test_what_a_program_got_past_is_no_error(name):
-    assert explain(HARMLESS[name], "--json").status == 0
+    assert explain((HARMLESS | GOT_PAST)[name], "--json").status == 0
 
 
 @pytest.mark.parametrize("name", OPEN | UNDECIDED)
 def test_no_guess_is_made_without_evidence(name):
     assert explain((OPEN | UNDECIDED)[name], "--json").report["verdict"] == "unknown"
+
+
+def test_a_conflict_is_not_also_a_missing_wheel():
+    assert explain(CONFLICT, "--json").findings == ["error package-skew"]
+
+
+def test_a_crash_is_reported_beside_a_gpu_that_was_not_found():
+    findings = explain("GPU available: False, used: False\n" + OWN_BUG, "--json").findings
+    assert (findings[0], findings[-1]) == ("error cpu-only-build", "note program-error")
 
 
 def test_no_fix_removes_a_sound_library():
