@@ -87,6 +87,7 @@ LogAnalysis analyse(const std::vector<Passage>& passages) {
     }
   }
   add_exception(log, analysis);
+  add_foreign_copy(log, incidents);
   add_compiler_error(log, analysis);
   add_missing_wheel(log, analysis);
   settle_precedence(log, analysis);

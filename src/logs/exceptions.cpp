@@ -16,7 +16,6 @@ namespace {
 using Weight = Incident::Weight;
 
 constexpr size_t kMostExceptions = 200;
-constexpr size_t kChainMarkReach = 400;
 
 struct Raised {
   Match match;                   // With what its reading captured.
@@ -40,14 +39,20 @@ bool needs_reading(const Log& log, const Match& exception) {
          !log.holds_any(exception, {"complaint", "symptom", "aftermath", "wrapper"});
 }
 
-// Python suggests the nearest name. One that differs only in case was never a release's.
+// Python suggests the nearest name. One that differs only in how its words are joined was never a
+// release's. An underscore at either end has a meaning.
 bool is_misspelt(const std::string& line) {
   static const RE2 kSuggestion(R"((?:attribute|import name) '(\w+)'.*Did you mean: '(\w+)')",
                                RE2::Latin1);
   std::string written;
   std::string meant;
+  const auto joined = [](std::string name) {
+    static const RE2 kJoint("([^_])_([^_])", RE2::Latin1);
+    RE2::GlobalReplace(&name, kJoint, R"(\1\2)");
+    return lowered(name);
+  };
   return RE2::PartialMatch(line, kSuggestion, &written, &meant) && written != meant &&
-         lowered(written) == lowered(meant);
+         joined(written) == joined(meant);
 }
 
 // Python looks beside the script first, so only a file there hides a package of its name.
@@ -76,7 +81,9 @@ bool is_missed_by_own_command(const Log& log, const std::string& line) {
 void add_values(const Log& log, const std::string& line, Raised& raised) {
   const Origin& origin = raised.origin;
   Variables& values = raised.match.values;
-  values["caller"] = origin.package + origin.called_by;
+  // The package that is being imported has made the call that fails, however deep that goes.
+  const bool blames_import = !origin.imported.empty() && origin.place == Origin::Place::dependency;
+  values["caller"] = blames_import ? origin.imported : origin.package + origin.called_by;
   if (origin.in_import && origin.crosses_packages && is_imported_if_installed(origin.package)) {
     values["is_optional"] = "";
   }
@@ -125,7 +132,11 @@ Raised read_exception(const Log& log, const Match& exception) {
   if (origin.place != Origin::Place::dependency && is_misspelt(line)) {
     where.emplace_back("misspelt");
   }
-  const Claim* claim = read_error(log, "exceptions", line, where, raised.match);
+  // Without a message, the condition is all that an assertion says.
+  const Claim* claim = line == "AssertionError: " && !origin.condition.empty()
+                           ? read_error(log, "assertions", origin.condition, where, raised.match)
+                           : nullptr;
+  claim = claim != nullptr ? claim : read_error(log, "exceptions", line, where, raised.match);
   raised.claim = claim != nullptr && !claim->causes.empty() ? claim : nullptr;
   // Its type alone does not make it the program's, if its words are about the machine.
   if (raised.has_cause(Code::program_error)) {
@@ -162,11 +173,8 @@ void drop_optional_imports(const Log& log, std::vector<Raised>& all) {
            each.match.begin < compiled.front()->begin;
   });
   for (size_t at = all.size(); at-- > 1;) {
-    const Match& earlier = all[at - 1].match;
-    const Matches& marks = log.all("chained");
-    const auto mark = std::ranges::lower_bound(marks, earlier.begin, {}, &Match::begin);
-    const bool is_chained = mark != marks.end() && (*mark)->begin < earlier.end + kChainMarkReach;
-    if (all[at - 1].has_cause(Code::package_missing) && !is_chained &&
+    if (all[at - 1].has_cause(Code::package_missing) &&
+        log.raised_from(all[at - 1].match) == nullptr &&
         (all[at].claim != nullptr || mentions_gpu(all[at].match))) {
       all.erase(all.begin() + static_cast<std::ptrdiff_t>(at - 1));
     }
@@ -207,8 +215,13 @@ void add_exception(const Log& log, LogAnalysis& analysis) {
       const bool yields =
           each.origin.place == Origin::Place::unseen &&
           std::ranges::count(analysis.incidents, Weight::symptom, &Incident::weight) > 0;
+      // An import that ends the log for a known reason outweighs what was printed on the way.
+      const bool is_certain = each.origin.in_import &&
+                              each.match.values.contains("is_pin_of_table") &&
+                              each.match.begin == log.all("exception").back()->begin;
+      const Weight weight = is_certain ? Weight::cause : Weight::symptom;
       analysis.incidents.push_back(
-          incident_of_claim(log, each.match, *each.claim, yields ? Weight::echo : Weight::symptom));
+          incident_of_claim(log, each.match, *each.claim, yields ? Weight::echo : weight));
       analysis.incidents.back().is_import_error = each.origin.in_import ||
                                                   contains(each.match.text("name"), "Import") ||
                                                   each.has_cause(Code::package_missing);

@@ -36,6 +36,7 @@ void add_gpu_incidents(const Log& log, std::vector<Incident>& incidents);
 bool mentions_gpu(const Match& exception);
 void add_exception(const Log& log, LogAnalysis& analysis);
 void add_compiler_error(const Log& log, LogAnalysis& analysis);
+void add_foreign_copy(const Log& log, std::vector<Incident>& incidents);
 void add_missing_wheel(const Log& log, LogAnalysis& analysis);
 void add_error_line(const Log& log, LogAnalysis& analysis);
 // precedence.cpp: lowers the weight of what follows from another error, and adds what counts only

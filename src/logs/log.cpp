@@ -246,13 +246,26 @@ const Match* Log::inside(const Match& match, std::string_view meaning) const {
   return next != others.end() && (*next)->begin < match.end ? *next : nullptr;
 }
 
+const Match* Log::raised_from(const Match& match) const {
+  constexpr size_t kChainMarkReach = 400;
+  const Match* mark =
+      inside({.begin = match.begin, .end = match.end + kChainMarkReach, .values = {}}, "chained");
+  return mark != nullptr ? inside({.begin = mark->end, .end = SIZE_MAX, .values = {}}, "exception")
+                         : nullptr;
+}
+
 std::string Log::package_of(const Match& match) const {
   if (match.values.contains("framework")) {
     return match.text("framework");
   }
-  const auto traceback = frames_before(match);
-  const auto* frame =
-      find_where(traceback, [](const Match* each) { return !each->values.contains("dispatches"); });
+  const auto is_own = [](const Match* each) { return !each->values.contains("dispatches"); };
+  auto traceback = frames_before(match);
+  // Where it was caught at once and raised anew, only the second traceback shows the caller.
+  if (const Match* next = raised_from(match);
+      next != nullptr && std::ranges::none_of(traceback, is_own)) {
+    traceback = frames_before(*next);
+  }
+  const auto* frame = find_where(traceback, is_own);
   if (!traceback.empty()) {
     return top_module((frame != nullptr ? *frame : traceback.front())->text("name"));
   }

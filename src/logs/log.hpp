@@ -43,6 +43,8 @@ class Log {
                                std::initializer_list<const char*> meanings) const;
   // The first match that starts inside `match`, or null.
   [[nodiscard]] const Match* inside(const Match& match, std::string_view meaning) const;
+  // The exception that Python says followed from this error, or null.
+  [[nodiscard]] const Match* raised_from(const Match& match) const;
 
   // The top-level modules in its tracebacks and source paths, in order.
   [[nodiscard]] const std::vector<std::string>& packages() const { return packages_; }

@@ -46,7 +46,12 @@ bool is_built_on_torch(const std::string& distribution) {
 }
 
 void add_module_values(const Log& log, Variables& values) {
-  const std::string top(before(values.at("module"), "."));
+  std::string top(before(values.at("module"), "."));
+  // A message in words gives the title, such as SentencePiece.
+  if (!values.contains("installed_at") && known_provider(top).empty() &&
+      !contains(value_of(values, "text"), "'" + top) && !known_provider(lowered(top)).empty()) {
+    top = lowered(top);
+  }
   values["top"] = top;
   if (const std::string provider = known_provider(top); !provider.empty()) {
     values["provider"] = provider;
@@ -96,7 +101,8 @@ void add_importer_values(const std::string& caller, Variables& values) {
     values["other_importer"] = importer;
   }
   // Of the other packages, some have their parts in further distributions.
-  if (is_listed && value_of(values, "module").starts_with(caller + ".")) {
+  if (is_listed && !values.contains("unseen_caller") &&
+      value_of(values, "module").starts_with(caller + ".")) {
     values["damaged"] = importer;
   }
   if (!is_tied_to_framework(caller) && !is_owner &&

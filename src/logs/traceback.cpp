@@ -105,6 +105,14 @@ bool is_near_build(const Log& log, const Match& match) {
          log.last_before(match, "building", kBuildOutput) != nullptr;
 }
 
+std::vector<std::string> files_before(const Log& log, const Match& exception) {
+  std::vector<std::string> files;
+  for (const Match* call : calls_before(log, exception)) {
+    files.push_back(path_of(*call));
+  }
+  return files;
+}
+
 Origin origin_of(const Log& log, const Match& exception) {
   Origin origin;
   bool has_own_call = false;
@@ -129,8 +137,10 @@ Origin origin_of(const Log& log, const Match& exception) {
       const bool is_imported = caller.empty() ? path.ends_with("__init__.py") ||
                                                     call->end + kBetweenCalls / 10 > exception.begin
                                               : !contains(caller, "runpy");
-      origin.in_import =
-          origin.in_import || (!is_own && is_imported && call->text("function") == "<module>");
+      if (!is_own && is_imported && call->text("function") == "<module>") {
+        origin.in_import = true;
+        origin.imported = origin.package;
+      }
     }
     caller = path;
   }
@@ -139,8 +149,14 @@ Origin origin_of(const Log& log, const Match& exception) {
   origin.in_import =
       origin.in_import || (origin.place == Origin::Place::dependency && statement != nullptr &&
                            statement->begin > calls.front()->begin);
-  const Match* raise = log.last_before(exception, "raise-line", kBetweenCalls);
-  origin.is_deliberate = raise != nullptr && !calls.empty() && raise->begin > calls.back()->begin;
+  const auto last_statement = [&](std::string_view meaning) {
+    const Match* line = log.last_before(exception, meaning, kBetweenCalls);
+    return line != nullptr && !calls.empty() && line->begin > calls.back()->begin ? line : nullptr;
+  };
+  origin.is_deliberate = last_statement("raise-line") != nullptr;
+  if (const Match* assertion = last_statement("assert-line")) {
+    origin.condition = assertion->text("condition");
+  }
   origin.starts_program = caller.ends_with("/subprocess.py");
   origin.in_build = origin.in_build || (!has_own_call && is_near_build(log, exception));
   return origin;

@@ -17,6 +17,8 @@ struct Origin {
   bool loads_data = false;      // Inside a DataLoader.
   std::string package{};        // The top-level module of that call, if it is a dependency's.
   std::string file{};           // Of that call.
+  std::string imported{};       // The dependency whose module was running its top level.
+  std::string condition{};      // Of the `assert` that raised it.
   std::string called_by{};  // The dependency that called back into the program, if that raised it.
 
   // As `where` spells them in data/readings.
@@ -24,6 +26,9 @@ struct Origin {
 };
 
 Origin origin_of(const Log& log, const Match& exception);
+
+// The files of its traceback, the outermost first, with slashes on Windows too.
+std::vector<std::string> files_before(const Log& log, const Match& exception);
 
 // The top-level module that a file belongs to. Empty for one of the program's own.
 std::string dependency_of(std::string_view path);

@@ -113,6 +113,22 @@ BUILDS = {
         "setting-invalid",
         "semicolons",
     ),
+    "an nvcc that Windows cannot start": (
+        failed_build("running build_ext\nerror: [WinError 2] The system cannot find the file"),
+        "compiler-missing",
+        "nvcc.exe",
+    ),
+    "CMake's test of nvcc": (
+        '9 errors detected in the compilation of "CMakeCUDACompilerId.cu".\n',
+        "toolkit-mismatch",
+        "CUDAHOSTCXX",
+    ),
+    "a plugin for another TensorRT": (
+        "plugin.h:9:5: error: 'int Brush::enqueue(int)' marked 'override', but does not override\n"
+        " class Brush : public nvinfer1::IPluginV2\n",
+        "package-skew",
+        "for your TensorRT",
+    ),
     "a pin against a range": (CONFLICT, "package-skew", "drop the pin on brush"),
     "a requirement from Windows": (
         "ERROR: No matching distribution found for pywin32==306\n",
@@ -131,6 +147,95 @@ BUILDS = {
     ),
 }
 
-OF_WHOLE_RUNS = JOBS | BUILDS
+CAUSED = "\nThe above exception was the direct cause of the following exception:\n\n"
+LOADS = f"{SITE}/torch/_ops.py load_library"
+
+
+def raised_by(package, error):
+    return traceback(error, "train.py", f"{SITE}/{package}/core.py run")
+
+
+STARTS = {
+    "the runtime of an extension that torch loads": (
+        traceback("OSError: libcudart.so.12: cannot open shared object file: No such file", LOADS)
+        + CAUSED
+        + traceback(
+            "OSError: Could not load this library", f"{SITE}/torchaudio/__init__.py", LOADS
+        ),
+        "library-missing",
+        "gpuwhy install torchaudio",
+    ),
+    "a library that is cut short": (
+        f"ImportError: {SITE}/torch/lib/libtorch_cuda.so: file too short\n",
+        "library-unloadable",
+        "--force-reinstall",
+    ),
+    "an import's error that another package passes on": (
+        "RuntimeError: Failed to import painter because of the following error (look up to see "
+        "its traceback):\n"
+        f"cannot import name 'Hook' from 'accelerate.hooks' ({SITE}/accelerate/hooks.py)\n",
+        "package-skew",
+        "--upgrade accelerate",
+    ),
+    "a fatal import after a complaint": (
+        "The installed version of bitsandbytes was compiled without GPU support.\n"
+        + traceback(
+            "ModuleNotFoundError: No module named 'triton.ops'", f"{SITE}/bitsandbytes/__init__.py"
+        ),
+        "package-skew",
+        "bitsandbytes>=0.45.1",
+    ),
+    "a package by its title": (
+        "ImportError: T5Tokenizer requires the SentencePiece library but it was not found\n",
+        "package-missing",
+        'pip install "sentencepiece"',
+    ),
+    "keras without its first backend": (
+        raised_by("keras", "ModuleNotFoundError: No module named 'tensorflow'"),
+        "package-missing",
+        "KERAS_BACKEND",
+    ),
+    "what is left of OpenCV": (
+        traceback("AttributeError: module 'cv2' has no attribute 'imread'", "train.py"),
+        "library-overwritten",
+        "install only one",
+    ),
+    "a backend that JAX lacks": (
+        "RuntimeError: Backend 'nvidia' is not in the list of known backends: ['cpu']\n",
+        "setting-invalid",
+        "JAX_PLATFORMS=cuda",
+    ),
+    "a target of Hydra's": (
+        raised_by("hydra", "AttributeError: module 'torch' has no attribute 'optimizers'"),
+        "package-skew",
+        "_target_",
+    ),
+    "words that are joined otherwise": (
+        traceback(
+            "AttributeError: module 'torch' has no attribute 'nograd'. Did you mean: 'no_grad'?",
+            "train.py",
+        ),
+        "program-error",
+        "as the message suggests",
+    ),
+    "a number that YAML took for text": (
+        raised_by("torch", "TypeError: '<=' not supported between instances of 'float' and 'str'"),
+        "program-error",
+        "1.0e-3",
+    ),
+    "a package's own kind of refusal": (
+        raised_by("flax", "flax.errors.InvalidRngError: Dropout_0 needs PRNG for dropout"),
+        "program-error",
+        "reinstalling will not help",
+    ),
+    "an array of terabytes": (
+        "RuntimeError: DefaultCPUAllocator: can't allocate memory: you tried to allocate "
+        "8000000000000 bytes.\n",
+        "program-error",
+        "broadcasting",
+    ),
+}
+
+OF_WHOLE_RUNS = JOBS | BUILDS | STARTS
 
 GOT_PAST = {"an optional part of a build": NO_MPI + "-- Configuring done (0.4s)\n"}
