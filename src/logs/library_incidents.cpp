@@ -196,8 +196,9 @@ std::string provider_of(const Match& match) {
   if (match.values.contains("library") || contains(version, ".so")) {
     return match.values.contains("library") ? match.text("library") : version;
   }
-  if (symbol.starts_with("_znst") || symbol.starts_with("_zst") || symbol.starts_with("_znkst") ||
-      version.starts_with("GLIBCXX")) {
+  // A function of std, a table of one of its classes, or a part of the C++ ABI.
+  static const RE2 kStandard("^(?:_z(?:t[vtis])?(?:nk?)?st|__cxa_)", RE2::Latin1);
+  if (RE2::PartialMatch(symbol, kStandard) || version.starts_with("GLIBCXX")) {
     return "libstdc++.so.6";
   }
   const std::string_view name =

@@ -25,6 +25,14 @@ constexpr std::array kDescriptiveMeanings{
     "crash",     "guesses",      "source-release", "import-line", "raise-line", "setting",
     "pinned",    "python-bound", "probe"};
 
+// People name an environment as they like, and go on to use it for other things.
+bool is_in_name_of_environment(std::string_view text, size_t at) {
+  constexpr size_t kLongestName = 64;
+  const std::string_view lead = text.substr(0, at).substr(at - std::min(at, kLongestName));
+  const size_t slash = lead.find_last_of("/\\ \n");
+  return slash != std::string_view::npos && lead.substr(0, slash).ends_with("envs");
+}
+
 }  // namespace
 
 std::optional<Version> Match::version(std::string_view name) const {
@@ -102,7 +110,7 @@ void Log::add(const Pattern& pattern, const std::string& expression,
     const auto next = spans.upper_bound(begin);
     const bool seen = (next != spans.end() && next->first < at) ||
                       (next != spans.begin() && std::prev(next)->second > begin);
-    if (seen ||
+    if (seen || (pattern.means == "setting" && is_in_name_of_environment(text, begin)) ||
         (pattern.means != "frame" && pattern.means != "call" && text_.is_source_code(begin))) {
       continue;
     }
@@ -260,6 +268,7 @@ std::string Log::package_of(const Match& match) const {
   }
   const auto is_own = [](const Match* each) { return !each->values.contains("dispatches"); };
   auto traceback = frames_before(match);
+  std::erase_if(traceback, [](const Match* each) { return each->values.contains("data_file"); });
   // Where it was caught at once and raised anew, only the second traceback shows the caller.
   if (const Match* next = raised_from(match);
       next != nullptr && std::ranges::none_of(traceback, is_own)) {

@@ -87,6 +87,11 @@ void add_importer_values(const std::string& caller, Variables& values) {
   if (!is_owner) {
     values["other_caller"] = caller;
   }
+  const bool misses_own_part =
+      !values.contains("unseen_caller") && value_of(values, "module").starts_with(caller + ".");
+  if (misses_own_part) {
+    values["own_part"] = "";
+  }
   const bool is_listed = !known_provider(caller).empty();
   if (!is_listed && !popular_modules::has_module(caller)) {
     return;
@@ -101,8 +106,7 @@ void add_importer_values(const std::string& caller, Variables& values) {
     values["other_importer"] = importer;
   }
   // Of the other packages, some have their parts in further distributions.
-  if (is_listed && !values.contains("unseen_caller") &&
-      value_of(values, "module").starts_with(caller + ".")) {
+  if (is_listed && misses_own_part) {
     values["damaged"] = importer;
   }
   if (!is_tied_to_framework(caller) && !is_owner &&
@@ -229,6 +233,9 @@ void add_package_values(const Log& log, Variables& values) {
   for (const auto& [names, way] : elsewhere) {
     if (has(words(names), normal_package_name(name))) {
       values["elsewhere"] = way;
+    }
+    if (has(words(names), value_of(values, "importer"))) {
+      values["importer_elsewhere"] = way;
     }
   }
   if (values.contains("pin")) {

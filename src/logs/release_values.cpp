@@ -1,5 +1,7 @@
 #include "logs/release_values.hpp"
 
+#include <re2/re2.h>
+
 #include "formats/packaging/metadata.hpp"
 #include "logs/remedies.hpp"
 #include "packages/catalogue.hpp"
@@ -122,7 +124,14 @@ void add_release_values(const Log& log, Variables& values) {
       (!version.empty() || contains(values.at("spec"), "<") || contains(values.at("spec"), "~="))) {
     values["is_lost_part_of_" + entry->name] = "";
   }
-  if (entry != nullptr && contains(version, "+")) {
+  // Any other label is a commit, which `pip freeze` prints for a build from source.
+  static const RE2 kLabelOfIndex(R"(cpu.*|cu(?:da)?\d.*|rocm.*|xpu|(?:pt|torch)\d.*)");
+  if (contains(version, "+") && !RE2::FullMatch(std::string(after(version, "+")), kLabelOfIndex)) {
+    values["plain_release"] = version.substr(0, version.find_first_not_of("0123456789."));
+    if (values["plain_release"].ends_with('.')) {
+      values["plain_release"].pop_back();
+    }
+  } else if (entry != nullptr && contains(version, "+")) {
     const std::string leader = entry->companion_of.empty() ? entry->name : entry->companion_of;
     values["is_build_of_" + leader] = "";
     values["label"] = after(version, "+");

@@ -160,8 +160,8 @@ bool is_safe_to_paste(std::string_view remedy, const Variables& values) {
   static const RE2 kWord(R"(|[\w.][\w.+-]*(?:==\d[\w.+]*)?|"[\w./][\w./+-]*")", RE2::Latin1);
   static const RE2 kQuotable(R"([\w./][\w./+-]*(?:\[[\w,-]+\])?(?:,? ?[<>=!~]=? ?\d[\w.+*]*)*)",
                              RE2::Latin1);
-  constexpr std::array kFromTables{"toolkit", "index_option", "companions", "torch_companions",
-                                   "elsewhere"};
+  constexpr std::array kFromTables{"toolkit",          "index_option", "companions",
+                                   "torch_companions", "elsewhere",    "importer_elsewhere"};
   for (size_t at = remedy.find('{'); at != std::string_view::npos; at = remedy.find('{', at + 1)) {
     const std::string_view name = before(remedy.substr(at + 1), "}");
     const std::string value = value_of(values, name);

@@ -245,7 +245,9 @@ const Entry* of_conda(std::string_view package) {
 }
 
 const Entry* of_symbol(std::string_view symbol) {
-  const std::string_view name = symbol.substr(std::min(symbol.find('N'), symbol.size()));
+  // A nested name starts with N, and a member function's with its qualifiers, such as const or &.
+  std::string_view name = after(symbol, "N");
+  name.remove_prefix(std::min(name.find_first_not_of("rVKRO"), name.size()));
   return find_where(entries(), [&](const Entry& each) {
     return symbol.starts_with("_Z") &&
            std::ranges::any_of(each.symbols,

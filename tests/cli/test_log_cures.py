@@ -6,13 +6,15 @@ from collections import Counter
 import pytest
 
 from cli.log_cures import CURES, HARMLESS, OPEN
+from cli.log_near_misses import OF_NEAR_MISSES, WENT_ON
 from cli.log_old_releases import OF_OLD_RELEASES, raised_in
 from cli.log_settings import FITTED, UNDECIDED
 from cli.log_stages import OWN_BUG
 from cli.log_whole_runs import CONFLICT, GOT_PAST, OF_WHOLE_RUNS
 from cli.test_logs import PATTERNS, explain
 
-FIRST_FIXES = CURES | FITTED | OF_OLD_RELEASES | OF_WHOLE_RUNS
+FIRST_FIXES = CURES | FITTED | OF_OLD_RELEASES | OF_WHOLE_RUNS | OF_NEAR_MISSES
+NO_FAILURES = HARMLESS | GOT_PAST | WENT_ON
 
 
 @pytest.mark.parametrize("name", FIRST_FIXES)
@@ -23,9 +25,9 @@ def test_the_first_fix_fits_the_log(name):
     assert words in first["fixes"][0]["summary"]
 
 
-@pytest.mark.parametrize("name", HARMLESS | GOT_PAST)
+@pytest.mark.parametrize("name", NO_FAILURES)
 def test_what_a_program_got_past_is_no_error(name):
-    assert explain((HARMLESS | GOT_PAST)[name], "--json").status == 0
+    assert explain(NO_FAILURES[name], "--json").status == 0
 
 
 @pytest.mark.parametrize("name", OPEN | UNDECIDED)
@@ -68,7 +70,7 @@ def test_each_setting_is_a_condition_and_each_condition_a_setting():
     patterns = [each for each in data.split("[[pattern]]") if 'means = "setting"' in each]
     settings = set(re.findall(r"\(\?P<(\w+)>", "".join(patterns)))
     # The code asks for these.
-    settings -= {"launcher", "nodes", "cuda_code", "own_source"}
+    settings -= {"launcher", "nodes", "own_source"}
     ranking = " ".join(re.findall(r'likelier_on = "(.*)"', data)).split()
     assert {*re.findall(r'[{"]on_([a-z]\w+)[}"]', data), *ranking} == settings
 

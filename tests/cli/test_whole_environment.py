@@ -96,6 +96,17 @@ def test_an_extension_holds_the_release_whose_cxx_interface_it_works_with(toy, s
     assert ("kernels 1.0 was compiled for torch==2.5.*" in held_by(result)) == is_held
 
 
+# As GCC mangles members of torch::Library that are plain, const, &, && and const &.
+@pytest.mark.parametrize("qualifiers", ["", "K", "R", "O", "KR"])
+def test_any_missing_member_of_torch_is_a_skew(toy, qualifiers):
+    with_torch(toy)
+    symbol = f"_ZN{qualifiers}5torch7Library4goneEv"
+    source = f"extern int {symbol}; int* use = &{symbol};"
+    with_extension(toy, "kernels", source, needs=["libtorch_cpu.so"])
+    result = toy.check("--imports", "torch,kernels", "--gpu", "A100", "--driver", "580.65.06")
+    assert result.first["code"] == "package-skew"
+
+
 @pytest.mark.parametrize("extension", ["_C", "vision"])
 @pytest.mark.parametrize(
     ("source", "numpy", "is_broken"),
