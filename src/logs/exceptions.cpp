@@ -74,7 +74,8 @@ std::string file_that_hides(const Log& log, const std::string& line) {
 bool is_missed_by_own_command(const Log& log, const std::string& line) {
   const Matches& calls = log.all("call");
   const std::string path = calls.size() == 1 ? calls.front()->text("path") : "";
-  return contains(path, "/bin/") && contains(line, "named '" + std::string(base_name(path)) + ".");
+  const std::string package(before(base_name(path), "-"));
+  return contains(path, "/bin/") && contains(line, "named '" + package + ".");
 }
 
 // What the readings and remedies ask about an exception, beyond its words.

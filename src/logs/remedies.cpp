@@ -216,6 +216,9 @@ Variables values_for(const Log& log, const Match& match, const FrameworkUse& fra
   if (!framework.name.empty()) {
     values.try_emplace("caller", framework.name);
     values["is_" + framework.name] = "";
+    if (entry == nullptr) {
+      values["outside_registry"] = "";
+    }
   }
   values["family"] = family != nullptr ? family->title : "a CUDA library";
   values.try_emplace("title", values["family"]);

@@ -81,6 +81,32 @@ BUILDS = {
         "driver-missing",
         "lib64/stubs",
     ),
+    "a build's check of torch's release": (
+        failed_build(traceback("AssertionError: Requires PyTorch >= 1.6", SETUP))
+        + "No CUDA runtime is found, using CUDA_HOME='/usr/local/cuda'\n",
+        "package-skew",
+        "torch",
+    ),
+    "CMake's own test without a target": (
+        'CMake Error in CMakeLists.txt:\n  CUDA_ARCHITECTURES is empty for target "cmTC_fcd43".\n',
+        "toolkit-mismatch",
+        "HOST_COMPILER",
+    ),
+    "OpenCV without its modules": (
+        "/usr/bin/ld: a.so: undefined reference to `cv::cuda::resize()'\n",
+        "cpu-only-build",
+        "WITH_CUDA",
+    ),
+    "a header that Tiny C misses": (
+        "Include/Python.h:12: error: include file 'pyconfig.h' not found\n",
+        "compiler-missing",
+        "python3-dev",
+    ),
+    "pybind11 without its submodule": (
+        'CMake Error at CMakeLists.txt:5:\n  Unknown CMake command "pybind11_add_module".\n',
+        "compiler-missing",
+        "submodule",
+    ),
     "code for the new ABI": (UNDEFINED.format("std::__cxx11::string"), "package-skew", "cxx11 ABI"),
     "code for the old ABI": (UNDEFINED.format("std::string"), "package-skew", "out of its flags"),
     "torch's headers as C++14": (BOXING.format("void"), "toolkit-mismatch", "-std=c++17"),
@@ -153,7 +179,7 @@ RUNS = {
     ),
     "a package that lacks its own part": (
         raised_in("painter", "ModuleNotFoundError: No module named 'painter.brush'"),
-        "package-skew",
+        "package-missing",
         "part of its own",
     ),
     "a module that is run from elsewhere": (
@@ -167,6 +193,43 @@ RUNS = {
         "Please install mmcv>=2.0.0, <2.2.0.\n",
         "package-skew",
         "mmdet<3",
+    ),
+    "a program's guess at the cause": (
+        "Could not predict. Not Enough GPU memory? the provided PTX was compiled with an "
+        "unsupported toolchain\n",
+        "ptx-too-new",
+        "driver",
+    ),
+    "a package's second command": (
+        traceback("ModuleNotFoundError: No module named 'painter.ui'", "/env/bin/painter-show"),
+        "package-missing",
+        "install painter again",
+    ),
+    "Mesa for the display's own GPU": (
+        "libGL error: MESA-LOADER: failed to open iris: /usr/lib/dri/iris_dri.so: cannot open "
+        "shared object file: No such file or directory\n",
+        "system-runtime-too-old",
+        "libstdcxx-ng",
+    ),
+    "line endings, in French": (
+        "run.sh: ligne 2: $'\\r': commande introuvable\n",
+        "program-error",
+        "autocrlf",
+    ),
+    "a part of distutils": (
+        raised_in("torch", "AttributeError: module 'distutils' has no attribute 'ccompiler'"),
+        "package-skew",
+        "setuptools<70",
+    ),
+    "a known extension, caught and then used": (
+        traceback("NameError: name 'selective_scan_cuda' is not defined", "train.py"),
+        "package-missing",
+        "mamba-ssm",
+    ),
+    "a build for the CPU that `fix` does not know": (
+        raised_in("painter", "ValueError: No CUDA extension has been built"),
+        "cpu-only-build",
+        "its makers' index",
     ),
     "typographic quotes": (
         "ModuleNotFoundError: No module named \u201cyaml\u201d\n",
