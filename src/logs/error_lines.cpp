@@ -4,6 +4,7 @@
 
 #include "logs/readings.hpp"
 #include "logs/traceback.hpp"
+#include "packages/api_changes.hpp"
 #include "util/embedded.hpp"
 #include "util/text.hpp"
 
@@ -39,6 +40,9 @@ const Claim* read_line(const Log& log, Match& line) {
   if (const std::string exception = was_read ? "" : as_exception(text); !exception.empty()) {
     Match raised = line;
     raised.values["unseen_caller"] = "";
+    if (const std::string pin = api_changes::pin_for(exception); !pin.empty()) {
+      raised.values["pin"] = pin;
+    }
     const Claim* claim = read_error(log, "exceptions", exception, {phase, "unseen"}, raised);
     if (claim != nullptr && !claim->causes.empty() &&
         claim->causes.front() != Code::program_error) {

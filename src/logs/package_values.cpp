@@ -6,6 +6,7 @@
 #include "logs/remedies.hpp"
 #include "packages/popular_modules.hpp"
 #include "packages/registry.hpp"
+#include "packages/wheel_pythons.hpp"
 #include "util/embedded.hpp"
 #include "util/text.hpp"
 
@@ -185,6 +186,12 @@ void add_pin_values(const Log& log, Variables& values) {
 bool is_tied_to_framework(const std::string& module) {
   const registry::Entry* entry = registry::of_module(module);
   return entry != nullptr && (entry->role != registry::Role::dependency || module == "numpy");
+}
+
+bool is_known_distribution(const std::string& name) {
+  const std::string module = replaced(name, "-", "_");
+  return !known_provider(module).empty() || popular_modules::has_module(module) ||
+         !wheel_pythons::minors_for(Requirement::parse(name).value_or(Requirement())).empty();
 }
 
 bool is_imported_if_installed(const std::string& module) {

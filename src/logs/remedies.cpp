@@ -92,10 +92,15 @@ void add_build_values(const Log& log, Variables& values) {
   } else if (log.fact("make") != nullptr && !has(log.packages(), "torch")) {
     values["without_python"] = "";
   }
-  if (const registry::Entry* entry =
-          registry::of_wheel(normal_package_name(value_of(values, "from_index")));
-      entry != nullptr && entry->role != registry::Role::dependency) {
+  const std::string name = normal_package_name(value_of(values, "from_index"));
+  const registry::Entry* entry = registry::of_wheel(name);
+  if (entry != nullptr && entry->role != registry::Role::dependency) {
     values.erase("without_cuda");
+  }
+  // pip's last lines are the same for a project's own extension, which no index would have.
+  if (!name.empty() && (!sources.empty() || line_on_package(log, "pinned", name) != nullptr ||
+                        is_known_distribution(name))) {
+    values["known_on_index"] = "";
   }
   if (values.contains("building")) {
     const Match* pinned = line_on_package(log, "pinned", values["building"]);

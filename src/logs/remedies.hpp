@@ -15,6 +15,9 @@ void add_package_values(const Log& log, Variables& values);
 // Moving one of these alone breaks the others.
 bool is_tied_to_framework(const std::string& module);
 
+// Whether a table has it as a project of PyPI.
+bool is_known_distribution(const std::string& name);
+
 // Whether others import it only because it is there, so that removing it may cure them.
 bool is_imported_if_installed(const std::string& module);
 

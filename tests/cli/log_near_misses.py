@@ -78,7 +78,7 @@ BUILDS = {
     ),
     "CMake on a login node": (
         "CMake Error: variables are set to NOTFOUND.\nCUDA_CUDA_LIBRARY (ADVANCED)\n",
-        "driver-missing",
+        "compiler-missing",
         "lib64/stubs",
     ),
     "a build's check of torch's release": (
@@ -106,6 +106,21 @@ BUILDS = {
         'CMake Error at CMakeLists.txt:5:\n  Unknown CMake command "pybind11_add_module".\n',
         "compiler-missing",
         "submodule",
+    ),
+    "a header that every torch has": (
+        "a.h:25:10: fatal error: torch/torch.h: No such file or directory\n",
+        "compiler-missing",
+        "include_paths",
+    ),
+    "a type that TensorRT dropped": (
+        "a.h:3:9: error: 'IPluginFactory' in namespace 'nvuffparser' does not name a type\n",
+        "package-skew",
+        "your TensorRT",
+    ),
+    "linking with a part of torch": (
+        "/usr/bin/ld: cannot find -ltorch_python\n",
+        "compiler-missing",
+        "install torch again",
     ),
     "code for the new ABI": (UNDEFINED.format("std::__cxx11::string"), "package-skew", "cxx11 ABI"),
     "code for the old ABI": (UNDEFINED.format("std::string"), "package-skew", "out of its flags"),
@@ -231,6 +246,31 @@ RUNS = {
         "cpu-only-build",
         "its makers' index",
     ),
+    "an extension for the old ABI": (
+        NO_SYMBOL.format("_ZN3c105ErrorC2ENS_14SourceLocationESs"),
+        "package-skew",
+        "old C++ ABI",
+    ),
+    "a NumPy that is too old": (
+        "RuntimeError: module compiled against API version 0xe but this version of numpy is 0xd\n",
+        "package-skew",
+        "--upgrade",
+    ),
+    "xFormers beside a torch for the CPU": (
+        "xFormers was built for:\n    PyTorch 2.4.0+cu118 with CUDA 1108 (you have 2.4.0+cpu)\n",
+        "cpu-only-build",
+        "CUDA build of torch",
+    ),
+    "a dropped module, caught and printed": (
+        "Could not load the model: No module named 'torch._six'\n",
+        "package-skew",
+        "torch<2",
+    ),
+    "a package with its least release": (
+        "Exception: einops with minimum required version 0.6.1 is not installed.\n",
+        "package-missing",
+        '"einops"',
+    ),
     "typographic quotes": (
         "ModuleNotFoundError: No module named \u201cyaml\u201d\n",
         "package-missing",
@@ -279,4 +319,8 @@ OF_NEAR_MISSES = INSTALLS | BUILDS | RUNS
 WENT_ON = {
     "an old pip's conflict": "ERROR: easel 1.0 has requirement brush==2.0, but you'll have brush "
     "3.0 which is incompatible.\n"
+}
+
+UNSUPPORTED = {
+    "the last lines of a project's own build": "ERROR: Failed building wheel for painter_ops\n"
 }

@@ -110,7 +110,7 @@ BUILDS = {
     "architectures with commas": (
         "No CUDA runtime is found, using CUDA_HOME='/usr/local/cuda'\n"
         + traceback("ValueError: Unknown CUDA arch (8.0,8.6) or GPU not supported", SETUP),
-        "setting-invalid",
+        "build-target-unknown",
         "semicolons",
     ),
     "an nvcc that Windows cannot start": (

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from cli.log_cures import CURES, HARMLESS, OPEN
-from cli.log_near_misses import OF_NEAR_MISSES, WENT_ON
+from cli.log_near_misses import OF_NEAR_MISSES, UNSUPPORTED, WENT_ON
 from cli.log_old_releases import OF_OLD_RELEASES, raised_in
 from cli.log_settings import FITTED, UNDECIDED
 from cli.log_stages import OWN_BUG
@@ -14,6 +14,7 @@ from cli.log_whole_runs import CONFLICT, GOT_PAST, OF_WHOLE_RUNS
 from cli.test_logs import PATTERNS, explain
 
 FIRST_FIXES = CURES | FITTED | OF_OLD_RELEASES | OF_WHOLE_RUNS | OF_NEAR_MISSES
+NO_ANSWERS = OPEN | UNDECIDED | UNSUPPORTED
 NO_FAILURES = HARMLESS | GOT_PAST | WENT_ON
 
 
@@ -30,9 +31,9 @@ def test_what_a_program_got_past_is_no_error(name):
     assert explain(NO_FAILURES[name], "--json").status == 0
 
 
-@pytest.mark.parametrize("name", OPEN | UNDECIDED)
+@pytest.mark.parametrize("name", NO_ANSWERS)
 def test_no_guess_is_made_without_evidence(name):
-    assert explain((OPEN | UNDECIDED)[name], "--json").report["verdict"] == "unknown"
+    assert explain(NO_ANSWERS[name], "--json").report["verdict"] == "unknown"
 
 
 def test_a_conflict_is_not_also_a_missing_wheel():

@@ -279,6 +279,8 @@ def examples():
             code, fillings = code_of(pattern), FILLINGS | FILLINGS_OF_MEANING.get(means, {})
             # A pool is to blame only where the log shows a framework that takes one.
             start = "XlaRuntimeError: " if code == "memory-preallocation" else ""
+            if 'needs = "known_on_index"' in pattern:
+                start = "Downloading painter-1.0.tar.gz (9 kB)\n"
             for phrase in phrases:
                 yield start + filled(phrase, fillings), code
 
