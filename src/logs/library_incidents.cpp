@@ -196,8 +196,9 @@ std::string provider_of(const Match& match) {
   if (match.values.contains("library") || contains(version, ".so")) {
     return match.values.contains("library") ? match.text("library") : version;
   }
-  // A function of std, a table of one of its classes, or a part of the C++ ABI.
-  static const RE2 kStandard("^(?:_z(?:t[vtis])?(?:nk?)?st|__cxa_)", RE2::Latin1);
+  // A function of std, a table of one of its classes, or a late addition to the C++ ABI.
+  static const RE2 kStandard(
+      "^(?:_z(?:t[vtis])?(?:nk?)?st|__cxa_(?:call_terminate|init_primary|throw_bad))", RE2::Latin1);
   if (RE2::PartialMatch(symbol, kStandard) || version.starts_with("GLIBCXX")) {
     return "libstdc++.so.6";
   }
