@@ -88,6 +88,23 @@ std::string directory_of_dependency(std::string_view path) {
   return "";
 }
 
+// What the lines of source code in a traceback add to its calls.
+void add_statements(const Log& log, const Match& exception, const Matches& calls, Origin& origin) {
+  // Colab folds most calls away, and leaves the statement that led to them.
+  const Match* statement = log.last_before(exception, "import-line", kBetweenCalls);
+  origin.in_import =
+      origin.in_import || (origin.place == Origin::Place::dependency && statement != nullptr &&
+                           statement->begin > calls.front()->begin);
+  const auto last_statement = [&](std::string_view meaning) {
+    const Match* line = log.last_before(exception, meaning, kBetweenCalls);
+    return line != nullptr && !calls.empty() && line->begin > calls.back()->begin ? line : nullptr;
+  };
+  origin.is_deliberate = last_statement("raise-line") != nullptr;
+  if (const Match* assertion = last_statement("assert-line")) {
+    origin.condition = assertion->text("condition");
+  }
+}
+
 }  // namespace
 
 std::string dependency_of(std::string_view path) {
@@ -144,19 +161,7 @@ Origin origin_of(const Log& log, const Match& exception) {
     }
     caller = path;
   }
-  // Colab folds most calls away, and leaves the statement that led to them.
-  const Match* statement = log.last_before(exception, "import-line", kBetweenCalls);
-  origin.in_import =
-      origin.in_import || (origin.place == Origin::Place::dependency && statement != nullptr &&
-                           statement->begin > calls.front()->begin);
-  const auto last_statement = [&](std::string_view meaning) {
-    const Match* line = log.last_before(exception, meaning, kBetweenCalls);
-    return line != nullptr && !calls.empty() && line->begin > calls.back()->begin ? line : nullptr;
-  };
-  origin.is_deliberate = last_statement("raise-line") != nullptr;
-  if (const Match* assertion = last_statement("assert-line")) {
-    origin.condition = assertion->text("condition");
-  }
+  add_statements(log, exception, calls, origin);
   origin.starts_program = caller.ends_with("/subprocess.py");
   origin.in_build = origin.in_build || (!has_own_call && is_near_build(log, exception));
   return origin;
