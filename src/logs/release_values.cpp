@@ -127,10 +127,7 @@ void add_release_values(const Log& log, Variables& values) {
   // Any other label is a commit, which `pip freeze` prints for a build from source.
   static const RE2 kLabelOfIndex(R"(cpu.*|cu(?:da)?\d.*|rocm.*|xpu|(?:pt|torch)\d.*)");
   if (contains(version, "+") && !RE2::FullMatch(std::string(after(version, "+")), kLabelOfIndex)) {
-    values["plain_release"] = version.substr(0, version.find_first_not_of("0123456789."));
-    if (values["plain_release"].ends_with('.')) {
-      values["plain_release"].pop_back();
-    }
+    values["plain_release"] = Version::parse(version).value_or(Version()).text();
   } else if (entry != nullptr && contains(version, "+")) {
     const std::string leader = entry->companion_of.empty() ? entry->name : entry->companion_of;
     values["is_build_of_" + leader] = "";
