@@ -83,6 +83,14 @@ def test_an_assertion_without_a_message_is_read_by_its_condition(program, code, 
     assert (None if report["verdict"] == "unknown" else report["findings"][0]["code"]) == code
 
 
+@pytest.mark.parametrize("width", [60, 72, 80, 100, 120, 132])
+def test_a_call_as_wide_as_a_terminal_keeps_its_statement(width):
+    call = '  File "/{}/train.py", line 2, in <module>'
+    call = call.format("a" * (width - len(call.format(""))))
+    log = f"{call}\n    assert world_size == 8\nAssertionError\n"
+    assert explain(log, "--json").first["code"] == "too-few-gpus"
+
+
 def test_an_interruption_is_named_and_no_all_clear(tmp_path):
     report = explained(tmp_path, {"train.py": "raise KeyboardInterrupt\n"}).report
     assert report["verdict"] == "unknown"

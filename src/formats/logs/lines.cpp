@@ -109,7 +109,7 @@ std::string without_prefix(std::string line) {
 
 // A line as wide as the terminal may also just end there.
 bool starts_anew(std::string_view line) {
-  static const RE2 kStart(R"(^(?: *File "|Traceback |[A-Z]\w+Error: |error: |ERROR: |```))",
+  static const RE2 kStart(R"(^(?: *File "| {4}\w|Traceback |[A-Z]\w+Error: |error: |ERROR: |```))",
                           RE2::Latin1);
   return RE2::PartialMatch({line.data(), line.size()}, kStart);
 }
