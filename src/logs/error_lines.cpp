@@ -4,7 +4,6 @@
 
 #include "logs/readings.hpp"
 #include "logs/traceback.hpp"
-#include "packages/api_changes.hpp"
 #include "util/embedded.hpp"
 #include "util/text.hpp"
 
@@ -39,10 +38,7 @@ const Claim* read_line(const Log& log, Match& line) {
   const bool was_read = typed != nullptr && origin_of(log, *typed).place == Origin::Place::program;
   if (const std::string exception = was_read ? "" : as_exception(text); !exception.empty()) {
     Match raised = line;
-    raised.values["unseen_caller"] = "";
-    if (const std::string pin = api_changes::pin_for(exception); !pin.empty()) {
-      raised.values["pin"] = pin;
-    }
+    add_exception_values(log, exception, Origin(), raised.values);
     const Claim* claim = read_error(log, "exceptions", exception, {phase, "unseen"}, raised);
     if (claim != nullptr && !claim->causes.empty() &&
         claim->causes.front() != Code::program_error) {

@@ -5,8 +5,6 @@
 #include "logs/readings.hpp"
 #include "logs/remedies.hpp"
 #include "logs/traceback.hpp"
-#include "packages/api_changes.hpp"
-#include "packages/changed_members.hpp"
 #include "util/embedded.hpp"
 #include "util/text.hpp"
 
@@ -30,12 +28,19 @@ struct Raised {
   }
 };
 
+// Ranks write at once, so a piece of another's traceback may stand where the message should.
+bool is_interleaved(const Match& exception) {
+  static const RE2 kTraceback(R"(^(?:File "|Traceback \(|(?:return |[\w, ]+ = )[\w.]+\())",
+                              RE2::Latin1);
+  return RE2::PartialMatch(exception.text("text"), kTraceback);
+}
+
 // Not one that was caught, that passes on another's failure, or that a pattern explains.
 bool needs_reading(const Log& log, const Match& exception) {
   static const auto wrappers = embedded::list("data/readings/exceptions.toml", "wrappers");
   return !has(wrappers, exception.text("name")) && !log.follows(exception, "noise") &&
          !log.follows(exception, "aside") && !log.is_warning(exception) &&
-         log.last_before(exception, "ignored", 0) == nullptr &&
+         !is_interleaved(exception) && log.last_before(exception, "ignored", 0) == nullptr &&
          !log.holds_any(exception, {"complaint", "symptom", "aftermath", "wrapper"});
 }
 
@@ -55,80 +60,11 @@ bool is_misspelt(const std::string& line) {
          joined(written) == joined(meant);
 }
 
-// Python looks beside the script first, so only a file there hides a package of its name.
-std::string file_that_hides(const Log& log, const std::string& line) {
-  static const RE2 kModule(R"((?:module|from) '(\w+)')", RE2::Latin1);
-  const Matches& calls = log.all("call");
-  std::string module;
-  if (calls.empty() || contains(line, "-packages") || !RE2::PartialMatch(line, kModule, &module)) {
-    return "";
-  }
-  const std::string script = calls.front()->text("path");
-  const std::string beside = script.substr(0, script.find_last_of("/\\") + 1) + module + ".py";
-  const bool was_run =
-      std::ranges::any_of(calls, [&](const Match* each) { return each->text("path") == beside; });
-  return was_run && dependency_of(beside).empty() ? beside : "";
-}
-
-// The script that pip puts in bin/ does nothing but import its package.
-bool is_missed_by_own_command(const Log& log, const std::string& line) {
-  const Matches& calls = log.all("call");
-  const std::string path = calls.size() == 1 ? calls.front()->text("path") : "";
-  const std::string package(before(base_name(path), "-"));
-  return contains(path, "/bin/") && contains(line, "named '" + package + ".");
-}
-
-// What the readings and remedies ask about an exception, beyond its words.
-void add_values(const Log& log, const std::string& line, Raised& raised) {
-  const Origin& origin = raised.origin;
-  Variables& values = raised.match.values;
-  // The package that is being imported has made the call that fails, however deep that goes.
-  const bool blames_import = !origin.imported.empty() && origin.place == Origin::Place::dependency;
-  values["caller"] = blames_import ? origin.imported : origin.package + origin.called_by;
-  if (origin.in_import && origin.crosses_packages && is_imported_if_installed(origin.package)) {
-    values["is_optional"] = "";
-  }
-  static const RE2 kParameter(R"((?:^|[ `'"(])((?:--)?[a-z]+(?:_[a-z]+)+|--[a-z-]+)\b)",
-                              RE2::Latin1);
-  if (std::string name; RE2::PartialMatch(raised.match.text("text"), kParameter, &name)) {
-    values["parameter"] = name;
-  }
-  if (origin.file.ends_with(".py")) {
-    values["raising_file"] = origin.file;
-  }
-  if (origin.in_import && origin.place == Origin::Place::dependency) {
-    values["in_package_import"] = "";
-  }
-  if (origin.place == Origin::Place::program) {
-    values["in_project"] = "";
-  }
-  if (origin.place == Origin::Place::unseen) {
-    values["unseen_caller"] = "";
-  }
-  if (const std::string file = file_that_hides(log, line); !file.empty()) {
-    values["hiding_file"] = file;
-  }
-  if (is_missed_by_own_command(log, line)) {
-    values["is_own_command"] = "";
-  }
-  if (!contains(line, "-packages")) {
-    values["not_installed_copy"] = "";
-  }
-  std::string pin = api_changes::pin_for(line);
-  pin = pin.empty() ? api_changes::pin_for_member(line, origin.package, log.packages()) : pin;
-  if (!pin.empty()) {
-    values["pin"] = pin;
-    values["is_pin_of_table"] = "";
-  } else if (api_changes::would_know_of(line)) {
-    values["never_dropped"] = "";
-  }
-}
-
 Raised read_exception(const Log& log, const Match& exception) {
   const Origin origin = origin_of(log, exception);
   const std::string line = exception.text("name") + ": " + exception.text("text");
   Raised raised{exception, nullptr, origin};
-  add_values(log, line, raised);
+  add_exception_values(log, line, origin, raised.match.values);
   std::vector<std::string> where = origin.names();
   if (origin.place != Origin::Place::dependency && is_misspelt(line)) {
     where.emplace_back("misspelt");
@@ -174,7 +110,12 @@ void drop_optional_imports(const Log& log, std::vector<Raised>& all) {
            each.match.begin < compiled.front()->begin;
   });
   for (size_t at = all.size(); at-- > 1;) {
-    if (all[at - 1].has_cause(Code::package_missing) &&
+    // A later step of a script misses what the one that failed would have written.
+    static const RE2 kNoFile("(?i)No such file|not (?:find|found|exist)", RE2::Latin1);
+    const bool is_next_step = all[at - 1].origin.place == Origin::Place::program &&
+                              RE2::PartialMatch(all[at].match.text("text"), kNoFile) &&
+                              all[at].has_cause(Code::program_error);
+    if (all[at - 1].has_cause(Code::package_missing) && !is_next_step &&
         log.raised_from(all[at - 1].match) == nullptr &&
         (all[at].claim != nullptr || mentions_gpu(all[at].match))) {
       all.erase(all.begin() + static_cast<std::ptrdiff_t>(at - 1));

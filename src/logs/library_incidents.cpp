@@ -115,6 +115,11 @@ Claim claim_on_torch(const std::string& library) {
             "an extension needs {title}, which only a torch for CUDA has",
             remedies_named("torch-without-cuda")};
   }
+  if (library == "libtorch_global_deps.so") {
+    return {{Code::library_missing, Code::package_shadowed},
+            "torch lacks {title}, a file of its own",
+            remedies_named("damaged-torch")};
+  }
   return {{Code::package_skew, Code::cpu_only_build},
           "an extension was built for another torch, which has a {title}",
           remedies_named("other-torch")};
@@ -246,6 +251,14 @@ Claim claim_on_other_symbol(const Log& log, const Match& match) {
     return {{Code::library_mixed, Code::package_skew},
             "a library got another copy of one that it links with than its own",
             remedies_named("other-copy")};
+  }
+  // Libraries keep their functions in namespaces, so a global one is the extension's own.
+  static const RE2 kOwnFunction(R"(^_Z\d+\w*(?:(?i:cuda|gpu|kernel|launch)|2at6Tensor))",
+                                RE2::Latin1);
+  if (RE2::PartialMatch(symbol, kOwnFunction)) {
+    return {{Code::library_unloadable},
+            "an extension calls a function of its own that its build has left out",
+            remedies_named("own-symbol")};
   }
   if (log.all("call").empty() && log.all("exception").empty()) {
     return {{Code::library_too_old, Code::library_mixed},

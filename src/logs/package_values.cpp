@@ -110,7 +110,7 @@ void add_importer_values(const std::string& caller, Variables& values) {
   if (is_listed && misses_own_part) {
     values["damaged"] = importer;
   }
-  if (!is_tied_to_framework(caller) && !is_owner &&
+  if (!is_tied_to_framework(caller) && !is_owner && !is_built_on_torch(importer) &&
       (is_listed || !popular_modules::caps_framework(caller))) {
     values["free_importer"] = importer;
   }
@@ -247,6 +247,9 @@ void add_package_values(const Log& log, Variables& values) {
   }
   if (values.contains("pin")) {
     add_pin_values(log, values);
+  }
+  if (is_built_on_torch(normal_package_name(value_of(values, "from_index")))) {
+    values["builds_on_torch"] = "";
   }
   add_system_packages(values);
   if (values.contains("python_tag")) {

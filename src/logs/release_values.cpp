@@ -86,7 +86,13 @@ std::optional<Version> python_of(const Log& log) {
   const Match* tag = log.fact("wheel_minor");
   const auto named =
       tag != nullptr ? Version::parse("3." + tag->text("wheel_minor")) : log.version("python");
-  return named || log.fact("since_python_12") == nullptr ? named : Version{3, 12};
+  if (named) {
+    return named;
+  }
+  if (log.fact("until_python_8") != nullptr) {
+    return Version{3, 8};
+  }
+  return log.fact("since_python_12") != nullptr ? std::optional(Version{3, 12}) : std::nullopt;
 }
 
 void add_release_values(const Log& log, Variables& values) {
@@ -106,8 +112,10 @@ void add_release_values(const Log& log, Variables& values) {
     }
   }
   const Requirement asked = Requirement::parse(values.at("spec")).value_or(Requirement());
-  if (minors.empty() && !contains(version, "+")) {
-    minors = wheel_pythons::minors_for(asked);
+  if (minors.empty()) {
+    // A build with a local label is for the same Pythons as the plain release.
+    minors = wheel_pythons::minors_for(
+        Requirement::parse(before(values.at("spec"), "+")).value_or(Requirement()));
   }
   if (!minors.empty()) {
     add_python_values(minors, python_of(log), asked, values);
@@ -135,6 +143,39 @@ void add_release_values(const Log& log, Variables& values) {
   }
   add_stated_python(log, asked, values);
   add_real_name(values);
+}
+
+void add_offer_values(const Log& log, Variables& values) {
+  const Match* offer = log.fact("offered");
+  if (offer == nullptr) {
+    return;
+  }
+  const std::string newest = offer->text("offered");
+  const auto asked = Requirement::parse(value_of(values, "spec"));
+  if (!asked || asked->specifiers.empty()) {
+    values["offered"] = newest;
+    return;
+  }
+  const PackageVersion& wanted = asked->specifiers.front().version;
+  const auto series = [](const std::string& release) {
+    return Version::parse(release).value_or(Version()).first(2);
+  };
+  std::string earlier;
+  for (const std::string& each : words(offer->text("earlier_offers") + newest, ", ")) {
+    const auto release = PackageVersion::parse(each);
+    if (release && std::is_lt(release->compare_public(wanted))) {
+      earlier = each;
+    } else if (release && (each == newest || std::is_gt(release->compare_public(wanted)))) {
+      values["offered"] = each;
+      // A series keeps its Pythons, unless pip says that it passed releases over for theirs.
+      if (series(earlier) == series(wanted.text) && !values.contains("on_python_bound") &&
+          !contains(offer->text("earlier_offers") + newest + ",", wanted.text + ",")) {
+        values["last_of_series"] = earlier;
+      }
+      return;
+    }
+  }
+  values["last_offered"] = newest;
 }
 
 void add_last_python(const Log& log, Variables& values) {

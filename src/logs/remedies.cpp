@@ -6,7 +6,6 @@
 
 #include "formats/logs/phrase.hpp"
 #include "formats/packaging/metadata.hpp"
-#include "formats/packaging/requirement.hpp"
 #include "logs/incidents.hpp"
 #include "logs/release_values.hpp"
 #include "packages/registry.hpp"
@@ -50,9 +49,15 @@ void add_version_values(const Log& log, const Match& match, Variables& values) {
   values.erase("driver_cuda");  // A message may have it as one number, such as 11040.
   set("driver_cuda", cuda_of_driver(log));
   set("capability", capability);
-  set("python", python_of(log));
-  if (python_of(log) >= Version{3, 12}) {
+  const auto python = python_of(log);
+  set("python", python);
+  if (python >= Version{3, 12}) {
     values["since_python_12"] = "";
+  }
+  for (const int minor : {7, 9}) {
+    if (python && *python < Version{3, minor}) {
+      values["before_python_" + std::to_string(minor)] = "";
+    }
   }
   if (const Match* tags = log.fact("found_minor")) {
     values["found_python"] = "3." + tags->text("found_minor");
@@ -109,18 +114,6 @@ void add_build_values(const Log& log, Variables& values) {
   }
 }
 
-// The first that is later than what was asked for.
-std::string nearest_offer(const Match& offer, const Result<Requirement>& asked) {
-  for (const std::string& each : words(offer.text("earlier_offers"), ", ")) {
-    const auto version = PackageVersion::parse(each);
-    if (version && asked && !asked->specifiers.empty() &&
-        std::is_gt(version->compare_public(asked->specifiers.front().version))) {
-      return each;
-    }
-  }
-  return offer.text("offered");
-}
-
 // "NAME=value" or "--flag", where the first command of a remedy has one.
 std::string first_setting(const std::string& remedy) {
   static const RE2 kSetting(R"(\b[A-Z][A-Z0-9_]{3,}=[\w.]+|--[a-z][a-z-]+(?:=host)?)", RE2::Latin1);
@@ -149,6 +142,19 @@ std::string with_own_pip(const Log& log, const std::string& remedy) {
     return replaced(remedy, "`pip ", "`python_embeded\\python.exe -m pip ");
   }
   return log.fact("uv") != nullptr ? replaced(remedy, "`pip install", "`uv pip install") : remedy;
+}
+
+// cmd.exe sets one variable at a time, and Windows finds libraries through PATH.
+std::string with_own_shell(const Log& log, std::string remedy) {
+  static const RE2 kExport(R"(`export ((?:\w+=[\w.,+-]+ ?)+)`)", RE2::Latin1);
+  if (log.fact("windows") == nullptr) {
+    return remedy;
+  }
+  for (std::string settings; RE2::PartialMatch(remedy, kExport, &settings);) {
+    remedy = replaced(remedy, "`export " + settings + "`",
+                      "`set " + join(words(settings), "` and `set ") + "`");
+  }
+  return replaced(remedy, " in LD_LIBRARY_PATH", " in PATH");
 }
 
 // A notebook's kernel keeps the packages that it has imported.
@@ -193,7 +199,7 @@ std::string first_remedy(const Log& log, const std::vector<std::string>& remedie
     } else if (const auto text = filled(remedy, values); text && is_safe_to_paste(remedy, values) &&
                                                          suits_system(log, *text) &&
                                                          !was_tried(log, *text)) {
-      return with_restart(log, with_own_pip(log, *text));
+      return with_restart(log, with_own_pip(log, with_own_shell(log, *text)));
     }
   }
   return "";
@@ -248,14 +254,7 @@ Variables values_for(const Log& log, const Match& match, const FrameworkUse& fra
   if (log.fact("progress") == nullptr) {
     values["before_work"] = "";
   }
-  if (const Match* offer = log.fact("offered")) {
-    const auto asked = Requirement::parse(match.text("spec"));
-    const auto newest = PackageVersion::parse(offer->text("offered"));
-    const bool is_too_old = asked && newest && !asked->specifiers.empty() &&
-                            std::is_lt(newest->compare_public(asked->specifiers.front().version));
-    values[is_too_old ? "last_offered" : "offered"] =
-        is_too_old ? newest->text : nearest_offer(*offer, asked);
-  }
+  add_offer_values(log, values);
   for (const char* name : {"held", "requested"}) {
     if (const Match* pin = log.fact(name)) {
       values.insert(pin->values.begin(), pin->values.end());
@@ -284,7 +283,8 @@ std::string remedy_for(const Log& log, Code code, const std::vector<std::string>
                        const Variables& values) {
   const std::string remedy =
       first_remedy(log, concatenated(remedies, remedies_named(name_of(code))), values);
-  return remedy.empty() ? filled(text_of(code).advice, values).value_or("") : remedy;
+  return remedy.empty() ? with_own_shell(log, filled(text_of(code).advice, values).value_or(""))
+                        : remedy;
 }
 
 void add_remedy(const Log& log, const Match& match, std::string_view name, Incident& incident) {

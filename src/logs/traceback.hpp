@@ -27,6 +27,10 @@ struct Origin {
 
 Origin origin_of(const Log& log, const Match& exception);
 
+// exception_values.cpp. `line` is the exception's type and text.
+void add_exception_values(const Log& log, const std::string& line, const Origin& origin,
+                          Variables& values);
+
 // The files of its traceback, the outermost first, with slashes on Windows too.
 std::vector<std::string> files_before(const Log& log, const Match& exception);
 

@@ -246,8 +246,11 @@ const Entry* of_conda(std::string_view package) {
 
 const Entry* of_symbol(std::string_view symbol) {
   // A nested name starts with N, and a member function's with its qualifiers, such as const or &.
-  std::string_view name = after(symbol, "N");
-  name.remove_prefix(std::min(name.find_first_not_of("rVKRO"), name.size()));
+  // A global name starts with its length, and the nested names after it are only its arguments'.
+  const size_t letters = symbol.find_first_not_of("0123456789", 2);
+  const bool is_global = letters > 2 && letters != std::string_view::npos;
+  std::string_view name = is_global ? symbol.substr(letters) : after(symbol, "N");
+  name.remove_prefix(is_global ? 0 : std::min(name.find_first_not_of("rVKRO"), name.size()));
   return find_where(entries(), [&](const Entry& each) {
     return symbol.starts_with("_Z") &&
            std::ranges::any_of(each.symbols,

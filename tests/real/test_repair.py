@@ -70,7 +70,11 @@ def without_root(sandbox):
     sandbox.variables |= {"UV_CACHE_DIR": sandbox.folder / "cache", "PIP_NO_CACHE_DIR": "1"}
     mounts = sandbox.inside
     sandbox.inside = [*mounts, "unshare", "-U", f"--map-user={NOBODY}", f"--map-group={NOBODY}"]
+    # The files are hard links into the shared install and uv's cache. Through this copy, those
+    # that the case deletes go back to their owner too.
+    held = sandbox.folder.with_name(f"{sandbox.folder.name}.held")
     if is_root:
+        run("cp", "-alfT", sandbox.folder, held)
         sandbox.outside = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
         run("chown", "-hR", f"{NOBODY}:{NOBODY}", sandbox.folder)
     try:
@@ -80,7 +84,8 @@ def without_root(sandbox):
     finally:
         sandbox.inside, sandbox.outside = mounts, []
         if is_root:
-            run("chown", "-hR", "0:0", sandbox.folder)
+            run("chown", "-hR", "0:0", sandbox.folder, held)
+            shutil.rmtree(held)
 
 
 def assert_one_release_of_each(mapped):

@@ -1,0 +1,82 @@
+// What the readings and remedies ask about an exception, beyond its words.
+#include <re2/re2.h>
+
+#include "logs/remedies.hpp"
+#include "logs/traceback.hpp"
+#include "packages/api_changes.hpp"
+#include "packages/changed_members.hpp"
+#include "util/text.hpp"
+
+namespace gpuwhy::logs {
+namespace {
+
+// Python looks beside the script first, so only a file there hides a package of its name.
+std::string file_that_hides(const Log& log, const std::string& line) {
+  static const RE2 kModule(R"((?:module|from) '(\w+)')", RE2::Latin1);
+  const Matches& calls = log.all("call");
+  std::string module;
+  if (calls.empty() || contains(line, "-packages") || !RE2::PartialMatch(line, kModule, &module)) {
+    return "";
+  }
+  const std::string script = calls.front()->text("path");
+  const std::string beside = script.substr(0, script.find_last_of("/\\") + 1) + module + ".py";
+  const bool was_run =
+      std::ranges::any_of(calls, [&](const Match* each) { return each->text("path") == beside; });
+  return was_run && dependency_of(beside).empty() ? beside : "";
+}
+
+// The script that pip puts in bin/ does nothing but import its package.
+bool is_missed_by_own_command(const Log& log, const std::string& line) {
+  const Matches& calls = log.all("call");
+  const std::string path = calls.size() == 1 ? calls.front()->text("path") : "";
+  const std::string package(before(base_name(path), "-"));
+  return contains(path, "/bin/") && contains(line, "named '" + package + ".");
+}
+
+}  // namespace
+
+void add_exception_values(const Log& log, const std::string& line, const Origin& origin,
+                          Variables& values) {
+  // The package that is being imported has made the call that fails, however deep that goes.
+  const bool blames_import = !origin.imported.empty() && origin.place == Origin::Place::dependency;
+  values["caller"] = blames_import ? origin.imported : origin.package + origin.called_by;
+  if (origin.in_import && origin.crosses_packages && is_imported_if_installed(origin.package)) {
+    values["is_optional"] = "";
+  }
+  static const RE2 kParameter(R"((?:^|[ `'"(])((?:--)?[a-z]+(?:_[a-z]+)+|--[a-z-]+)\b)",
+                              RE2::Latin1);
+  if (std::string name; RE2::PartialMatch(value_of(values, "text"), kParameter, &name)) {
+    values["parameter"] = name;
+  }
+  if (origin.file.ends_with(".py")) {
+    values["raising_file"] = origin.file;
+  }
+  if (origin.in_import && origin.place == Origin::Place::dependency) {
+    values["in_package_import"] = "";
+  }
+  if (origin.place == Origin::Place::program) {
+    values["in_project"] = "";
+  }
+  if (origin.place == Origin::Place::unseen) {
+    values["unseen_caller"] = "";
+  }
+  if (const std::string file = file_that_hides(log, line); !file.empty()) {
+    values["hiding_file"] = file;
+  }
+  if (is_missed_by_own_command(log, line)) {
+    values["is_own_command"] = "";
+  }
+  if (!contains(line, "-packages")) {
+    values["not_installed_copy"] = "";
+  }
+  std::string pin = api_changes::pin_for(line);
+  pin = pin.empty() ? api_changes::pin_for_member(line, origin.package, log.packages()) : pin;
+  if (!pin.empty()) {
+    values["pin"] = pin;
+    values["is_pin_of_table"] = "";
+  } else if (api_changes::would_know_of(line)) {
+    values["never_dropped"] = "";
+  }
+}
+
+}  // namespace gpuwhy::logs
