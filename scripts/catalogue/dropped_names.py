@@ -131,7 +131,8 @@ def bounds_of(places: list[int], starts: list[str]) -> str:
 
 def rows_for(settings: dict[str, Any], index: str, cache_directory: Path) -> Iterator[str]:
     name, top = settings["name"], settings["module"]
-    series = series_of(settings, index, cache_directory)
+    first = settings.get("names_from", settings["from"])
+    series = series_of(settings | {"from": first}, index, cache_directory)
     lists: list[Names] = []
     for last in series.values():
         print(name, last.version, flush=True)

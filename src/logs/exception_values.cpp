@@ -33,6 +33,22 @@ bool is_missed_by_own_command(const Log& log, const std::string& line) {
   return contains(path, "/bin/") && contains(line, "named '" + package + ".");
 }
 
+// A file of a package that no installer has copied asks for another part of that package.
+bool is_missed_by_own_checkout(const Origin& origin, const std::string& line) {
+  const std::string package(before(after(line, "named '"), "."));
+  return !contains(origin.file, "-packages") && contains(origin.file, "/" + package + "/");
+}
+
+// Python looks beside the script, and not in the directories above it.
+bool is_named_like_project(const Origin& origin, const std::string& line) {
+  const auto plain = [](std::string_view name) { return replaced(lowered(name), "-", "_"); };
+  const std::string module = plain(before(after(line, "named '"), "'"));
+  return std::ranges::any_of(words(origin.file, "/"), [&](const std::string& part) {
+    return plain(part) == module || plain(part) == module + "_main" ||
+           plain(part) == module + "_master";
+  });
+}
+
 }  // namespace
 
 void add_exception_values(const Log& log, const std::string& line, const Origin& origin,
@@ -65,6 +81,12 @@ void add_exception_values(const Log& log, const std::string& line, const Origin&
   }
   if (is_missed_by_own_command(log, line)) {
     values["is_own_command"] = "";
+  }
+  if (origin.place == Origin::Place::program && is_named_like_project(origin, line)) {
+    values["is_named_like_project"] = "";
+  }
+  if (is_missed_by_own_checkout(origin, line)) {
+    values["in_own_checkout"] = "";
   }
   if (!contains(line, "-packages")) {
     values["not_installed_copy"] = "";

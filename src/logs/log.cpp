@@ -317,7 +317,8 @@ std::vector<Match> Log::lines_with(const std::string& expression, size_t most) c
     at = line_end({.begin = begin, .end = begin + word.size(), .values = {}});
     if (!text_.is_source_code(begin)) {
       const size_t start = text_.line_start(begin);
-      found.push_back({nullptr, begin, at, {{"text", text.substr(start, at - start)}}});
+      found.push_back(
+          {nullptr, begin, at, {{"text", replaced(text.substr(start, at - start), "\n", " ")}}});
     }
     if (found.size() > most) {
       found.pop_front();

@@ -202,6 +202,26 @@ void note_unexplained_ending(const Log& log, LogAnalysis& analysis) {
   }
 }
 
+// A package warns that it goes on without an extension, and then its own import dies all the same.
+void blame_warning_of_import(const Log& log, LogAnalysis& analysis) {
+  for (Incident& incident : analysis.incidents) {
+    const Match place{.begin = incident.at, .end = incident.at + 1, .values = {}};
+    if (!analysis.unexplained_exception || !log.follows(place, "aside")) {
+      continue;
+    }
+    constexpr size_t kWarningsPath = 100;
+    const Match* aside = log.last_before(place, "aside", incident.at);
+    const Match* warner = log.last_before(*aside, "frame", kWarningsPath);
+    const auto imports_it = [&](const Match* call) {
+      return call->begin > incident.at && call->text("function") == "<module>" &&
+             dependency_of(call->text("path")) == warner->text("name");
+    };
+    incident.ended_program =
+        incident.ended_program ||
+        (warner != nullptr && std::ranges::any_of(log.all("call"), imports_it));
+  }
+}
+
 // A job that hangs prints no error, so the notices of its start are no all-clear.
 void note_silent_job(const Log& log, LogAnalysis& analysis) {
   const Match* launch = log.fact("launcher");
@@ -235,6 +255,7 @@ void settle_precedence(const Log& log, LogAnalysis& analysis) {
   follow_first_rank(log, incidents);
   add_aftermath(log, analysis);
   note_unexplained_ending(log, analysis);
+  blame_warning_of_import(log, analysis);
   const bool is_explained = std::ranges::any_of(incidents, [](const Incident& each) {
     return is_failure(each) || each.weight == Weight::exception || each.ended_program;
   });

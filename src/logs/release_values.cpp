@@ -33,6 +33,10 @@ void add_python_values(const std::vector<int>& minors, const std::optional<Versi
                        const Requirement& asked, Variables& values) {
   values["oldest_python"] = "3." + std::to_string(std::ranges::min(minors));
   values["newest_python"] = "3." + std::to_string(std::ranges::max(minors));
+  constexpr int kOldPython = 8;
+  if (has(minors, kOldPython) && has(minors, kSafePython + 2)) {
+    values["for_any_python"] = "";
+  }
   if (python && has(minors, python->part(1))) {
     return;
   }
@@ -78,6 +82,23 @@ void add_stated_python(const Log& log, const Requirement& asked, Variables& valu
       values["bound_python"] = safest_python(minors);
     }
   }
+}
+
+// By its own wheels, or by those of a package that it pins.
+std::optional<Version> last_python_for(const Requirement& pin) {
+  static const auto held = embedded::pairs("data/api_changes.toml", "last_pythons");
+  for (const auto& [releases, python] : held) {
+    const Requirement early = *Requirement::parse(releases);
+    const auto is_early = [&](const Specifier& each) {
+      return each.relation == "<" &&
+             std::is_lteq(each.version.compare_public(early.specifiers.front().version));
+    };
+    if (early.name == pin.name && std::ranges::any_of(pin.specifiers, is_early)) {
+      return Version::parse(python);
+    }
+  }
+  const std::vector<int> minors = wheel_pythons::minors_for(pin);
+  return minors.empty() ? std::nullopt : std::optional(Version{3, std::ranges::max(minors)});
 }
 
 }  // namespace
@@ -134,7 +155,13 @@ void add_release_values(const Log& log, Variables& values) {
   }
   // Any other label is a commit, which `pip freeze` prints for a build from source.
   static const RE2 kLabelOfIndex(R"(cpu.*|cu(?:da)?\d.*|rocm.*|xpu|(?:pt|torch)\d.*)");
-  if (contains(version, "+") && !RE2::FullMatch(std::string(after(version, "+")), kLabelOfIndex)) {
+  static const RE2 kUnreleased(R"([\d.]+\.dev0)");
+  static const RE2 kLabelOfPyg(R"(.*\+pt(\d)(\d+)(cu\d+|cpu))");
+  if (std::string major, minor, cuda; RE2::FullMatch(version, kLabelOfPyg, &major, &minor, &cuda)) {
+    values["pyg_page"] = "torch-" + major + "." + minor + ".0+" + cuda;
+  } else if (RE2::FullMatch(version, kUnreleased) ||
+             (contains(version, "+") &&
+              !RE2::FullMatch(std::string(after(version, "+")), kLabelOfIndex))) {
     values["plain_release"] = Version::parse(version).value_or(Version()).text();
   } else if (entry != nullptr && contains(version, "+")) {
     const std::string leader = entry->companion_of.empty() ? entry->name : entry->companion_of;
@@ -168,7 +195,8 @@ void add_offer_values(const Log& log, Variables& values) {
     } else if (release && (each == newest || std::is_gt(release->compare_public(wanted)))) {
       values["offered"] = each;
       // A series keeps its Pythons, unless pip says that it passed releases over for theirs.
-      if (series(earlier) == series(wanted.text) && !values.contains("on_python_bound") &&
+      if (series(earlier) == series(wanted.text) && !contains(wanted.text, "+") &&
+          !values.contains("on_python_bound") &&
           !contains(offer->text("earlier_offers") + newest + ",", wanted.text + ",")) {
         values["last_of_series"] = earlier;
       }
@@ -185,9 +213,9 @@ void add_last_python(const Log& log, Variables& values) {
   // For a log that names none: the oldest that people still commonly have.
   const Version python = python_of(log).value_or(Version{3, 10});
   const auto pin = Requirement::parse(values.at("pin"));
-  const std::vector<int> minors = pin ? wheel_pythons::minors_for(*pin) : std::vector<int>();
-  if (!minors.empty() && std::ranges::max(minors) < python.part(1)) {
-    values["last_python"] = "3." + std::to_string(std::ranges::max(minors));
+  if (const auto last = pin ? last_python_for(*pin) : std::nullopt;
+      last && *last < python.first(2)) {
+    values["last_python"] = last->text();
   }
 }
 

@@ -79,8 +79,13 @@ std::string directory_of_dependency(std::string_view path) {
       }
     }
   }
-  // An editable install.
-  for (size_t at = 0; at + 1 < parts.size(); ++at) {
+  // Cython gives a file's path within its package.
+  if (path.ends_with(".pyx") && parts.size() > 1 && !path.starts_with('/') &&
+      !contains(path, ":")) {
+    return parts.front();
+  }
+  // An editable install. What torch.hub fetches is a project, and no part of torch.
+  for (size_t at = 0; at + 1 < parts.size() && !has(parts, ".cache"); ++at) {
     if (registry::find(parts[at]) != nullptr || has(unpackaged, parts[at])) {
       return parts[at];
     }
