@@ -75,6 +75,18 @@ void add_refused_input(const Log& log, std::vector<Match> lines, std::vector<Inc
   }
 }
 
+// The usual notices of a start are no all-clear beside a failure that nothing explains.
+void note_unread_failure(const Log& log, const std::vector<Match>& lines, LogAnalysis& analysis) {
+  static const RE2 kFailure(R"((?i)\b(?:failed|failure|fatal)\b|\berror:)", RE2::Latin1);
+  const Match* failure = find_where(
+      lines, [](const Match& line) { return RE2::PartialMatch(line.text("text"), kFailure); });
+  const auto is_mild = [](const Match* each) { return each->values.contains("mild"); };
+  if (failure != nullptr && log.fact("progress") == nullptr && !log.all("noise").empty() &&
+      std::ranges::all_of(log.all("noise"), is_mild)) {
+    analysis.unexplained_exception = log.quote(*failure);
+  }
+}
+
 void add_notice(const Log& log, std::vector<Incident>& incidents) {
   const bool got_to_work = log.fact("progress") != nullptr;
   const std::vector<Match> notices =
@@ -106,7 +118,11 @@ void add_error_line(const Log& log, LogAnalysis& analysis) {
       return;
     }
   }
-  add_refused_input(log, std::move(lines), analysis.incidents);
+  const size_t known = analysis.incidents.size();
+  add_refused_input(log, lines, analysis.incidents);
+  if (analysis.incidents.size() == known && !analysis.unexplained_exception) {
+    note_unread_failure(log, lines, analysis);
+  }
 }
 
 }  // namespace gpuwhy::logs

@@ -190,7 +190,10 @@ void add_compiler_error(const Log& log, LogAnalysis& analysis) {
     return;
   }
   Match first = *errors.front();
-  const Claim* claim = read_error(log, "compiler_errors", first.text("text"), {}, first);
+  const Variables build = values_for(log, first, {});
+  const std::vector<std::string> where(
+      build.contains("known_on_index") && build.contains("without_cuda") ? 1 : 0, "plain release");
+  const Claim* claim = read_error(log, "compiler_errors", first.text("text"), where, first);
   if (claim != nullptr && !claim->causes.empty()) {
     analysis.incidents.push_back(incident_of_claim(
         log, first, *claim, claim->causes.size() == 1 ? Weight::cause : Weight::symptom));

@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 
 from cli.log_cures import CURES, HARMLESS, OPEN
+from cli.log_misleading import MISLEADING, ONLY_TRIED, UNREAD
 from cli.log_near_misses import OF_NEAR_MISSES, UNSUPPORTED, WENT_ON
 from cli.log_old_releases import OF_OLD_RELEASES, raised_in
 from cli.log_settings import FITTED, UNDECIDED
@@ -13,9 +14,9 @@ from cli.log_stages import OWN_BUG
 from cli.log_whole_runs import CONFLICT, GOT_PAST, OF_WHOLE_RUNS
 from cli.test_logs import PATTERNS, explain
 
-FIRST_FIXES = CURES | FITTED | OF_OLD_RELEASES | OF_WHOLE_RUNS | OF_NEAR_MISSES
-NO_ANSWERS = OPEN | UNDECIDED | UNSUPPORTED
-NO_FAILURES = HARMLESS | GOT_PAST | WENT_ON
+FIRST_FIXES = CURES | FITTED | OF_OLD_RELEASES | OF_WHOLE_RUNS | OF_NEAR_MISSES | MISLEADING
+NO_ANSWERS = OPEN | UNDECIDED | UNSUPPORTED | UNREAD
+NO_FAILURES = HARMLESS | GOT_PAST | WENT_ON | ONLY_TRIED
 
 
 @pytest.mark.parametrize("name", FIRST_FIXES)
@@ -34,6 +35,11 @@ def test_what_a_program_got_past_is_no_error(name):
 @pytest.mark.parametrize("name", NO_ANSWERS)
 def test_no_guess_is_made_without_evidence(name):
     assert explain(NO_ANSWERS[name], "--json").report["verdict"] == "unknown"
+
+
+def test_an_import_that_dies_makes_its_warning_an_error():
+    log = MISLEADING["an import that dies after its warning"][0]
+    assert explain(log, "--json").findings == ["error package-skew"]
 
 
 def test_a_conflict_is_not_also_a_missing_wheel():

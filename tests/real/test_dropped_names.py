@@ -63,10 +63,16 @@ def make(folder):
 def require_wheels(pin, python):
     """It has one for that Python and none for ours. The import is not tried there."""
 
+    def compile_for(version, *options, asked=pin):
+        command = ["uv", "pip", "compile", "-q", *options, "--python-version", version, "-"]
+        return subprocess.run(command, input=asked, text=True, capture_output=True, check=False)
+
     def has_wheel(version):
-        command = ["uv", "pip", "compile", "-q", "--no-deps", "--only-binary", ":all:", "-"]
-        command += ["--python-version", version]
-        return subprocess.run(command, input=pin, text=True, check=False).returncode == 0
+        done = compile_for(version, "--no-deps", "--only-binary", ":all:")
+        if done.returncode == 0 and pin.startswith("transformers"):
+            # pip takes the last release, and then builds the tokenizers that it pins.
+            done = compile_for(version, "--only-binary", "tokenizers", asked=done.stdout)
+        return done.returncode == 0
 
     assert has_wheel(python)
     assert not has_wheel("3.10")
