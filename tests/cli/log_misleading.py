@@ -175,7 +175,8 @@ RUNS = {
     ),
     "an error that is passed on below": (
         "RuntimeError: Failed to import painter.models because of the following error "
-        "(look up to see its traceback):\nRequires xformers version >=0.0.27,<=0.0.29 but got 0.0.30\n",
+        "(look up to see its traceback):\n"
+        "Requires xformers version >=0.0.27,<=0.0.29 but got 0.0.30\n",
         "package-skew",
         "xformers",
     ),

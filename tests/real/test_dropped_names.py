@@ -98,7 +98,12 @@ def test_the_command_brings_the_name_back(module, name):
         return
     pin = re.match(r'`pip install "([^"]+)"`', fix)
     assert pin, fix + failed.stderr
-    pip_install(prefix, pin[1], *FRAMEWORK)
+    try:
+        pip_install(prefix, pin[1], *FRAMEWORK)
+    except subprocess.CalledProcessError:
+        command = ["uv", "pip", "compile", "-q", "--only-binary", ":all:", "--no-deps", "-"]
+        subprocess.run([*command, "--python-version", "3.10"], input=pin[1], text=True, check=True)
+        pytest.xfail("the release has a wheel, and one that it pins does not build")
     cured = attempt()
     if cured.returncode != 0 and cured.stderr.splitlines()[-1] != failed.stderr.splitlines()[-1]:
         pytest.xfail("the import now fails otherwise, as on a dependency that has moved on too")
