@@ -105,7 +105,7 @@ std::optional<Version> last_python_for(const Requirement& pin) {
 
 std::optional<Version> python_of(const Log& log) {
   const Match* tag = log.fact("wheel_minor");
-  const auto named =
+  auto named =
       tag != nullptr ? Version::parse("3." + tag->text("wheel_minor")) : log.version("python");
   if (named) {
     return named;
