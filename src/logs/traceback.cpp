@@ -85,8 +85,9 @@ std::string directory_of_dependency(std::string_view path) {
     return parts.front();
   }
   // An editable install. What torch.hub fetches is a project, and no part of torch.
-  for (size_t at = 0; at + 1 < parts.size() && !has(parts, ".cache"); ++at) {
-    if (registry::find(parts[at]) != nullptr || has(unpackaged, parts[at])) {
+  for (size_t at = 0; at + 1 < parts.size(); ++at) {
+    const bool is_hub = parts[at] == "torch" && parts[at + 1] == "hub";
+    if ((registry::find(parts[at]) != nullptr && !is_hub) || has(unpackaged, parts[at])) {
       return parts[at];
     }
   }

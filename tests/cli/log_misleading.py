@@ -8,6 +8,8 @@ OFFERS = "ERROR: Could not find a version that satisfies the requirement {} (fro
 WINDOWS = 'File "C:\\paint\\env\\Lib\\site-packages\\painter\\run.py", line 3, in run\n'
 NO_MODULE = "ModuleNotFoundError: No module named '{}'"
 NO_HEADER = "paint.cu:3:10: fatal error: {}: No such file or directory\n"
+NO_ITEMS = "TypeError: 'NoneType' object is not subscriptable"
+CACHE = "/home/me/.cache"
 NOT_IN_TRANSFORMERS = NO_MODULE.format("transformers.modeling_bert")
 
 INSTALLS = {
@@ -184,6 +186,18 @@ RUNS = {
         "Fatal error:\nCannot paint on a GPU because no GPU is\ndetected.\n",
         "no-device",
         "--gres=gpu:1",
+    ),
+    "a model's own code in the cache": (
+        traceback(
+            NO_ITEMS, "train.py", f"{CACHE}/huggingface/modules/transformers_modules/m.py run"
+        ),
+        "package-skew",
+        "transformers==",
+    ),
+    "a project that torch.hub has fetched": (
+        traceback(NO_ITEMS, "train.py", f"{CACHE}/torch/hub/painter_main/m.py run"),
+        "program-error",
+        "its own code",
     ),
     "a frame of Cython's": (
         traceback("TypeError: an integer is required", "train.py", "av/video/frame.pyx set"),
