@@ -53,7 +53,7 @@ const Claim* read_line(const Log& log, Match& line) {
 }
 
 // Only where no line that fails has a word for the environment.
-void add_refused_input(const Log& log, std::vector<Match> lines, std::vector<Incident>& incidents) {
+std::optional<Incident> refused_input(const Log& log, std::vector<Match> lines) {
   static const RE2 kDoubts(any_listed("doubts", kInputs), RE2::Latin1);
   static const RE2 kMarks(any_listed("marks", kInputs), RE2::Latin1);
   const auto is_doubtful = [&](const Match& line) {
@@ -62,17 +62,17 @@ void add_refused_input(const Log& log, std::vector<Match> lines, std::vector<Inc
            (typed != nullptr && origin_of(log, *typed).in_import);
   };
   if (!log.all("compiler-error").empty() || std::ranges::any_of(lines, is_doubtful)) {
-    return;
+    return std::nullopt;
   }
   for (Match& line : lines) {
     const std::string text = line.text("text");
     const Claim* claim =
         RE2::PartialMatch(text, kMarks) ? read_error(log, "inputs", text, {}, line) : nullptr;
     if (claim != nullptr && !claim->causes.empty()) {
-      incidents.push_back(incident_of_claim(log, line, *claim, Incident::Weight::exception));
-      return;
+      return incident_of_claim(log, line, *claim, Incident::Weight::exception);
     }
   }
+  return std::nullopt;
 }
 
 // The usual notices of a start are no all-clear beside a failure that nothing explains.
@@ -80,9 +80,7 @@ void note_unread_failure(const Log& log, const std::vector<Match>& lines, LogAna
   static const RE2 kFailure(R"((?i)\b(?:failed|failure|fatal)\b|\berror:)", RE2::Latin1);
   const Match* failure = find_where(
       lines, [](const Match& line) { return RE2::PartialMatch(line.text("text"), kFailure); });
-  const auto is_mild = [](const Match* each) { return each->values.contains("mild"); };
-  if (failure != nullptr && log.fact("progress") == nullptr && !log.all("noise").empty() &&
-      std::ranges::all_of(log.all("noise"), is_mild)) {
+  if (failure != nullptr && !log.all("noise").empty() && shows_only_start(log)) {
     analysis.unexplained_exception = log.quote(*failure);
   }
 }
@@ -99,6 +97,12 @@ void add_notice(const Log& log, std::vector<Incident>& incidents) {
 }
 
 }  // namespace
+
+bool shows_only_start(const Log& log) {
+  return log.fact("progress") == nullptr &&
+         std::ranges::all_of(log.all("noise"),
+                             [](const Match* each) { return each->values.contains("mild"); });
+}
 
 void add_error_line(const Log& log, LogAnalysis& analysis) {
   std::vector<Match> lines = log.lines_with(any_listed("signs"), kMostErrorLines);
@@ -118,9 +122,9 @@ void add_error_line(const Log& log, LogAnalysis& analysis) {
       return;
     }
   }
-  const size_t known = analysis.incidents.size();
-  add_refused_input(log, lines, analysis.incidents);
-  if (analysis.incidents.size() == known && !analysis.unexplained_exception) {
+  if (auto refused = refused_input(log, lines)) {
+    analysis.incidents.push_back(std::move(*refused));
+  } else if (!analysis.unexplained_exception) {
     note_unread_failure(log, lines, analysis);
   }
 }

@@ -191,8 +191,10 @@ void add_compiler_error(const Log& log, LogAnalysis& analysis) {
   }
   Match first = *errors.front();
   const Variables build = values_for(log, first, {});
-  const std::vector<std::string> where(
-      build.contains("known_on_index") && build.contains("without_cuda") ? 1 : 0, "plain release");
+  std::vector<std::string> where;
+  if (build.contains("known_on_index") && build.contains("without_cuda")) {
+    where.emplace_back("plain release");
+  }
   const Claim* claim = read_error(log, "compiler_errors", first.text("text"), where, first);
   if (claim != nullptr && !claim->causes.empty()) {
     analysis.incidents.push_back(incident_of_claim(

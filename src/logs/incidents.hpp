@@ -38,6 +38,8 @@ void add_exception(const Log& log, LogAnalysis& analysis);
 void add_compiler_error(const Log& log, LogAnalysis& analysis);
 void add_foreign_copy(const Log& log, std::vector<Incident>& incidents);
 void add_missing_wheel(const Log& log, LogAnalysis& analysis);
+// No progress, and no harmless message but the notices that any start prints.
+bool shows_only_start(const Log& log);
 void add_error_line(const Log& log, LogAnalysis& analysis);
 // precedence.cpp: lowers the weight of what follows from another error, and adds what counts only
 // in the absence of one.

@@ -203,10 +203,10 @@ void note_unexplained_ending(const Log& log, LogAnalysis& analysis) {
 }
 
 // A package warns that it goes on without an extension, and then its own import dies all the same.
-void blame_warning_of_import(const Log& log, LogAnalysis& analysis) {
-  for (Incident& incident : analysis.incidents) {
+void blame_warning_of_import(const Log& log, std::vector<Incident>& incidents) {
+  for (Incident& incident : incidents) {
     const Match place{.begin = incident.at, .end = incident.at + 1, .values = {}};
-    if (!analysis.unexplained_exception || !log.follows(place, "aside")) {
+    if (!log.follows(place, "aside")) {
       continue;
     }
     constexpr size_t kWarningsPath = 100;
@@ -225,9 +225,7 @@ void blame_warning_of_import(const Log& log, LogAnalysis& analysis) {
 // A job that hangs prints no error, so the notices of its start are no all-clear.
 void note_silent_job(const Log& log, LogAnalysis& analysis) {
   const Match* launch = log.fact("launcher");
-  if (launch != nullptr && log.fact("progress") == nullptr && !analysis.unexplained_exception &&
-      std::ranges::all_of(log.all("noise"),
-                          [](const Match* each) { return each->values.contains("mild"); })) {
+  if (launch != nullptr && !analysis.unexplained_exception && shows_only_start(log)) {
     analysis.unexplained_exception = log.quote(*launch);
     analysis.where_to_look =
         "a job starts here, and shows neither progress nor an error. If it hangs, run it with "
@@ -255,7 +253,9 @@ void settle_precedence(const Log& log, LogAnalysis& analysis) {
   follow_first_rank(log, incidents);
   add_aftermath(log, analysis);
   note_unexplained_ending(log, analysis);
-  blame_warning_of_import(log, analysis);
+  if (analysis.unexplained_exception) {
+    blame_warning_of_import(log, incidents);
+  }
   const bool is_explained = std::ranges::any_of(incidents, [](const Incident& each) {
     return is_failure(each) || each.weight == Weight::exception || each.ended_program;
   });

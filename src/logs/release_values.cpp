@@ -34,7 +34,8 @@ void add_python_values(const std::vector<int>& minors, const std::optional<Versi
   values["oldest_python"] = "3." + std::to_string(std::ranges::min(minors));
   values["newest_python"] = "3." + std::to_string(std::ranges::max(minors));
   constexpr int kOldPython = 8;
-  if (has(minors, kOldPython) && has(minors, kSafePython + 2)) {
+  constexpr int kNewPython = 14;
+  if (has(minors, kOldPython) && has(minors, kNewPython)) {
     values["for_any_python"] = "";
   }
   if (python && has(minors, python->part(1))) {
@@ -187,8 +188,9 @@ void add_offer_values(const Log& log, Variables& values) {
   const auto series = [](const std::string& release) {
     return Version::parse(release).value_or(Version()).first(2);
   };
+  const std::string offers = offer->text("earlier_offers") + newest + ",";
   std::string earlier;
-  for (const std::string& each : words(offer->text("earlier_offers") + newest, ", ")) {
+  for (const std::string& each : words(offers, ", ")) {
     const auto release = PackageVersion::parse(each);
     if (release && std::is_lt(release->compare_public(wanted))) {
       earlier = each;
@@ -196,8 +198,7 @@ void add_offer_values(const Log& log, Variables& values) {
       values["offered"] = each;
       // A series keeps its Pythons, unless pip says that it passed releases over for theirs.
       if (series(earlier) == series(wanted.text) && !contains(wanted.text, "+") &&
-          !values.contains("on_python_bound") &&
-          !contains(offer->text("earlier_offers") + newest + ",", wanted.text + ",")) {
+          !values.contains("on_python_bound") && !contains(offers, wanted.text + ",")) {
         values["last_of_series"] = earlier;
       }
       return;

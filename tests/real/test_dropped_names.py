@@ -60,18 +60,23 @@ def make(folder):
     pip_install(folder, *FRAMEWORK)
 
 
+def resolved(asked, python, *options):
+    command = ["uv", "pip", "compile", "-q", *options, "--python-version", python, "-"]
+    return subprocess.run(command, input=asked, text=True, capture_output=True, check=False)
+
+
+def own_wheel(pin, python):
+    return resolved(pin, python, "--no-deps", "--only-binary", ":all:")
+
+
 def require_wheels(pin, python):
     """It has one for that Python and none for ours. The import is not tried there."""
 
-    def compile_for(version, *options, asked=pin):
-        command = ["uv", "pip", "compile", "-q", *options, "--python-version", version, "-"]
-        return subprocess.run(command, input=asked, text=True, capture_output=True, check=False)
-
     def has_wheel(version):
-        done = compile_for(version, "--no-deps", "--only-binary", ":all:")
+        done = own_wheel(pin, version)
         if done.returncode == 0 and pin.startswith("transformers"):
             # pip takes the last release, and then builds the tokenizers that it pins.
-            done = compile_for(version, "--only-binary", "tokenizers", asked=done.stdout)
+            done = resolved(done.stdout, version, "--only-binary", "tokenizers")
         return done.returncode == 0
 
     assert has_wheel(python)
@@ -101,8 +106,7 @@ def test_the_command_brings_the_name_back(module, name):
     try:
         pip_install(prefix, pin[1], *FRAMEWORK)
     except subprocess.CalledProcessError:
-        command = ["uv", "pip", "compile", "-q", "--only-binary", ":all:", "--no-deps", "-"]
-        subprocess.run([*command, "--python-version", "3.10"], input=pin[1], text=True, check=True)
+        own_wheel(pin[1], "3.10").check_returncode()
         pytest.xfail("the release has a wheel, and one that it pins does not build")
     cured = attempt()
     if cured.returncode != 0 and cured.stderr.splitlines()[-1] != failed.stderr.splitlines()[-1]:
