@@ -70,7 +70,9 @@ def spell(phrase: str, variant: int, examples: dict[str, str]) -> str:
             return choices[variant if variant < len(choices) else 0]
         return next(braces) if inside == "brace" else examples.get(inside, "...")
 
-    return " ".join(PLACEHOLDER.sub(fill, phrase.replace("{...}", " ... ")).split())
+    return " ".join(
+        PLACEHOLDER.sub(fill, phrase.replace("{...}", " ... ").replace("{start}", "")).split()
+    )
 
 
 def spellings(phrase: str, examples: dict[str, str]) -> list[str]:

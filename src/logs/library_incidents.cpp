@@ -239,6 +239,14 @@ void advise_on_extension(const Log& log, Match match, Incident& incident) {
   add_remedy(log, match, is_installed ? "installed-extension" : "own-extension", incident);
 }
 
+// A package of the registry may have its parts in several wheels, whose releases can differ.
+bool is_in_own_namespace(const std::string& symbol, const std::string& package) {
+  static const RE2 kNamespace(R"(^_Z(?:T[VIS])?NK?\d+([A-Za-z_]{4,})\d)", RE2::Latin1);
+  std::string name;
+  return RE2::PartialMatch(symbol, kNamespace, &name) && registry::of_module(package) == nullptr &&
+         lowered(package).starts_with(lowered(name));
+}
+
 // For a symbol that is neither a framework's nor of NVIDIA's libraries.
 Claim claim_on_other_symbol(const Log& log, const Match& match) {
   const std::string symbol = match.text("symbol");
@@ -259,6 +267,12 @@ Claim claim_on_other_symbol(const Log& log, const Match& match) {
     return {{Code::library_unloadable},
             "an extension calls a function of its own that its build has left out",
             remedies_named("own-symbol")};
+  }
+  if (is_in_own_namespace(symbol, dependency_of(match.text("file")))) {
+    return {{Code::library_unloadable, Code::package_skew},
+            "{who} lacks a function of its own: its build left that out, or its libraries are of "
+            "two builds",
+            remedies_named("own-namespace")};
   }
   if (log.all("call").empty() && log.all("exception").empty()) {
     return {{Code::library_too_old, Code::library_mixed},

@@ -248,7 +248,9 @@ void add_package_values(const Log& log, Variables& values) {
   if (values.contains("pin")) {
     add_pin_values(log, values);
   }
-  if (is_built_on_torch(normal_package_name(value_of(values, "from_index")))) {
+  const std::string built = normal_package_name(value_of(values, "from_index"));
+  if (const registry::Entry* entry = registry::of_wheel(built);
+      is_built_on_torch(built) || (entry != nullptr && entry->companion_of == "torch")) {
     values["builds_on_torch"] = "";
   }
   add_system_packages(values);

@@ -1,5 +1,7 @@
 #include "logs/release_values.hpp"
 
+#include <set>
+
 #include <re2/re2.h>
 
 #include "formats/packaging/metadata.hpp"
@@ -45,6 +47,36 @@ void add_python_values(const std::vector<int>& minors, const std::optional<Versi
   if (const std::string nearest = nearest_with_wheel(asked, python); !nearest.empty()) {
     values["nearest_release"] = nearest;
   }
+}
+
+// Where PyTorch has built the release for some CUDAs, and not for the one that was asked for.
+void add_other_label(const std::string& release, const std::string& label, Variables& values) {
+  static const auto uncatalogued = embedded::pairs("data/providers.toml", "uncatalogued_builds");
+  const auto asked = parse_integer(after(label, "cu"));
+  std::set<int64_t> built;
+  for (const catalogue::Build& build : catalogue::releases_of(values.at("dist"))) {
+    const auto cuda = parse_integer(after(build.version.text, "+cu"));
+    const std::string_view plain = before(build.version.text, "+");
+    if (!cuda || (plain != release && plain != release + ".0")) {
+      continue;
+    }
+    if (cuda == asked || std::ranges::any_of(uncatalogued, [&](const auto& each) {
+          return each.first == label && build.date < each.second;
+        })) {
+      return;
+    }
+    built.insert(*cuda);
+  }
+  if (!asked || built.empty()) {
+    return;
+  }
+  // The same major serves the same drivers and toolkits, and an earlier minor asks less of them.
+  const int64_t nearest = std::ranges::min(built, {}, [&](int64_t each) {
+    return std::tuple(std::abs(each / 10 - *asked / 10), each > *asked, std::abs(each - *asked));
+  });
+  values["asked_release"] = release;
+  values["asked_label"] = label;
+  values["other_label"] = "cu" + std::to_string(nearest);
 }
 
 // People ask pip for cv2, or for yaml.
@@ -168,6 +200,11 @@ void add_release_values(const Log& log, Variables& values) {
     const std::string leader = entry->companion_of.empty() ? entry->name : entry->companion_of;
     values["is_build_of_" + leader] = "";
     values["label"] = after(version, "+");
+  }
+  if (const Match* index = log.fact("sole_label"); index != nullptr || values.contains("label")) {
+    add_other_label(std::string(before(version, "+")),
+                    values.contains("label") ? values.at("label") : index->text("sole_label"),
+                    values);
   }
   add_stated_python(log, asked, values);
   add_real_name(values);

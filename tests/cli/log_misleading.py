@@ -28,6 +28,32 @@ INSTALLS = {
         "wheel-unavailable",
         "python=3.9",
     ),
+    "a release that has no build for that CUDA": (
+        NO_RELEASE.format("torch==2.1.0+cu117"),
+        "wheel-unavailable",
+        '"torch==2.1.0+cu118"',
+    ),
+    "a build that the catalogue lacks": (
+        NO_RELEASE.format("torch==1.10.0+cu111"),
+        "wheel-unavailable",
+        '"torch==1.10.0+cu111"',
+    ),
+    "a CUDA that had been dropped by then": (
+        NO_RELEASE.format("torchvision==0.13.1+cu111"),
+        "wheel-unavailable",
+        '"torchvision==0.13.1+cu113"',
+    ),
+    "an index that ends before the release": (
+        OFFERS.format("torch==2.6.0", "2.5.0+cu121, 2.5.1+cu121"),
+        "wheel-unavailable",
+        '"torch==2.6.0+cu124"',
+    ),
+    "such an index beside PyPI": (
+        "Looking in indexes: https://pypi.org/simple, https://download.pytorch.org/whl/cu121\n"
+        + OFFERS.format("torch==2.6.0", "2.4.1, 2.4.1+cu121"),
+        "wheel-unavailable",
+        "python=3.12",
+    ),
     "a release that was never published": (
         NO_RELEASE.format("painter==4.4.0.dev0"),
         "wheel-unavailable",
@@ -62,6 +88,21 @@ BUILDS = {
         NO_HEADER.format("helper_cuda.h"),
         "compiler-missing",
         "cuda-samples",
+    ),
+    "a project's header that ends so": (
+        NO_HEADER.format("ggml-cuda.h"),
+        "compiler-missing",
+        "git submodule",
+    ),
+    "such a header alone": (
+        "helper_cuda.h: No such file or directory\n",
+        "compiler-missing",
+        "samples",
+    ),
+    "a project's library that ends so": (
+        "/usr/bin/ld: cannot find -lpaint_cuda: No such file or directory\n",
+        "compiler-missing",
+        "libpaint_cuda",
     ),
     "a header of a later toolkit": (NO_HEADER.format("cuda_fp8.h"), "toolkit-mismatch", "11.8"),
     "a header of an earlier toolkit": (
@@ -105,6 +146,11 @@ RUNS = {
         NO_SYMBOL.format("_Z10paint_cudaRKN2at6TensorE"),
         "library-unloadable",
         "FORCE_CUDA=1",
+    ),
+    "a function in the package's own namespace": (
+        NO_SYMBOL.format("_ZN7painter4fillEv"),
+        "library-unloadable",
+        "build it again",
     ),
     "a global function of torch's": (
         NO_SYMBOL.format("_Z16THPVariable_WrapN2at6TensorE"),

@@ -224,6 +224,7 @@ FILLINGS = {
     "library": "libx.so.1",
     "file": "/a/b.so",
     "...": " x ",
+    "start": "",
     "brace": "{",
     "family": "cuDNN",
     "status": "100",

@@ -61,7 +61,7 @@ def phrases():
     words = {"library": "libcudnn.so.8", "file": "/a/libcublas.so.12", "family": "cuDNN"}
     words |= dict.fromkeys(["needed", "found", "driver_cuda", "torch_cuda", "capability"], "12.1")
     words |= dict.fromkeys(["asked", "total", "left", "room", "own", "own_total"], "1.50 GiB")
-    words |= {"driver": "535.183.01", "who": "jax", "package": "torch", "brace": "{"}
+    words |= {"driver": "535.183.01", "who": "jax", "package": "torch", "brace": "{", "start": ""}
 
     def fill(hole):
         return hole[1].split("|")[0] if "|" in hole[1] else words.get(hole[1], "86")

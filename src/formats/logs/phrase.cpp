@@ -1,5 +1,6 @@
 #include "formats/logs/phrase.hpp"
 
+#include <array>
 #include <cctype>
 
 #include "util/embedded.hpp"
@@ -67,8 +68,7 @@ std::string expression_of(std::string_view phrase) {
   for (const Piece& piece : pieces_of(phrase)) {
     std::vector<std::string> choices;
     std::ranges::transform(piece.choices, std::back_inserter(choices), literal);
-    const bool kept = !piece.name.empty() && piece.name != "..." && piece.name != "number" &&
-                      piece.name != "brace";
+    const bool kept = !has(std::array{"", "...", "number", "brace", "start"}, piece.name);
     expression += (kept ? "(?P<" + piece.name + ">" : "(?:") +
                   (choices.empty() ? content_of(piece.name) : join(choices, "|")) + ")\\n?";
   }
