@@ -41,6 +41,15 @@ bool is_kept_as_it_is(const World& world, const Package& package) {
          (world.python.kind == "conda" && repair::installed_wheel(world, package.name) == nullptr);
 }
 
+// One such as bitsandbytes stands on another framework's CUDA, so the user may ask for another
+// release.
+bool moves_on_request(const World& world, const Package& package) {
+  const registry::Entry* entry = registry::of_wheel(package.name);
+  return !is_kept_as_it_is(world, package) ||
+         (entry != nullptr && !entry->is_main() &&
+          repair::installed_wheel(world, package.name) != nullptr);
+}
+
 std::vector<std::string> target_texts(const std::vector<Version>& targets,
                                       const std::function<std::string(const Version&)>& text_of) {
   std::vector<std::string> texts;
@@ -121,12 +130,13 @@ Result<Wanted> InstallTarget::as_installed(Wanted wanted, const Package& install
     files.push_back(file.path);
   }
   const auto version = PackageVersion::parse(installed.version);
-  const bool is_kept = is_kept_as_it_is(world(), installed);
-  const std::string misfit = is_kept ? "" : misfit_of(installed.location, files);
+  const std::string misfit =
+      is_kept_as_it_is(world(), installed) ? "" : misfit_of(installed.location, files);
   if (version && !admits(wanted.requirement.specifiers, *version)) {
-    return is_kept ? failure("install keeps " + installed.label() + " as it is. `gpuwhy fix` and " +
-                             "`gpuwhy plan` choose another release")
-                   : Result<Wanted>(wanted);
+    return moves_on_request(world(), installed)
+               ? Result<Wanted>(wanted)
+               : failure("install keeps " + installed.label() + " as it is. `gpuwhy fix` and " +
+                         "`gpuwhy plan` choose another release");
   }
   wanted.is_installed = misfit.empty();
   if (wanted.is_installed) {
@@ -222,16 +232,18 @@ std::string InstallTarget::constraints(const std::vector<Wanted>& wanted) {
   std::vector<std::string> seen;
   const std::vector<std::string> unmet = repair::unmet_requirements(explorer_);
   for (const Package& package : world().packages) {
-    const bool is_wanted = std::ranges::any_of(
+    const Wanted* asked = find_where(
         wanted, [&](const Wanted& each) { return each.requirement.name == package.name; });
-    if (package.conda || has(seen, package.name) || !PackageVersion::parse(package.version)) {
+    const auto version = PackageVersion::parse(package.version);
+    if (package.conda || has(seen, package.name) || !version) {
       continue;
     }
     seen.push_back(package.name);
-    if (is_kept_as_it_is(world(), package)) {
+    if (is_kept_as_it_is(world(), package) &&
+        (asked == nullptr || admits(asked->requirement.specifiers, *version))) {
       kept.push_back(package.name + "==" + package.version);
     }
-    if (is_wanted || repair::installed_wheel(world(), package.name) == nullptr) {
+    if (asked != nullptr || repair::installed_wheel(world(), package.name) == nullptr) {
       continue;
     }
     const Ties& ties = explorer_.ties(package);

@@ -70,6 +70,15 @@ def test_the_release_that_keeps_the_framework_is_taken_and_undone(env):
     assert hashes(env.prefix) == before
 
 
+def test_a_package_that_stands_on_the_framework_moves_where_that_is_asked_for(env):
+    for version, torch in (("0.41.1", ""), ("0.45.1", ">=2.0"), ("0.50.0", ">=2.7")):
+        wheel(env, "bitsandbytes", version, {"bitsandbytes.py": ""}, ["torch" + torch])
+    pip(env, "install", "--no-deps", "bitsandbytes==0.41.1")
+    result = env.check("install", "bitsandbytes>=0.45.1", "--yes")
+    assert result.report["change"]["state"] == "applied"
+    assert {"bitsandbytes==0.45.1", "torch==2.6.0+cu124"} < set(pip(env, "freeze").text.split())
+
+
 def test_the_makers_wheel_is_chosen_by_its_symbols_and_not_by_its_name(env):
     name = "flash_attn-2.8.3+cu12torch2.6cxx11abi{}-" + TAGS + ".whl"
     compiled(env, "flash-attn", "2.8.3+cu12torch2.7cxx11abitrue", FOR_ANOTHER_TORCH)
