@@ -178,7 +178,8 @@ void add_hypotheses(const Log& log, const Match& match, const Claim& claim, Inci
          .framework = incident.framework,
          .subject = subject_of(match, code, incident.framework),
          .message = filled(message, values).value_or(cause.title),
-         .fixes = std::vector<Fix>(advice.empty() ? 0 : 1, Manual{advice, cause.kind}),
+         .fixes =
+             std::vector<Fix>(advice.empty() ? 0 : 1, Manual{advice, kind_of_remedy(code, advice)}),
          .confidence = incident.weight == Incident::Weight::cause && claim.causes.size() == 1
                            ? Confidence::certain
                            : Confidence::likely});

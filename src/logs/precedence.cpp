@@ -191,7 +191,10 @@ void note_unexplained_ending(const Log& log, LogAnalysis& analysis) {
   const bool has_own_error =
       std::ranges::count(analysis.incidents, Weight::exception, &Incident::weight) > 0;
   for (const char* meaning : {"wrapper", "crash"}) {
-    const auto* sign = find_where(log.all(meaning), [&](const Match* each) {
+    Matches signs = log.all(meaning);
+    std::ranges::stable_partition(
+        signs, [](const Match* each) { return each->values.contains("comes_first"); });
+    const auto* sign = find_where(signs, [&](const Match* each) {
       const Match line{.begin = each->begin, .end = log.line_end(*each), .values = {}};
       return !log.follows(line, "noise") && !log.follows(line, "aside");
     });

@@ -2,6 +2,7 @@
 
 #include <climits>
 
+#include "logs/remedies.hpp"
 #include "rules/diagnose.hpp"
 #include "util/text.hpp"
 
@@ -51,7 +52,8 @@ Ranking ranking_of(const Incident& incident, const std::string& file) {
   Finding& first = ranking.front();
   add_quotes(first, incident.quotes, file);
   if (!incident.remedy.empty()) {
-    first.fixes.insert(first.fixes.begin(), Manual{incident.remedy, text_of(first.code).kind});
+    first.fixes.insert(first.fixes.begin(),
+                       Manual{incident.remedy, kind_of_remedy(first.code, incident.remedy)});
   }
   if (!incident.quotes.empty()) {
     first.location = {file, incident.quotes.front().line, incident.quotes.front().cell};

@@ -229,6 +229,9 @@ void add_offer_values(const Log& log, Variables& values) {
   std::string earlier;
   for (const std::string& each : words(offers, ", ")) {
     const auto release = PackageVersion::parse(each);
+    if (release && release->pre && !wanted.pre && each != newest) {
+      continue;
+    }
     if (release && std::is_lt(release->compare_public(wanted))) {
       earlier = each;
     } else if (release && (each == newest || std::is_gt(release->compare_public(wanted)))) {

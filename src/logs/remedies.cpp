@@ -109,8 +109,9 @@ void add_build_values(const Log& log, Variables& values) {
   }
   if (values.contains("building")) {
     const Match* pinned = line_on_package(log, "pinned", values["building"]);
-    values["rebuilding"] =
-        values["building"] + (pinned != nullptr ? "==" + pinned->text("release") : "");
+    const bool is_editable = values.contains("on_editable") && values["building"].starts_with('"');
+    values["rebuilding"] = (is_editable ? "-e " : "") + values["building"] +
+                           (pinned != nullptr ? "==" + pinned->text("release") : "");
   }
 }
 
@@ -168,7 +169,8 @@ std::string with_restart(const Log& log, const std::string& remedy) {
 // People paste these commands, and the log may be a stranger's. So a value in one must be a word,
 // or else a requirement or a path in quotes.
 bool is_safe_to_paste(std::string_view remedy, const Variables& values) {
-  static const RE2 kWord(R"(|[\w.][\w.+-]*(?:==\d[\w.+]*)?|"[\w./][\w./+-]*")", RE2::Latin1);
+  static const RE2 kWord(R"(|[\w.][\w.+-]*(?:==\d[\w.+]*)?|(?:-e )?"[\w./][\w./+-]*")",
+                         RE2::Latin1);
   static const RE2 kQuotable(R"([\w./][\w./+-]*(?:\[[\w,-]+\])?(?:,? ?[<>=!~]=? ?\d[\w.+*]*)*)",
                              RE2::Latin1);
   constexpr std::array kFromTables{"toolkit",          "index_option", "companions",
@@ -277,6 +279,15 @@ std::optional<std::string> filled(std::string_view text, const Variables& values
     whole.append(before(text, "{")).append(value->second);
   }
   return whole.append(text);
+}
+
+FixKind kind_of_remedy(Code code, const std::string& remedy) {
+  static const RE2 kOwn(R"(`(?:export|conda install|xvfb-run|pip install))", RE2::Latin1);
+  static const RE2 kRoot(R"(root|sudo|apt |driver|administrator|install (?:lib|xvfb))",
+                         RE2::Latin1);
+  const std::string first(before(remedy, "; "));
+  const bool is_own = RE2::PartialMatch(first, kOwn) && !RE2::PartialMatch(first, kRoot);
+  return text_of(code).kind == FixKind::admin && is_own ? FixKind::launch : text_of(code).kind;
 }
 
 std::string remedy_for(const Log& log, Code code, const std::vector<std::string>& remedies,

@@ -40,6 +40,9 @@ void add_remedy(const Log& log, const Match& match, std::string_view name, Incid
 // The first match of this meaning whose `dist` is that package, or null.
 const Match* line_on_package(const Log& log, std::string_view meaning, const std::string& name);
 
+// The code's own, unless that takes root and the remedy starts with a step that does not.
+FixKind kind_of_remedy(Code code, const std::string& remedy);
+
 // A list of data/remedies.toml.
 std::vector<std::string> remedies_named(std::string_view name);
 

@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 
 from cli.log_cures import CURES, HARMLESS, OPEN
+from cli.log_followed import FOLLOWED, LOST_PEER, NO_DISPLAY, RAN_THROUGH
 from cli.log_misleading import MISLEADING, ONLY_TRIED, UNREAD
 from cli.log_near_misses import OF_NEAR_MISSES, UNSUPPORTED, WENT_ON
 from cli.log_old_releases import OF_OLD_RELEASES, raised_in
@@ -14,9 +15,11 @@ from cli.log_stages import OWN_BUG
 from cli.log_whole_runs import CONFLICT, GOT_PAST, OF_WHOLE_RUNS
 from cli.test_logs import PATTERNS, explain
 
-FIRST_FIXES = CURES | FITTED | OF_OLD_RELEASES | OF_WHOLE_RUNS | OF_NEAR_MISSES | MISLEADING
-NO_ANSWERS = OPEN | UNDECIDED | UNSUPPORTED | UNREAD
-NO_FAILURES = HARMLESS | GOT_PAST | WENT_ON | ONLY_TRIED
+FIRST_FIXES = (
+    CURES | FITTED | OF_OLD_RELEASES | OF_WHOLE_RUNS | OF_NEAR_MISSES | MISLEADING | FOLLOWED
+)
+NO_ANSWERS = OPEN | UNDECIDED | UNSUPPORTED | UNREAD | LOST_PEER
+NO_FAILURES = HARMLESS | GOT_PAST | WENT_ON | ONLY_TRIED | RAN_THROUGH
 
 
 @pytest.mark.parametrize("name", FIRST_FIXES)
@@ -40,6 +43,28 @@ def test_no_guess_is_made_without_evidence(name):
 def test_an_import_that_dies_makes_its_warning_an_error():
     log = MISLEADING["an import that dies after its warning"][0]
     assert explain(log, "--json").findings == ["error package-skew"]
+
+
+def test_the_rank_that_crashed_is_quoted_and_not_the_one_that_lost_it():
+    assert "exitcode: -11" in explain(LOST_PEER["a rank that crashed"]).text
+
+
+def test_root_is_asked_for_only_where_the_first_step_needs_it():
+    assert "takes root" not in explain(NO_DISPLAY).text
+    assert "takes root" in explain("ImportError: Cannot initialize a EGL device display\n").text
+
+
+def test_a_path_of_xla_alone_does_not_name_jax():
+    log = "Failed call to cuInit: UNKNOWN ERROR (303)\nexternal/xla/xla/cuda_status.cc:50\n"
+    assert "JAX" not in explain(log, "--json").first["message"]
+
+
+def test_no_captured_text_is_taken_for_a_condition():
+    data = "".join(path.read_text() for path in PATTERNS.parent.rglob("*.toml"))
+    assert (
+        set(re.findall(r"\{(\w+)=", data)) & set(re.findall(r'(?m)^  "\{(\w+)\}[a-z`]', data))
+        == set()
+    )
 
 
 def test_a_conflict_is_not_also_a_missing_wheel():
@@ -77,7 +102,7 @@ def test_each_setting_is_a_condition_and_each_condition_a_setting():
     patterns = [each for each in data.split("[[pattern]]") if 'means = "setting"' in each]
     settings = set(re.findall(r"\(\?P<(\w+)>", "".join(patterns)))
     # The code asks for these.
-    settings -= {"launcher", "nodes", "own_source"}
+    settings -= {"launcher", "nodes", "own_source", "editable"}
     ranking = " ".join(re.findall(r'likelier_on = "(.*)"', data)).split()
     assert {*re.findall(r'[{"]on_([a-z]\w+)[}"]', data), *ranking} == settings
 
