@@ -103,13 +103,16 @@ Result<std::string> WheelFinder::run_with_tools(const CommandLine& command, Vari
 
 // The release that the installer would take. A source release tells its own by running its code.
 Result<std::string> WheelFinder::resolve(const Wanted& wanted, const std::string& text,
-                                         bool wheels_only) {
+                                         Among among) {
   const std::string& name = wanted.requirement.name;
   const std::string report = new_directory();
   CommandLine flags = is_uv() ? CommandLine{"--dry-run", "--reinstall-package", name}
                               : CommandLine{"--dry-run", "--upgrade", "--report", report};
-  flags = concatenated(flags, wheels_only ? CommandLine{"--only-binary", name, text}
-                                          : CommandLine{"--no-build-isolation", text});
+  if (among == Among::sources) {
+    flags = concatenated(flags, {"--no-binary", name});
+  }
+  flags = concatenated(flags, among == Among::wheels ? CommandLine{"--only-binary", name, text}
+                                                     : CommandLine{"--no-build-isolation", text});
   Variables variables = wanted.known ? wanted.known->to_resolve : Variables();
   variables.insert(settings_.variables.begin(), settings_.variables.end());
   return run_with_tools(install(flags), variables).map([&](const std::string& printed) {
@@ -190,9 +193,30 @@ std::optional<Wheel> WheelFinder::try_makers(const Wanted& wanted, const std::st
   return std::nullopt;
 }
 
+// Each try is a download, so only the last release of each series is looked at.
+Result<Wheel> WheelFinder::earlier_wheel(const Wanted& wanted, std::string version) {
+  constexpr int kMostSeries = 8;
+  const std::string& name = wanted.requirement.name;
+  for (int tries = 0; tries < kMostSeries; ++tries) {
+    Requirement earlier = wanted.requirement;
+    const std::string series = Version::parse(version).value_or(Version()).first(2).text();
+    std::ranges::copy(parse_specifiers("<" + series).value_or(Specifiers()),
+                      std::back_inserter(earlier.specifiers));
+    const std::string next = resolve(wanted, earlier.text(), Among::wheels).value_or("");
+    if (next.empty()) {
+      break;
+    }
+    version = next;
+    if (auto wheel = try_prebuilt({"--only-binary", name, join({name, version}, "==")})) {
+      return *wheel;
+    }
+  }
+  return failure(name + " has no source release, and no wheel that fits back to " + version);
+}
+
 Result<Wheel> WheelFinder::from_index(const Wanted& wanted) {
   const std::string& name = wanted.requirement.name;
-  const auto newest_wheel = resolve(wanted, wanted.text, true);
+  const auto newest_wheel = resolve(wanted, wanted.text, Among::wheels);
   std::string version(before(newest_wheel.value_or(""), "+"));
   // Its only wheels may be years old.
   Requirement later = wanted.requirement;
@@ -200,10 +224,10 @@ Result<Wheel> WheelFinder::from_index(const Wanted& wanted) {
     std::ranges::copy(parse_specifiers(">" + version).value_or(Specifiers()),
                       std::back_inserter(later.specifiers));
   }
-  Result<std::string> source = resolve(wanted, later.text(), false);
+  Result<std::string> source = resolve(wanted, later.text(), Among::both);
   if (!source && failed_in_source(source.error())) {
     source = add_tools(embedded::list(builds::kData, "build_tools")).and_then([&] {
-      return resolve(wanted, later.text(), false);
+      return resolve(wanted, later.text(), Among::both);
     });
   }
   const bool has_source = source || failed_in_source(source.error());
@@ -218,6 +242,12 @@ Result<Wheel> WheelFinder::from_index(const Wanted& wanted) {
   const std::string pin = version.empty() ? wanted.text : name + "==" + version;
   if (auto wheel = has_source ? std::nullopt : try_prebuilt({"--only-binary", name, pin})) {
     return *wheel;
+  }
+  if (!has_source && !version.empty()) {
+    source = resolve(wanted, pin, Among::sources);
+    if (!source && !failed_in_source(source.error())) {
+      return earlier_wheel(wanted, version);
+    }
   }
   return build(wanted, pin);
 }

@@ -57,11 +57,14 @@ class WheelFinder {
   [[nodiscard]] bool is_uv() const { return settings_.installer.front() == "uv"; }
 
  private:
+  enum class Among { wheels, sources, both };
+
   std::string new_directory();
-  Result<std::string> resolve(const Wanted& wanted, const std::string& text, bool wheels_only);
+  Result<std::string> resolve(const Wanted& wanted, const std::string& text, Among among);
   Result<Wheel> unpack(const CommandLine& source);
   std::optional<Wheel> try_prebuilt(const CommandLine& source);
   std::optional<Wheel> try_makers(const Wanted& wanted, const std::string& version);
+  Result<Wheel> earlier_wheel(const Wanted& wanted, std::string version);
   Result<Wheel> from_index(const Wanted& wanted);
   Result<void> add_tools(const std::vector<std::string>& requirements);
   Result<std::string> run_with_tools(const CommandLine& command, Variables variables);

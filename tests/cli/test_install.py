@@ -79,6 +79,17 @@ def test_a_package_that_stands_on_the_framework_moves_where_that_is_asked_for(en
     assert {"bitsandbytes==0.45.1", "torch==2.6.0+cu124"} < set(pip(env, "freeze").text.split())
 
 
+def test_without_a_source_release_an_earlier_wheel_that_fits_is_taken(env):
+    compiled(env, "kernels", "1.0", fatbin_source(["sm_89"]))
+    for version in ("1.1.0", "1.1.1", "1.2"):
+        compiled(env, "kernels", version, FOR_ANOTHER_TORCH)
+    refused = env.run("install", "kernels>=1.1", "--yes")
+    assert "no wheel that fits back to 1.1.1" in refused.errors
+    result = env.check("install", "kernels", "--yes")
+    assert (result.status, "building" in result.errors) == (0, False)
+    assert "kernels==1.0" in pip(env, "freeze").text.split()
+
+
 def test_the_makers_wheel_is_chosen_by_its_symbols_and_not_by_its_name(env):
     name = "flash_attn-2.8.3+cu12torch2.6cxx11abi{}-" + TAGS + ".whl"
     compiled(env, "flash-attn", "2.8.3+cu12torch2.7cxx11abitrue", FOR_ANOTHER_TORCH)
