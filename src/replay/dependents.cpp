@@ -41,10 +41,12 @@ const Package* abi_base(Process& process, const registry::Entry& entry) {
 
 std::optional<Version> pinned_series(const std::string& requirement) {
   const auto lowest = lowest_admitted(requirement);
-  const auto parsed = Requirement::parse(requirement);
+  auto parsed = Requirement::parse(requirement);
   if (!lowest || !parsed) {
     return std::nullopt;
   }
+  // ">=1.11,!=1.12.0" leaves out one faulty release, and admits all later ones.
+  std::erase_if(parsed->specifiers, [](const Specifier& each) { return each.relation == "!="; });
   const auto next = PackageVersion::parse(Version{lowest->part(0), lowest->part(1) + 1}.text());
   return next && !admits(parsed->specifiers, *next) ? lowest : std::nullopt;
 }

@@ -43,6 +43,14 @@ def held_by(result):
     return [each["text"] for each in result.first["evidence"] if each["label"] in ("held by", "")]
 
 
+@pytest.mark.parametrize(("bounds", "is_pin"), [(">=1.11,!=1.12.0", False), (">=1.11,<1.12", True)])
+def test_a_release_that_is_left_out_makes_no_pin(toy, bounds, is_pin):
+    with_torch(toy)
+    module = toy.write(toy.site / "torchpaint/__init__.py", "import torch\n")
+    toy.package("torchpaint", "1.0", [module], requires=["torch" + bounds])
+    assert ("is made for torch 1.11" in toy.run("--imports", "torchpaint").text) == is_pin
+
+
 def test_companions_move_to_the_frameworks_cuda_though_no_pin_forces_them(toy):
     with_torch(toy)
     toy.package("torchvision", "0.29.2", requires=["torch>=2.14.0"])
