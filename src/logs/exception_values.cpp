@@ -6,6 +6,7 @@
 #include "packages/api_changes.hpp"
 #include "packages/changed_members.hpp"
 #include "util/text.hpp"
+#include "util/toml.hpp"
 
 namespace gpuwhy::logs {
 namespace {
@@ -23,6 +24,23 @@ std::string file_that_hides(const Log& log, const std::string& line) {
   const bool was_run =
       std::ranges::any_of(calls, [&](const Match* each) { return each->text("path") == beside; });
   return was_run && dependency_of(beside).empty() ? beside : "";
+}
+
+// One of Python's own modules is hidden if its file lies elsewhere, or if Python itself misses a
+// name.
+void add_standard_module_values(const std::string& line, const Origin& origin, Variables& values) {
+  static const RE2 kModule(R"((?:module|from) '(\w+)'(?:.* \((.*\.py)\))?)", RE2::Latin1);
+  static const toml::table setup = toml_nodes::data_table("data/setup.toml");
+  static const auto standard = words(toml_nodes::text(setup["standard_modules"]), " \n");
+  std::string module;
+  std::string file;
+  if (!RE2::PartialMatch(line, kModule, &module, &file) || !has(standard, module)) {
+    return;
+  }
+  values["is_standard_module"] = "";
+  if (file.empty() ? origin.ends_in_python : !is_standard_library(replaced(file, "\\", "/"))) {
+    values["hides_standard_module"] = "";
+  }
 }
 
 // The script that pip puts in bin/ does nothing but import its package.
@@ -79,6 +97,7 @@ void add_exception_values(const Log& log, const std::string& line, const Origin&
   if (const std::string file = file_that_hides(log, line); !file.empty()) {
     values["hiding_file"] = file;
   }
+  add_standard_module_values(line, origin, values);
   if (is_missed_by_own_command(log, line)) {
     values["is_own_command"] = "";
   }

@@ -233,8 +233,14 @@ const Match* Log::last_before(const Match& match, std::string_view meaning, size
 
 bool Log::follows(const Match& match, std::string_view meaning) const {
   const Match* other = last_before(match, meaning, kMessageLength);
-  if (other == nullptr || other->end >= text_.line_start(match.begin)) {
-    return other != nullptr;
+  if (other == nullptr) {
+    return false;
+  }
+  if (other->end >= text_.line_start(match.begin)) {
+    // Where the lines were joined, a traceback ends the notice before it.
+    const std::string_view before_match = std::string_view(text_.text()).substr(0, match.begin);
+    return meaning != "noise" ||
+           before_match.find("Traceback (most", other->end) == std::string_view::npos;
   }
   // The error that an aside introduces may be wrapped onto the next line, but it does not start
   // with an exception of its own.

@@ -104,6 +104,22 @@ void pass_optional_libraries(const Log& log, std::vector<Incident>& incidents) {
   }
 }
 
+// TensorFlow logs that it has no GPU, goes on with the CPU, and may then die of something else.
+void pass_logged_driver_errors(const Log& log, std::vector<Incident>& incidents) {
+  const Matches& exceptions = log.all("exception");
+  const Match* logged = log.fact("goes_on_without_gpu");
+  if (logged == nullptr || exceptions.empty() || exceptions.front()->begin < logged->begin ||
+      std::ranges::any_of(exceptions, [](const Match* each) { return mentions_gpu(*each); })) {
+    return;
+  }
+  for (Incident& incident : incidents) {
+    if (is_failure(incident) && incident.at < exceptions.front()->begin &&
+        incident.hypotheses.front().outcome.driver) {
+      incident.weight = Weight::warning;
+    }
+  }
+}
+
 // A renderer tries one device after another, and may end up on NVIDIA's.
 void pass_graphics_probes(const Log& log, std::vector<Incident>& incidents) {
   const Match* renderer = log.fact("renders");
@@ -252,6 +268,7 @@ void settle_precedence(const Log& log, LogAnalysis& analysis) {
   allow_other_devices(log, incidents);
   pass_warnings(log, incidents);
   pass_optional_libraries(log, incidents);
+  pass_logged_driver_errors(log, incidents);
   pass_graphics_probes(log, incidents);
   follow_first_rank(log, incidents);
   add_aftermath(log, analysis);

@@ -186,6 +186,9 @@ void add_release_values(const Log& log, Variables& values) {
       (!version.empty() || contains(values.at("spec"), "<") || contains(values.at("spec"), "~="))) {
     values["is_lost_part_of_" + entry->name] = "";
   }
+  if (contains(version, ".dev20")) {
+    values["is_nightly"] = "";
+  }
   // Any other label is a commit, which `pip freeze` prints for a build from source.
   static const RE2 kLabelOfIndex(R"(cpu.*|cu(?:da)?\d.*|rocm.*|xpu|(?:pt|torch)\d.*)");
   static const RE2 kUnreleased(R"([\d.]+\.dev0)");

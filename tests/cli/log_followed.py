@@ -101,7 +101,78 @@ RUNS = {
     ),
 }
 
-FOLLOWED = BUILDS | RUNS
+PYTHON = "/usr/lib/python3.11"
+NO_DRIVER = "E0000 cuda_platform.cc:57] failed call to cuInit: UNKNOWN ERROR (303)\n"
+
+STACKS = {
+    "a standard module from the project's file": (
+        raised_in(
+            "numpy", "ImportError: cannot import name 'Random' from 'random' (/src/random.py)"
+        ),
+        "package-shadowed",
+        "random.py",
+    ),
+    "a name that Python itself misses": (
+        traceback(
+            "AttributeError: module 'tokenize' has no attribute 'open'",
+            "train.py",
+            f"{PYTHON}/linecache.py updatecache",
+        ),
+        "package-shadowed",
+        "tokenize.py",
+    ),
+    "a name of another Python": (
+        raised_in("peft", f"ImportError: cannot import name 'Easel' from 'cmd' ({PYTHON}/cmd.py)"),
+        "package-skew",
+        "another Python",
+    ),
+    "a torch that is older than its caller": (
+        raised_in("lightning_fabric", "ModuleNotFoundError: No module named 'torch._dynamo'"),
+        "package-skew",
+        "that fits it",
+    ),
+    "a shared package that must go back": (
+        raised_in(
+            "diffusers", "ImportError: cannot import name 'cached_download' from 'huggingface_hub'"
+        ),
+        "package-skew",
+        "so that those go back too",
+    ),
+    "conda's name for a module": (
+        traceback("ModuleNotFoundError: No module named 'ruamel_yaml'", "train.py"),
+        "package-missing",
+        "ruamel.yaml",
+    ),
+    "a compiler of an environment that is gone": (
+        "InvalidCxxCompiler: No working C++ compiler found in torch._inductor.config.cpp.cxx: "
+        "(None, '/opt/old/bin/c++')\n",
+        "compiler-missing",
+        "unset CXX",
+    ),
+    "Gradio beside a later Starlette": (
+        traceback("TypeError: unhashable type: 'dict'", "app.py", f"{SITE}/jinja2/utils.py get")
+        + "ValueError: When localhost is not accessible, a shareable link must be created.\n",
+        "package-skew",
+        "starlette<1",
+    ),
+    "a model too new for either ONNX Runtime": (
+        "Unsupported model IR version: 13, max supported IR version: 10\n",
+        "package-skew",
+        "do not add the other",
+    ),
+    "a bug after TensorFlow went on without a driver": (
+        NO_DRIVER + traceback("ZeroDivisionError: division by zero", "train.py"),
+        "program-error",
+        "its own code",
+    ),
+    "an error of the GPU after that": (
+        NO_DRIVER + traceback("RuntimeError: this needs a GPU", "train.py"),
+        "driver-missing",
+        "--gpus all",
+    ),
+}
+
+FOLLOWED = BUILDS | RUNS | STACKS
 
 RAN_THROUGH = {
     "an open renderer": "Exception ignored in: <function Renderer.__del__ at 0x7f>\n"
@@ -112,7 +183,9 @@ RAN_THROUGH = {
     "VTK without a display": "vtkXOpenGLRenderWindow.:1452  WARN| bad X server connection.\n",
 }
 
-LOST_PEER = {
+UNSETTLED = {
+    "a build without its directory": "error: could not create 'a/core.cpython-310.so': "
+    "No such file or directory\n",
     "a rank that fell behind": GLOO.format(
         "unbound_buffer.cc:78", "Timed out waiting 8000ms for recv operation to complete"
     ),

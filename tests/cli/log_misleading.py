@@ -54,6 +54,11 @@ INSTALLS = {
         "wheel-unavailable",
         "python=3.12",
     ),
+    "a nightly build that failed after another package": (
+        NO_RELEASE.format("open3d==0.18.0") + NO_RELEASE.format("torch==2.7.0.dev20250311"),
+        "wheel-unavailable",
+        "conda create",
+    ),
     "a release that was never published": (
         NO_RELEASE.format("painter==4.4.0.dev0"),
         "wheel-unavailable",
@@ -103,6 +108,16 @@ BUILDS = {
         "/usr/bin/ld: cannot find -lpaint_cuda: No such file or directory\n",
         "compiler-missing",
         "libpaint_cuda",
+    ),
+    "a header of the old torch's, without CUDA": (
+        NO_HEADER.format("TH/TH.h"),
+        "package-skew",
+        "ATen",
+    ),
+    "a macro that torch has renamed": (
+        'paint.cu(178): error: identifier "CHECK_EQ" is undefined\n',
+        "package-skew",
+        "TORCH_CHECK_EQ",
     ),
     "a header of a later toolkit": (NO_HEADER.format("cuda_fp8.h"), "toolkit-mismatch", "11.8"),
     "a header of an earlier toolkit": (
@@ -182,6 +197,23 @@ RUNS = {
         + traceback("FileNotFoundError: [Errno 2] No such file or directory: 'a.obj'", "next.py"),
         "package-missing",
         "scipy",
+    ),
+    "a traceback that is joined to a notice": (
+        "run.py:14: DeprecationWarning: this is deprecated Traceback (most recent call last): "
+        'File "train.py", line 5, in import scipy ' + NO_MODULE.format("scipy"),
+        "package-missing",
+        "scipy",
+    ),
+    "torch's module of aliases": (
+        traceback(NO_MODULE.format("torch._six"), "train.py"),
+        "package-skew",
+        "collections.abc",
+    ),
+    "ports that are all of RoCE": (
+        "NCCL INFO NET/IB : Using [0]irdma0:1/RoCE [RO]\n"
+        "NCCL WARN Call to ibv_modify_qp failed with error Invalid argument errno 22\n",
+        "network-misconfigured",
+        "NCCL_IB_DISABLE=1",
     ),
     "an optional import that is used": (
         traceback("NameError: name 'ftfy' is not defined", f"{SITE}/diffusers/text.py clean"),
@@ -269,6 +301,7 @@ ONLY_TRIED = {
 }
 
 UNREAD = {
+    "a fault inside compiled code": "SystemError: a.c:192: bad argument to internal function\n",
     "a failure beside the usual notices": "nvidia: loading out-of-tree module taints kernel.\n"
     "painter: setting the mode failed\n",
     "corruption that is not of a file": "Error: corrupted comm object detected\n",

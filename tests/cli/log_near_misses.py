@@ -264,7 +264,7 @@ RUNS = {
     "a dropped module, caught and printed": (
         "Could not load the model: No module named 'torch._six'\n",
         "package-skew",
-        "torch<2",
+        "collections.abc",
     ),
     "a package with its least release": (
         "Exception: einops with minimum required version 0.6.1 is not installed.\n",

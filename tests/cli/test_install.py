@@ -2,6 +2,7 @@
 
 import platform
 import sys
+import tarfile
 import zipfile
 
 import pytest
@@ -88,6 +89,16 @@ def test_without_a_source_release_an_earlier_wheel_that_fits_is_taken(env):
     result = env.check("install", "kernels", "--yes")
     assert (result.status, "building" in result.errors) == (0, False)
     assert "kernels==1.0" in pip(env, "freeze").text.split()
+
+
+def test_with_a_source_release_that_is_built_in_place_of_an_earlier_wheel(env):
+    project(env)
+    compiled(env, "ops", "0.9", fatbin_source(["sm_89"]))
+    compiled(env, "ops", "1.0", FOR_ANOTHER_TORCH)
+    with tarfile.open(env.root / "wheels/ops-1.0.tar.gz", "w:gz") as archive:
+        archive.add(env.root / "own", "ops-1.0")
+    assert env.check("install", "ops>=0.9", "--yes").status == 0
+    assert "ops==1.0" in pip(env, "freeze").text.split()
 
 
 def test_the_makers_wheel_is_chosen_by_its_symbols_and_not_by_its_name(env):

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from cli.log_cures import CURES, HARMLESS, OPEN
-from cli.log_followed import FOLLOWED, LOST_PEER, NO_DISPLAY, RAN_THROUGH
+from cli.log_followed import FOLLOWED, NO_DISPLAY, RAN_THROUGH, UNSETTLED
 from cli.log_misleading import MISLEADING, ONLY_TRIED, UNREAD
 from cli.log_near_misses import OF_NEAR_MISSES, UNSUPPORTED, WENT_ON
 from cli.log_old_releases import OF_OLD_RELEASES, raised_in
@@ -18,7 +18,7 @@ from cli.test_logs import PATTERNS, explain
 FIRST_FIXES = (
     CURES | FITTED | OF_OLD_RELEASES | OF_WHOLE_RUNS | OF_NEAR_MISSES | MISLEADING | FOLLOWED
 )
-NO_ANSWERS = OPEN | UNDECIDED | UNSUPPORTED | UNREAD | LOST_PEER
+NO_ANSWERS = OPEN | UNDECIDED | UNSUPPORTED | UNREAD | UNSETTLED
 NO_FAILURES = HARMLESS | GOT_PAST | WENT_ON | ONLY_TRIED | RAN_THROUGH
 
 
@@ -46,7 +46,7 @@ def test_an_import_that_dies_makes_its_warning_an_error():
 
 
 def test_the_rank_that_crashed_is_quoted_and_not_the_one_that_lost_it():
-    assert "exitcode: -11" in explain(LOST_PEER["a rank that crashed"]).text
+    assert "exitcode: -11" in explain(UNSETTLED["a rank that crashed"]).text
 
 
 def test_root_is_asked_for_only_where_the_first_step_needs_it():
