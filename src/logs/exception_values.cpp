@@ -38,7 +38,10 @@ void add_standard_module_values(const std::string& line, const Origin& origin, V
     return;
   }
   values["is_standard_module"] = "";
-  if (file.empty() ? origin.ends_in_python : !is_standard_library(replaced(file, "\\", "/"))) {
+  // A module's own __getattr__ raises that for a name which it never had.
+  const RE2 own_file(R"((?i)\b(?:lib|python3[.\d]*t?)[/\\]+)" + module + R"(\b)", RE2::Latin1);
+  const std::string& place = file.empty() ? origin.standard_file : file;
+  if (!place.empty() && !RE2::PartialMatch(place, own_file)) {
     values["hides_standard_module"] = "";
   }
 }

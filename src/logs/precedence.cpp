@@ -108,7 +108,14 @@ void pass_optional_libraries(const Log& log, std::vector<Incident>& incidents) {
 void pass_logged_driver_errors(const Log& log, std::vector<Incident>& incidents) {
   const Matches& exceptions = log.all("exception");
   const Match* logged = log.fact("goes_on_without_gpu");
+  const auto needed_gpu = [&](const Incident& each) {
+    return each.at >= exceptions.front()->begin &&
+           std::ranges::any_of(each.hypotheses, [](const Hypothesis& cause) {
+             return std::ranges::count(cause.outcome.problems, Code::no_device, &Problem::code) > 0;
+           });
+  };
   if (logged == nullptr || exceptions.empty() || exceptions.front()->begin < logged->begin ||
+      std::ranges::any_of(incidents, needed_gpu) ||
       std::ranges::any_of(exceptions, [](const Match* each) { return mentions_gpu(*each); })) {
     return;
   }

@@ -18,6 +18,12 @@ constexpr size_t kBuildOutput = 6000;
 
 std::string path_of(const Match& call) { return replaced(call.text("path"), "\\", "/"); }
 
+bool is_standard_library(const std::string& path) {
+  static const RE2 kPath(R"((?i)^<frozen |/lib(?:64)?/+(?:python3[.\d]*t?/|\w+\.py$|importlib/))",
+                         RE2::Latin1);
+  return !contains(path, "-packages") && RE2::PartialMatch(path, kPath);
+}
+
 bool belongs_to_build(const std::string& path) {
   static const RE2 kPath(
       R"((?:^|/)setup\.py$|build_meta\.py|_in_process|<pip-|/pip-(?:install|build-env|req-build)-)"
@@ -107,12 +113,6 @@ void add_statements(const Log& log, const Match& exception, const Matches& calls
 
 }  // namespace
 
-bool is_standard_library(const std::string& path) {
-  static const RE2 kPath(R"((?i)^<frozen |/lib(?:64)?/+(?:python3[.\d]*t?/|\w+\.py$|importlib/))",
-                         RE2::Latin1);
-  return !contains(path, "-packages") && RE2::PartialMatch(path, kPath);
-}
-
 std::string dependency_of(std::string_view path) {
   // The name goes into commands.
   static const RE2 kOdd(R"(^[^\w]|[^\w.-])", RE2::Latin1);
@@ -168,7 +168,7 @@ Origin origin_of(const Log& log, const Match& exception) {
     caller = path;
   }
   add_statements(log, exception, calls, origin);
-  origin.ends_in_python = is_standard_library(caller) && !caller.starts_with("<");
+  origin.standard_file = is_standard_library(caller) && !caller.starts_with("<") ? caller : "";
   origin.starts_program = caller.ends_with("/subprocess.py");
   origin.in_build = origin.in_build || (!has_own_call && is_near_build(log, exception));
   return origin;

@@ -14,10 +14,10 @@ struct Origin {
   bool crosses_packages = false;
   bool is_deliberate = false;   // By a `raise` statement, and not by compiled code.
   bool starts_program = false;  // It was raised where subprocess starts another program.
-  bool ends_in_python = false;  // The standard library raised it.
   bool loads_data = false;      // Inside a DataLoader.
   std::string package{};        // The top-level module of that call, if it is a dependency's.
   std::string file{};           // Of that call.
+  std::string standard_file{};  // Of the last call, if that is the standard library's.
   std::string imported{};       // The dependency whose module was running its top level.
   std::string condition{};      // Of the `assert` that raised it.
   std::string called_by{};  // The dependency that called back into the program, if that raised it.
@@ -34,8 +34,6 @@ void add_exception_values(const Log& log, const std::string& line, const Origin&
 
 // The files of its traceback, the outermost first, with slashes on Windows too.
 std::vector<std::string> files_before(const Log& log, const Match& exception);
-
-bool is_standard_library(const std::string& path);
 
 // The top-level module that a file belongs to. Empty for one of the program's own.
 std::string dependency_of(std::string_view path);

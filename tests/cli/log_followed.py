@@ -126,6 +126,28 @@ STACKS = {
         "package-skew",
         "another Python",
     ),
+    "a standard package on Windows": (
+        "ImportError: cannot import name 'Easel' from 'json' (C:\\Py\\Lib\\json\\__init__.py)\n",
+        "package-skew",
+        "another Python",
+    ),
+    "a standard module that refuses a name itself": (
+        traceback(
+            "AttributeError: module 'ast' has no attribute 'Easel'",
+            f"{SITE}/painter/run.py run",
+            f"{PYTHON}/ast.py __getattr__",
+        ),
+        "package-skew",
+        "another Python",
+    ),
+    "what the CPU cannot do in place of the GPU": (
+        NO_DRIVER
+        + traceback(
+            "InvalidArgumentError: MaxPoolingOp only supports NHWC on device type CPU", "train.py"
+        ),
+        "driver-missing",
+        "--gpus all",
+    ),
     "a torch that is older than its caller": (
         raised_in("lightning_fabric", "ModuleNotFoundError: No module named 'torch._dynamo'"),
         "package-skew",
