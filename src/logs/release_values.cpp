@@ -79,6 +79,34 @@ void add_other_label(const std::string& release, const std::string& label, Varia
   values["other_label"] = "cu" + std::to_string(nearest);
 }
 
+// What a version says of the index that has it.
+void add_label_values(const Log& log, const std::string& version, Variables& values) {
+  const registry::Entry* entry = registry::of_wheel(values.at("dist"));
+  if (contains(version, ".dev20")) {
+    values["is_nightly"] = "";
+  }
+  // Any other label is a commit, which `pip freeze` prints for a build from source.
+  static const RE2 kLabelOfIndex(R"(cpu.*|cu(?:da)?\d.*|rocm.*|xpu|(?:pt|torch)\d.*)");
+  static const RE2 kUnreleased(R"([\d.]+\.dev0)");
+  static const RE2 kLabelOfPyg(R"(.*\+pt(\d)(\d+)(cu\d+|cpu))");
+  if (std::string major, minor, cuda; RE2::FullMatch(version, kLabelOfPyg, &major, &minor, &cuda)) {
+    values["pyg_page"] = "torch-" + major + "." + minor + ".0+" + cuda;
+  } else if (RE2::FullMatch(version, kUnreleased) ||
+             (contains(version, "+") &&
+              !RE2::FullMatch(std::string(after(version, "+")), kLabelOfIndex))) {
+    values["plain_release"] = Version::parse(version).value_or(Version()).text();
+  } else if (entry != nullptr && contains(version, "+")) {
+    const std::string leader = entry->companion_of.empty() ? entry->name : entry->companion_of;
+    values["is_build_of_" + leader] = "";
+    values["label"] = after(version, "+");
+  }
+  if (const Match* index = log.fact("sole_label"); index != nullptr || values.contains("label")) {
+    add_other_label(std::string(before(version, "+")),
+                    values.contains("label") ? values.at("label") : index->text("sole_label"),
+                    values);
+  }
+}
+
 // People ask pip for cv2, or for yaml.
 void add_real_name(Variables& values) {
   static const auto renamed = embedded::pairs("data/providers.toml", "modules");
@@ -186,29 +214,7 @@ void add_release_values(const Log& log, Variables& values) {
       (!version.empty() || contains(values.at("spec"), "<") || contains(values.at("spec"), "~="))) {
     values["is_lost_part_of_" + entry->name] = "";
   }
-  if (contains(version, ".dev20")) {
-    values["is_nightly"] = "";
-  }
-  // Any other label is a commit, which `pip freeze` prints for a build from source.
-  static const RE2 kLabelOfIndex(R"(cpu.*|cu(?:da)?\d.*|rocm.*|xpu|(?:pt|torch)\d.*)");
-  static const RE2 kUnreleased(R"([\d.]+\.dev0)");
-  static const RE2 kLabelOfPyg(R"(.*\+pt(\d)(\d+)(cu\d+|cpu))");
-  if (std::string major, minor, cuda; RE2::FullMatch(version, kLabelOfPyg, &major, &minor, &cuda)) {
-    values["pyg_page"] = "torch-" + major + "." + minor + ".0+" + cuda;
-  } else if (RE2::FullMatch(version, kUnreleased) ||
-             (contains(version, "+") &&
-              !RE2::FullMatch(std::string(after(version, "+")), kLabelOfIndex))) {
-    values["plain_release"] = Version::parse(version).value_or(Version()).text();
-  } else if (entry != nullptr && contains(version, "+")) {
-    const std::string leader = entry->companion_of.empty() ? entry->name : entry->companion_of;
-    values["is_build_of_" + leader] = "";
-    values["label"] = after(version, "+");
-  }
-  if (const Match* index = log.fact("sole_label"); index != nullptr || values.contains("label")) {
-    add_other_label(std::string(before(version, "+")),
-                    values.contains("label") ? values.at("label") : index->text("sole_label"),
-                    values);
-  }
+  add_label_values(log, version, values);
   add_stated_python(log, asked, values);
   add_real_name(values);
 }
