@@ -28,6 +28,12 @@ std::string built_wheel_in(const std::string& directory) {
   return "";
 }
 
+std::string with_bound(Requirement requirement, const std::string& bound) {
+  std::ranges::copy(parse_specifiers(bound).value_or(Specifiers()),
+                    std::back_inserter(requirement.specifiers));
+  return requirement.text();
+}
+
 // A site without GitHub can keep the makers' files under the same paths.
 std::string at_mirror(const std::string& address, const Variables& variables) {
   const std::string mirror = value_of(variables, "GPUWHY_MAKERS_URL");
@@ -198,11 +204,9 @@ Result<Wheel> WheelFinder::earlier_wheel(const Wanted& wanted, std::string versi
   constexpr int kMostSeries = 8;
   const std::string& name = wanted.requirement.name;
   for (int tries = 0; tries < kMostSeries; ++tries) {
-    Requirement earlier = wanted.requirement;
     const std::string series = Version::parse(version).value_or(Version()).first(2).text();
-    std::ranges::copy(parse_specifiers("<" + series).value_or(Specifiers()),
-                      std::back_inserter(earlier.specifiers));
-    const std::string next = resolve(wanted, earlier.text(), Among::wheels).value_or("");
+    const std::string earlier = with_bound(wanted.requirement, "<" + series);
+    const std::string next = resolve(wanted, earlier, Among::wheels).value_or("");
     if (next.empty()) {
       break;
     }
@@ -219,15 +223,12 @@ Result<Wheel> WheelFinder::from_index(const Wanted& wanted) {
   const auto newest_wheel = resolve(wanted, wanted.text, Among::wheels);
   std::string version(before(newest_wheel.value_or(""), "+"));
   // Its only wheels may be years old.
-  Requirement later = wanted.requirement;
-  if (!version.empty()) {
-    std::ranges::copy(parse_specifiers(">" + version).value_or(Specifiers()),
-                      std::back_inserter(later.specifiers));
-  }
-  Result<std::string> source = resolve(wanted, later.text(), Among::both);
+  const std::string later =
+      version.empty() ? wanted.requirement.text() : with_bound(wanted.requirement, ">" + version);
+  Result<std::string> source = resolve(wanted, later, Among::both);
   if (!source && failed_in_source(source.error())) {
     source = add_tools(embedded::list(builds::kData, "build_tools")).and_then([&] {
-      return resolve(wanted, later.text(), Among::both);
+      return resolve(wanted, later, Among::both);
     });
   }
   const bool has_source = source || failed_in_source(source.error());

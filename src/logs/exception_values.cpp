@@ -5,8 +5,8 @@
 #include "logs/traceback.hpp"
 #include "packages/api_changes.hpp"
 #include "packages/changed_members.hpp"
+#include "packages/standard_modules.hpp"
 #include "util/text.hpp"
-#include "util/toml.hpp"
 
 namespace gpuwhy::logs {
 namespace {
@@ -30,11 +30,9 @@ std::string file_that_hides(const Log& log, const std::string& line) {
 // name.
 void add_standard_module_values(const std::string& line, const Origin& origin, Variables& values) {
   static const RE2 kModule(R"((?:module|from) '(\w+)'(?:.* \((.*\.py)\))?)", RE2::Latin1);
-  static const toml::table setup = toml_nodes::data_table("data/setup.toml");
-  static const auto standard = words(toml_nodes::text(setup["standard_modules"]), " \n");
   std::string module;
   std::string file;
-  if (!RE2::PartialMatch(line, kModule, &module, &file) || !has(standard, module)) {
+  if (!RE2::PartialMatch(line, kModule, &module, &file) || !is_standard_module(module)) {
     return;
   }
   values["is_standard_module"] = "";

@@ -108,19 +108,21 @@ void pass_optional_libraries(const Log& log, std::vector<Incident>& incidents) {
 void pass_logged_driver_errors(const Log& log, std::vector<Incident>& incidents) {
   const Matches& exceptions = log.all("exception");
   const Match* logged = log.fact("goes_on_without_gpu");
+  if (logged == nullptr || exceptions.empty() || exceptions.front()->begin < logged->begin) {
+    return;
+  }
+  const size_t died_at = exceptions.front()->begin;
   const auto needed_gpu = [&](const Incident& each) {
-    return each.at >= exceptions.front()->begin &&
-           std::ranges::any_of(each.hypotheses, [](const Hypothesis& cause) {
+    return each.at >= died_at && std::ranges::any_of(each.hypotheses, [](const Hypothesis& cause) {
              return std::ranges::count(cause.outcome.problems, Code::no_device, &Problem::code) > 0;
            });
   };
-  if (logged == nullptr || exceptions.empty() || exceptions.front()->begin < logged->begin ||
-      std::ranges::any_of(incidents, needed_gpu) ||
+  if (std::ranges::any_of(incidents, needed_gpu) ||
       std::ranges::any_of(exceptions, [](const Match* each) { return mentions_gpu(*each); })) {
     return;
   }
   for (Incident& incident : incidents) {
-    if (is_failure(incident) && incident.at < exceptions.front()->begin &&
+    if (is_failure(incident) && incident.at < died_at &&
         incident.hypotheses.front().outcome.driver) {
       incident.weight = Weight::warning;
     }

@@ -3,6 +3,7 @@
 #include "formats/packaging/metadata.hpp"
 #include "model/import_result.hpp"
 #include "packages/registry.hpp"
+#include "packages/standard_modules.hpp"
 #include "recipe/names.hpp"
 #include "util/text.hpp"
 
@@ -173,7 +174,7 @@ class UseFinder {
 
   static bool is_standard(const std::string& module) {
     return module.empty() || module.starts_with('_') || module.starts_with('.') ||
-           has(words_of("standard_modules"), before(module, "."));
+           is_standard_module(before(module, "."));
   }
 
   void note_setting(const std::string& path, const Statement& statement) {

@@ -1,4 +1,4 @@
-"""The deciding lines of failures that were made with the real tools, and what cured them there."""
+"""Failures that were made with the real tools, shortened, and near cases."""
 
 from cli.log_old_releases import raised_in
 from cli.log_stages import SITE, failed_build, traceback
